@@ -1,0 +1,49 @@
+"""The two decorators behind all compiled code."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Compiled code never allocates, so it can do without reference counting.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def _source_tag() -> str:
+    """Numba's cache notices neither an edit to a callee's file nor a change of bounds checks."""
+    package = Path(__file__).parent
+    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())  # type: ignore[attr-defined]
+    for path in sorted(package.rglob("*.py")):
+        if path.parent.name not in ("envs", "render"):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+_TAG = _source_tag()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk where that is possible."""
+    name = function.__qualname__
+    function.__qualname__ = f"{name}_{_TAG}"  # names the cache file
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    except RuntimeError:  # no writable cache folder
+        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+    finally:
+        function.__qualname__ = name
+
+
+def compiled(function: Function) -> Function:
+    """Mark a function that only kernels call. It needs no Python wrapper, so compiles faster."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Like `compiled`, for hot functions whose call would cost as much as their work."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))

@@ -1,0 +1,99 @@
+"""The 131 actions, which serve every phase and table size."""
+
+from spoons_env import cards
+from spoons_env._checks import brief, whole
+
+__all__ = [
+    "CALL_RANK",
+    "CALL_REPEAT",
+    "CALL_ROLLER_COASTER",
+    "CALL_SPOONS",
+    "DRAW",
+    "JUMP_IN",
+    "NUM_ACTIONS",
+    "PASS",
+    "RAZZ",
+    "describe",
+    "parse",
+    "play",
+    "seat",
+    "show",
+    "spoon",
+    "suit",
+]
+
+FIRST_SHOW = 52
+DRAW = 104
+FIRST_SUIT = 105
+FIRST_SEAT = 109
+FIRST_SPOON = 117
+CALL_RANK = 124
+CALL_ROLLER_COASTER = 125
+CALL_SPOONS = 126
+CALL_REPEAT = 127
+RAZZ = 128
+JUMP_IN = 129
+PASS = 130
+NUM_ACTIONS = 131
+
+_WORDS = (
+    *(f"play {name}" for name in cards.NAMES),
+    *(f"show {name}" for name in cards.NAMES),
+    "draw",
+    *(f"name {word}" for word in cards.SUIT_WORDS),
+    *(f"seat +{places}" for places in range(8)),
+    *(f"spoon {number}" for number in range(7)),
+    "call rank",
+    "call roller coaster",
+    "call spoons",
+    "call repeat",
+    "razz",
+    "jump in",
+    "pass",
+)
+_IDS = {words.lower(): action for action, words in enumerate(_WORDS)}
+
+
+def play(card: str | int) -> int:
+    return cards.card_id(card)
+
+
+def show(card: str | int) -> int:
+    """Show a match and draw one, or show the dealer's King."""
+    return FIRST_SHOW + cards.card_id(card)
+
+
+def suit(name: str | int) -> int:
+    return FIRST_SUIT + cards.suit_id(name)
+
+
+def seat(places: int) -> int:
+    """The player that many places on in the direction of play; 0 is oneself."""
+    return FIRST_SEAT + whole("The number of places", places, 0, 7)
+
+
+def spoon(number: int) -> int:
+    return FIRST_SPOON + whole("A spoon's number", number, 0, 6)
+
+
+def checked(action: object) -> int:
+    return whole("An action", action, 0, NUM_ACTIONS - 1)
+
+
+def describe(action: int) -> str:
+    """Words for an action, such as "play TH"."""
+    return _WORDS[checked(action)]
+
+
+def parse(text: str) -> int:
+    """The action that `describe` gives these words for, in any letter case."""
+    words = text.lower().split() if isinstance(text, str) else []
+    if " ".join(words) in _IDS:
+        return _IDS[" ".join(words)]
+    verbs = {"play": play, "show": show, "name": suit}
+    if len(words) > 1 and words[0] in verbs:
+        return verbs[words[0]](" ".join(words[1:]))
+    raise ValueError(
+        f"{brief(text)} is not an action. Write one such as 'play TH', 'show 7C', 'draw', "
+        "'name hearts', 'seat +1', 'spoon 0', 'call rank', 'razz' or 'pass'."
+    )

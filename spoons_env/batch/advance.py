@@ -1,0 +1,201 @@
+"""The batched step: one compiled call runs each game on to its next real choice."""
+
+import numpy as np
+
+from spoons_env._compile import compiled, inlined, kernel
+from spoons_env.batch.lanes import (
+    CALLER,
+    FOR_CALLER,
+    FOR_POLICY,
+    LANE,
+    PLAN,
+    TO_RUN,
+    TO_START,
+    Lane,
+    Plan,
+)
+from spoons_env.bots.decide import ASKED, SETTINGS, decide
+from spoons_env.engine.bits import has, lowest
+from spoons_env.engine.dealing import begin_match, clear_tally, deal
+from spoons_env.engine.journal import JOURNAL
+from spoons_env.engine.legal import MAY_PASS, count_legal, first_legal, legal_for, write_mask
+from spoons_env.engine.moves import move
+from spoons_env.engine.observation import write_observation
+from spoons_env.engine.scoring import write_rewards
+from spoons_env.engine.state import GAME, OVER, SEATS, Array, Journal, State, players, seat_after
+from spoons_env.engine.streams import derive, episode_seed
+from spoons_env.events import PRIVATE
+
+Arrays = tuple[Array, ...]
+_PRIVATE = sum(1 << kind for kind in PRIVATE)
+_TABLE_SIZE = -1  # the index from which an episode's seed derives its table size
+_NO_ACTION = -1
+
+
+@compiled
+def _start(game: State, lane: Lane, plan: Plan, journal: Journal) -> None:
+    seed = episode_seed(lane["root"], lane["episode"])
+    choice = derive(seed, _TABLE_SIZE) % np.uint64(plan["choices"])
+    game["public"]["rules"]["num_players"] = plan["table_sizes"][choice]
+    begin_match(game, seed)
+    deal(game, journal)
+    lane["episode"] += 1
+    lane["started"] += 1
+    lane["asked"] = lane["trail_size"] = 0
+    lane["unseen"] = True
+
+
+@compiled
+def _file_events(journal: Journal, count: int, rings: Array, totals: Array) -> None:
+    """Move the journal's events into the ring of each seat that saw them."""
+    for index in range(journal["count"]):
+        event = journal["rows"][index]
+        for seat in range(count):
+            if event[0] == seat or not has(_PRIVATE, event[1]):
+                place = totals[seat] % rings.shape[1]
+                for column in range(4):
+                    rings[seat, place, column] = event[column]
+                totals[seat] += 1
+    journal["count"] = 0
+
+
+@compiled
+def _write_history(ring: Array, total: int, out: Array) -> None:
+    for row in range(len(out)):
+        event = total - len(out) + row
+        for column in range(4):
+            out[row, column] = ring[event % len(ring), column] if event >= 0 else 0
+
+
+@inlined
+def _report(game: State, plan: Plan, row: int, results: Arrays) -> None:
+    """What has happened since the last step. The arrays start as zeros."""
+    rewards, done, round_over, rounds, points, blocked, races_lost, _ = results
+    tally = game["tally"]
+    if tally["rounds"] or tally["races"]:
+        write_rewards(game, plan["reward"], rewards[row])
+        done[row] = game["public"]["phase"] == OVER
+        round_over[row] = tally["rounds"] > 0
+        rounds[row], blocked[row] = tally["rounds"], tally["blocked"]
+        for seat in range(players(game["public"])):
+            points[row, seat] = tally["points"][seat]
+            races_lost[row, seat] = tally["races_lost"][seat]
+        clear_tally(game)
+
+
+@inlined
+def _write_scores(game: State, scores: Array) -> None:
+    for seat in range(len(scores)):
+        scores[seat] = game["public"]["scores"][seat]
+
+
+@inlined
+def _pose(game: State, lane: Lane, seat: int, row: int, choices: Arrays) -> None:
+    """Put a seat's choice to whoever must make it. At the end it has only PASS."""
+    observation, mask, seat_out, phase, first, seats, _, _ = choices
+    public, hand = game["public"], game["hands"][seat]
+    legal = (0, 0, MAY_PASS) if public["phase"] == OVER else legal_for(public, hand[0])
+    lane["legal"][0], lane["legal"][1], lane["legal"][2] = legal
+    write_observation(public, hand, seat, observation[row])
+    write_mask(legal, mask[row])
+    seat_out[row], phase[row] = seat, public["phase"]
+    first[row] = not has(lane["asked"], seat)
+    lane["seat"] = seat
+    lane["asked"] |= 1 << seat
+    for place in range(SEATS):
+        seats[row, place] = seat_after(public, seat, place) if place < players(public) else -1
+
+
+@inlined
+def _callers_seat(lane: Lane, count: int) -> int:
+    for seat in range(count):
+        if lane["lineup"][seat] == CALLER:
+            return seat
+    return 0
+
+
+@inlined
+def _automatic_move(game: State, lane: Lane, bots: Array, seat: int) -> int:
+    """A forced move or a compiled bot's, if that is what is due."""
+    public, hand = game["public"], game["hands"][seat]
+    legal = legal_for(public, hand[0])
+    if count_legal(legal) == 1:
+        return first_legal(legal)
+    player = lane["lineup"][seat]
+    if player == CALLER or bots[player]["kind"] == ASKED:
+        return _NO_ACTION
+    return decide(bots[player], public, hand, seat, legal, game["secret"]["streams"][seat])
+
+
+@kernel
+def advance(
+    raw_games: Array,
+    raw_lanes: Array,
+    raw_bots: Array,
+    raw_plan: Array,
+    raw_journal: Array,
+    rings: Array,
+    totals: Array,
+    trails: Array,
+    rows: Array,
+    actions: Array,
+    choices: Arrays,
+    results: Arrays,
+) -> int:
+    """Apply each row's checked action and run on. Returns how many rows are not yet through.
+
+    Those wait for a policy that is not compiled, or for their full trail of moves to be read.
+    """
+    games, lanes, bots = raw_games.view(GAME), raw_lanes.view(LANE), raw_bots.view(SETTINGS)
+    plan, journal = raw_plan.view(PLAN)[0], raw_journal.view(JOURNAL)[0]
+    done, scores = results[1], results[7]
+    waiting = 0
+    for row in rows:
+        game, lane = games[row], lanes[row]
+        public, status = game["public"], lane["status"]
+        seat = np.int64(lane["seat"])
+        action = actions[row] if status >= FOR_CALLER and public["phase"] != OVER else _NO_ACTION
+        lane["unseen"] &= status != FOR_CALLER
+        while True:
+            if status == TO_START:
+                _start(game, lane, plan, journal)
+                for other in range(totals.shape[1]):
+                    totals[row, other] = 0
+            elif action != _NO_ACTION:
+                move(game, journal, seat, action)
+                if trails.shape[1]:
+                    trails[row, lane["trail_size"]] = action * SEATS + seat
+                    lane["trail_size"] += 1
+            status = TO_RUN
+            if journal["count"]:
+                _file_events(journal, players(public), rings[row], totals[row])
+            if trails.shape[1] and lane["trail_size"] == trails.shape[1]:
+                break
+            if public["phase"] != OVER:
+                seat = lowest(game["secret"]["owing"])
+                action = _automatic_move(game, lane, bots, seat)
+                if action != _NO_ACTION:
+                    continue
+                if lane["lineup"][seat] != CALLER:
+                    status = FOR_POLICY
+                    break
+            else:
+                seat = _callers_seat(lane, players(public))
+            status = FOR_CALLER
+            if not done[row]:
+                _write_scores(game, scores[row])
+            if lane["unseen"]:
+                break
+            _report(game, plan, row, results)
+            if public["phase"] == OVER:
+                status = TO_START
+            if status == FOR_CALLER or not plan["restart"]:
+                break
+        lane["status"] = status
+        waiting += status == FOR_POLICY or status == TO_RUN
+        if status != TO_RUN:
+            _pose(game, lane, seat, row, choices)
+            if journal["wanted"]:
+                choices[7][row] = totals[row, seat]
+                _write_history(rings[row, seat], totals[row, seat], choices[6][row])
+    return waiting

@@ -1,0 +1,147 @@
+"""Putting a batch's choices to a policy, whichever kind it is."""
+
+import copy
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from spoons_env import actions, bots
+from spoons_env._checks import brief, whole
+from spoons_env.batch import choosing
+from spoons_env.batch.lanes import Step
+from spoons_env.batch.threads import in_parts
+from spoons_env.bots import Choices, Policy, PolicyError
+from spoons_env.bots.builtin import Bot
+from spoons_env.bots.decide import SETTINGS
+from spoons_env.bots.search import SCRATCH
+from spoons_env.engine.state import blank
+from spoons_env.game import refusal
+
+if TYPE_CHECKING:
+    from spoons_env.batch.runner import Runner
+
+MAX_HISTORY = 4096
+
+
+def policy_name(policy: object) -> str:
+    name = getattr(policy, "name", None)
+    return name if isinstance(name, str) else type(policy).__name__
+
+
+class Asker:
+    history = 0
+
+    def __init__(self, policy: Any) -> None:
+        self.policy = policy
+
+    def settings(self) -> np.ndarray:
+        """What the batched step needs to know. Zeros make it stop and ask."""
+        return blank(SETTINGS)
+
+    def choose(self, runner: "Runner", step: Step, rows: np.ndarray, out: np.ndarray) -> None:
+        """Put a legal action in `out` for each of the rows."""
+        raise NotImplementedError
+
+    def failure(self, runner: "Runner", row: int, what: str) -> PolicyError:
+        view = runner.view(row)
+        return PolicyError(
+            f"The policy {brief(policy_name(self.policy))} {what}\n"
+            f"Game seed: {runner.seed_of(row)}. Position: {view!r}"
+        )
+
+
+class BotAsker(Asker):
+    def settings(self) -> np.ndarray:
+        return super().settings() if self.policy._searches else self.policy._settings
+
+    def choose(self, runner: "Runner", step: Step, rows: np.ndarray, out: np.ndarray) -> None:
+        games, lanes, settings = runner.games, runner.lanes, self.policy._settings
+        if not self.policy._searches:
+            choosing.ask_bot(games, lanes, rows, settings, out)
+            return
+        # A few rows a call, so that Ctrl-C is noticed.
+        for some in np.array_split(rows, 1 + len(rows) // (128 * runner.threads)):
+            in_parts(
+                lambda part: choosing.ask_search(games, lanes, part, settings, blank(SCRATCH), out),
+                some,
+                runner.threads,
+                least=1,
+            )
+
+
+class ViewAsker(Asker):
+    def __init__(self, policy: Any) -> None:
+        super().__init__(policy)
+        self._copies: dict[tuple[int, int], tuple[int, Any]] = {}
+
+    def _player(self, runner: "Runner", row: int, seat: int) -> Any:
+        if not hasattr(self.policy, "reset"):
+            return self.policy
+        episode, player = self._copies.get((row, seat)) or (-1, copy.deepcopy(self.policy))
+        if episode != runner.episode_of(row):
+            player.reset()
+            self._copies[row, seat] = runner.episode_of(row), player
+        return player
+
+    def choose(self, runner: "Runner", step: Step, rows: np.ndarray, out: np.ndarray) -> None:
+        for row in rows.tolist():
+            view = runner.view(row)
+            seat = view.seat
+            rng = np.random.default_rng(choosing.next_seed(runner.games, row, seat))
+            try:
+                action = self._player(runner, row, seat).act(view, rng)
+            except Exception as error:
+                raise self.failure(runner, row, f"raised {error!r}.") from error
+            try:
+                out[row] = action = actions.checked(action)
+                if action not in view.legal_actions:
+                    raise refusal(view, action)
+            except ValueError as error:
+                raise self.failure(runner, row, f"chose an illegal action. {error}") from None
+
+
+class BatchAsker(Asker):
+    def __init__(self, policy: Any) -> None:
+        super().__init__(policy)
+        wanted = getattr(policy, "history", None)
+        self.history = whole("A policy's history", 0 if wanted is None else wanted, 0, MAX_HISTORY)
+
+    def choose(self, runner: "Runner", step: Step, rows: np.ndarray, out: np.ndarray) -> None:
+        choices = Choices(
+            step.observation[rows],
+            step.action_mask[rows],
+            rows * runner.width + step.seat[rows],
+            step.first[rows],
+            step.seats[rows],
+            step.history[rows, -self.history :] if self.history else None,
+            step.history_total[rows] if self.history else None,
+        )
+        try:
+            weights = np.array(self.policy.probabilities(choices), np.float64, order="C")
+        except Exception as error:
+            what = f"raised {error!r} on {len(rows)} choices, of which this is the first."
+            raise self.failure(runner, rows[0], what) from error
+        if weights.shape != choices.action_mask.shape:
+            what = f"gave an array of shape {weights.shape}, not {choices.action_mask.shape}."
+            raise self.failure(runner, rows[0], what)
+        bad = choosing.pick(runner.games, runner.lanes, rows, weights, runner.greedy, out)
+        if bad != choosing.ALL_GOOD:
+            what = "gave probabilities that are negative, not finite, or all on illegal actions."
+            raise self.failure(runner, rows[bad], what)
+
+
+def asker_for(policy: Policy | str) -> Asker:
+    if isinstance(policy, str):
+        policy = bots.make(policy)
+    if isinstance(policy, type):
+        raise ValueError(f"{policy.__name__} is a class. Pass an instance: {policy.__name__}().")
+    if type(policy) is Bot and "act" not in vars(policy):
+        return BotAsker(policy)
+    if callable(getattr(policy, "probabilities", None)):
+        return BatchAsker(policy)
+    if callable(getattr(policy, "act", None)):
+        return ViewAsker(policy)
+    raise ValueError(
+        f"{brief(policy)} is not a policy. Give a bot's name, or an object with "
+        "act(view, rng) or probabilities(choices)."
+    )

@@ -1,0 +1,86 @@
+"""What a batch keeps beside each game, and what it hands back."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from spoons_env.actions import NUM_ACTIONS
+from spoons_env.engine.state import SEATS, record
+from spoons_env.layout import OBSERVATION_SIZE
+
+Lane: TypeAlias = Any
+Plan: TypeAlias = Any
+
+# What a lane is waiting for.
+TO_START, TO_RUN, FOR_CALLER, FOR_POLICY = range(4)
+CALLER = -1  # in a line-up, in place of a policy's index
+
+LANE = record(
+    ("root", "u8"),
+    ("episode", "i8"),  # the next one
+    ("started", "i8"),  # episodes so far, whatever their roots
+    ("legal", "i8", 3),
+    ("trail_size", "i4"),
+    ("status", "u1"),
+    ("seat", "u1"),
+    ("asked", "u1"),  # the seats that have had a choice in this episode
+    ("unseen", "?"),  # the caller has not had a step of this episode, so results must wait
+    ("lineup", "i2", SEATS),
+)
+
+PLAN = record(("table_sizes", "i8", 64), ("choices", "i8"), ("reward", "i8"), ("restart", "?"))
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """Fresh arrays with a row for each game. Those by seat are as wide as the largest table."""
+
+    observation: np.ndarray
+    action_mask: np.ndarray
+    seat: np.ndarray
+    """The seat that must choose."""
+    phase: np.ndarray
+    """A position in `list(Phase)`."""
+    first: np.ndarray
+    """This is that seat's first choice of the episode."""
+    seats: np.ndarray
+    """The absolute seat in each of the observation's 8 player slices, or -1."""
+    history: np.ndarray
+    """The seat's last events, oldest first, with zero rows before them."""
+    history_total: np.ndarray
+    """How many events the seat has seen in the episode; 0 if no history was asked for."""
+
+    # The rest is what has happened since the last step.
+    rewards: np.ndarray
+    done: np.ndarray
+    round_over: np.ndarray
+    rounds: np.ndarray
+    """How many rounds ended."""
+    round_points: np.ndarray
+    blocked: np.ndarray
+    """How many of them were blocked."""
+    races_lost: np.ndarray
+    scores: np.ndarray
+    """The totals now, or the final ones where `done`."""
+
+
+def new_step(games: int, width: int, history: int) -> Step:
+    return Step(
+        np.empty((games, OBSERVATION_SIZE), np.float32),
+        np.empty((games, NUM_ACTIONS), np.int8),
+        np.empty(games, np.int64),
+        np.empty(games, np.int64),
+        np.empty(games, np.bool_),
+        np.empty((games, SEATS), np.int8),
+        np.empty((games, history, 4), np.int16),
+        np.zeros(games, np.int64),
+        np.zeros((games, width), np.float32),
+        np.zeros(games, np.bool_),
+        np.zeros(games, np.bool_),
+        np.zeros(games, np.int32),
+        np.zeros((games, width), np.int32),
+        np.zeros(games, np.int32),
+        np.zeros((games, width), np.int32),
+        np.zeros((games, width), np.int32),
+    )

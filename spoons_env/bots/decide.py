@@ -1,0 +1,48 @@
+"""The one entry to the built-in bots. It is handed the public part and one hand, and no more."""
+
+from typing import Any, TypeAlias
+
+from spoons_env._compile import compiled, kernel
+from spoons_env.bots.expert import expert
+from spoons_env.bots.manners import UNDECIDED, mind_manners
+from spoons_env.bots.simple import eager, greedy
+from spoons_env.bots.weights import WEIGHTS
+from spoons_env.engine.legal import Legal, legal_for, random_legal
+from spoons_env.engine.state import SEATS, SIGHT, Array, Hand, Public, players, record
+
+Settings: TypeAlias = Any
+
+# ASKED is any policy that the batched step must stop for.
+ASKED, RANDOM, EAGER, GREEDY, EXPERT = range(5)
+SETTINGS = record(
+    ("kind", "i8"),
+    ("slip", "f8"),
+    ("attention", "f8"),
+    ("playouts", "i8"),
+    ("weights", WEIGHTS, SEATS + 1),
+)
+
+
+@compiled
+def decide(
+    bot: Settings, public: Public, hand: Hand, seat: int, legal: Legal, stream: Array
+) -> int:
+    if public["rules"]["etiquette"]:
+        action, legal = mind_manners(public, legal, bot["slip"], bot["attention"], stream)
+        if action != UNDECIDED:
+            return action
+    if bot["kind"] == RANDOM:
+        return random_legal(legal, stream)
+    if bot["kind"] == EAGER:
+        return eager(legal, stream)
+    if bot["kind"] == GREEDY:
+        return greedy(public, hand, seat, legal)
+    return expert(bot["weights"][players(public)], public, hand, seat, legal, stream)
+
+
+@kernel
+def decide_from_sight(settings: Array, raw: Array, stream: Array) -> int:
+    sight = raw.view(SIGHT)[0]
+    public, hand = sight["public"], sight["hand"]
+    legal = legal_for(public, hand[0])
+    return decide(settings.view(SETTINGS)[0], public, hand, sight["seat"], legal, stream)

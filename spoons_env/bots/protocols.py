@@ -1,0 +1,45 @@
+"""The two ways to write a policy."""
+
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from spoons_env.view import View
+
+
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """Many choices for one policy to make, a row each."""
+
+    observation: np.ndarray
+    action_mask: np.ndarray
+    slot: np.ndarray
+    """A fixed number for each game and seat, under which to keep a recurrent state."""
+    first: np.ndarray
+    """This is the slot's first choice of the episode, so its state must be cleared."""
+    seats: np.ndarray
+    """The absolute seat in each of the observation's player slices, or -1."""
+    history: np.ndarray | None = None
+    """The seat's last `policy.history` events, oldest first, with zero rows before them."""
+    history_total: np.ndarray | None = None
+    """How many events the seat has seen in the episode."""
+
+
+class ViewPolicy(Protocol):
+    """One that also has `reset()` gets its own copy for each game and seat."""
+
+    def act(self, view: View, rng: np.random.Generator) -> int: ...
+
+
+class BatchPolicy(Protocol):
+    def probabilities(self, choices: Choices) -> np.ndarray:
+        """One row of 131 for each choice. Weight on illegal actions is ignored."""
+        ...
+
+
+Policy: TypeAlias = ViewPolicy | BatchPolicy
+
+
+class PolicyError(ValueError):
+    """A policy raised an exception, or chose something that is not a legal action."""

@@ -1,0 +1,142 @@
+"""`search`: try each candidate move on the same sampled deals, and let experts play them out."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from spoons_env import actions
+from spoons_env._compile import compiled, inlined, kernel
+from spoons_env.bots.decide import SETTINGS, Settings, decide
+from spoons_env.bots.expert import Weights, card_to_show, expert
+from spoons_env.engine import state
+from spoons_env.engine.bits import has, lowest, size
+from spoons_env.engine.journal import JOURNAL
+from spoons_env.engine.legal import MAY_PASS, Legal, count_legal, first_legal, is_legal, legal_for
+from spoons_env.engine.moves import move_in_round
+from spoons_env.engine.sampling import WORK, Sight, sample_game
+from spoons_env.engine.scoring import winners
+from spoons_env.engine.state import GAME, SIGHT, Array, Journal, Public, State, players, record
+
+Scratch: TypeAlias = Any
+
+_MOST_MOVES = 53  # every card, and one way to hold back
+SCRATCH = record(
+    ("sight", SIGHT),
+    ("sample", GAME),
+    ("playout", GAME),
+    ("work", WORK),
+    ("journal", JOURNAL),
+    ("moves", "i8", _MOST_MOVES),
+    ("gain", "f8", _MOST_MOVES),  # over the expert's move, summed over samples
+    ("gain_squared", "f8", _MOST_MOVES),
+)
+
+_SAMPLES_A_LOOK = 24
+# In standard errors: how bad a move must look to be dropped, and how good to be preferred.
+_DROP = 1.5
+_PREFER = 1.0
+
+
+@compiled
+def _chance_to_win(public: Public, seat: int) -> float:
+    """A softmax of the negated totals, which sharpens as the end of the match nears."""
+    won = winners(public)
+    if won:
+        return 1 / size(won) if has(won, seat) else 0.0
+    scores, rules = public["scores"], public["rules"]
+    to_go = rules["target_score"]
+    for other in range(players(public)):
+        to_go = min(to_go, rules["target_score"] - scores[other])
+    if rules["max_rounds"]:
+        to_go = min(to_go, 60 * (rules["max_rounds"] - public["round"]))
+    spread = 4.5 * math.sqrt(to_go + 40)
+    total = 0.0
+    for other in range(players(public)):
+        total += math.exp(min((scores[seat] - scores[other]) / spread, 50.0))
+    return 1 / total
+
+
+@compiled
+def _play_out(w: Weights, game: State, journal: Journal, seat: int, action: int) -> float:
+    public, mover = game["public"], seat
+    while not move_in_round(game, journal, mover, action):
+        mover = lowest(game["secret"]["owing"])
+        hand = game["hands"][mover]
+        legal = legal_for(public, hand[0])
+        if count_legal(legal) == 1:
+            action = first_legal(legal)
+        else:
+            action = expert(w, public, hand, mover, legal, game["secret"]["streams"][mover])
+    return _chance_to_win(public, seat)
+
+
+@inlined
+def _list_moves(sight: Sight, legal: Legal, habit: int, moves: Array) -> int:
+    """The expert's move first. Which match to show matters too little to spend playouts on."""
+    shows = 0
+    if legal[1]:
+        shows = 1 << card_to_show(sight["public"], sight["seat"], legal[1]) - actions.FIRST_SHOW
+    worth_trying = (legal[0], shows, legal[2] & ~MAY_PASS)
+    moves[0], count = habit, 1
+    for action in range(actions.NUM_ACTIONS):
+        if action != habit and is_legal(worth_trying, action):
+            moves[count] = action
+            count += 1
+    return count
+
+
+@inlined
+def _estimate(scratch: Scratch, index: int, samples: int, errors: float) -> float:
+    """A move's mean gain over the expert's, plus that many standard errors."""
+    mean = scratch["gain"][index] / samples
+    variance = max(scratch["gain_squared"][index] / samples - mean * mean, 0.0)
+    return mean + errors * math.sqrt(variance / samples)
+
+
+@compiled
+def _compare(bot: Settings, sight: Sight, scratch: Scratch, count: int, stream: Array) -> int:
+    w, seat = bot["weights"][players(sight["public"])], sight["seat"]
+    moves, gain, squared = scratch["moves"], scratch["gain"], scratch["gain_squared"]
+    for index in range(count):
+        gain[index] = squared[index] = 0.0
+    samples = playouts = 0
+    while count > 1 and playouts + count <= bot["playouts"]:
+        sample_game(sight, scratch["sample"], scratch["work"], stream)
+        scratch["sample"]["public"]["rules"]["etiquette"] = False  # experts never slip
+        usual = 0.0
+        for index in range(count):
+            scratch["playout"] = scratch["sample"]
+            value = _play_out(w, scratch["playout"], scratch["journal"], seat, moves[index])
+            usual = value if index == 0 else usual
+            gain[index] += value - usual
+            squared[index] += (value - usual) ** 2
+        samples += 1
+        playouts += count
+        if samples % _SAMPLES_A_LOOK == 0:
+            for index in range(count - 1, 0, -1):
+                if _estimate(scratch, index, samples, _DROP) <= 0:
+                    count -= 1
+                    moves[index], gain[index] = moves[count], gain[count]
+                    squared[index] = squared[count]
+    action, best = moves[0], 0.0
+    for index in range(1, count if samples > 1 else 0):
+        if _estimate(scratch, index, samples, -_PREFER) > best:
+            action, best = moves[index], _estimate(scratch, index, samples, -_PREFER)
+    return int(np.int64(action))
+
+
+@compiled
+def search(bot: Settings, sight: Sight, scratch: Scratch, stream: Array) -> int:
+    public = sight["public"]
+    phase, legal = public["phase"], legal_for(public, sight["hand"][0])
+    habit = decide(bot, public, sight["hand"], sight["seat"], legal, stream)
+    if habit == actions.PASS or phase == state.SHOW_KING or phase >= state.SPOONS:
+        return habit
+    count = _list_moves(sight, legal, habit, scratch["moves"])
+    return _compare(bot, sight, scratch, count, stream)
+
+
+@kernel
+def search_from_sight(settings: Array, raw: Array, scratch: Array, stream: Array) -> int:
+    return search(settings.view(SETTINGS)[0], raw.view(SIGHT)[0], scratch.view(SCRATCH)[0], stream)

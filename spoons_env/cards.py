@@ -1,0 +1,57 @@
+"""Cards: a name is rank then suit, as in "TH", and an id is `rank * 4 + suit`."""
+
+import numbers
+
+from spoons_env._checks import brief, whole
+
+__all__ = ["NAMES", "POINTS", "RANKS", "SUITS", "card_id", "card_name", "suit_id"]
+
+RANKS = "23456789TJQKA"
+SUITS = "CDHS"
+SUIT_WORDS = ("clubs", "diamonds", "hearts", "spades")
+SUIT_SIGNS = "♣♦♥♠"
+NAMES = tuple(rank + suit for rank in RANKS for suit in SUITS)
+
+TWO, EIGHT, TEN, JACK, QUEEN, KING, ACE = (RANKS.index(rank) for rank in "28TJQKA")
+
+_RANK_POINTS = {"T": 30, "8": 30, "K": 20, "Q": 20, "J": 20, "A": 10, "2": 10}
+POINTS = tuple(_RANK_POINTS.get(name[0], 5) for name in NAMES)
+"""Penalty points by card id."""
+
+# Emoji keyboards add a variation selector after a suit's sign.
+_SIGNS = str.maketrans(SUIT_SIGNS + "♧♢♡♤", SUITS * 2, "\ufe0e\ufe0f")
+_CARD_IDS = {name: card for card, name in enumerate(NAMES)}
+_SUIT_IDS = {
+    spelling.upper(): suit
+    for suit, word in enumerate(SUIT_WORDS)
+    for spelling in (word, word[:-1], word[0])
+}
+
+
+def _tidy(text: str) -> str:
+    return "".join(text.split()).upper().translate(_SIGNS)
+
+
+def card_id(card: str | int) -> int:
+    """The id of a card given by name ("TH", "10h", "10♥") or by id."""
+    if isinstance(card, numbers.Integral):
+        return whole("A card's id", card, 0, 51)
+    if isinstance(card, str) and (name := _tidy(card).replace("10", "T")) in _CARD_IDS:
+        return _CARD_IDS[name]
+    raise ValueError(
+        f"{brief(card)} is not a card. Write a rank (2-9, T or 10, J, Q, K, A) "
+        "and then a suit (C, D, H, S), as in 'TH'."
+    )
+
+
+def card_name(card: str | int) -> str:
+    return NAMES[card_id(card)]
+
+
+def suit_id(suit: str | int) -> int:
+    """The id of a suit given by letter, word, sign or id."""
+    if isinstance(suit, numbers.Integral):
+        return whole("A suit's id", suit, 0, 3)
+    if isinstance(suit, str) and _tidy(suit) in _SUIT_IDS:
+        return _SUIT_IDS[_tidy(suit)]
+    raise ValueError(f"{brief(suit)} is not a suit. Write C, D, H or S.")

@@ -1,0 +1,128 @@
+"""The kernels through which Python reaches one game. Callers check seats and actions' range."""
+
+import numpy as np
+
+from spoons_env._compile import kernel
+from spoons_env.engine.bits import lowest
+from spoons_env.engine.dealing import begin_match, clear_tally, deal, deal_set_up
+from spoons_env.engine.journal import JOURNAL
+from spoons_env.engine.legal import Legal, is_legal, legal_for, legal_now, random_legal, write_mask
+from spoons_env.engine.moves import move
+from spoons_env.engine.observation import write_observation
+from spoons_env.engine.sampling import WORK, look, sample_game
+from spoons_env.engine.scoring import winners, write_rewards
+from spoons_env.engine.state import GAME, SIGHT, Array, blank
+from spoons_env.engine.streams import episode_seed
+
+NO_JOURNAL = blank(JOURNAL)  # never written, so every game and thread can share it
+
+# `apply` returns ILLEGAL, or else the next seat to act (0 at the end) plus these flags.
+ILLEGAL = -1
+NEXT_SEAT = 7
+ROUND_ENDED = 8
+
+
+@kernel
+def seed_of_episode(root: np.uint64, episode: int) -> int:
+    return int(np.int64(episode_seed(root, episode)))
+
+
+@kernel
+def start(raw: Array, journal: Array, seed: np.uint64) -> None:
+    game = raw.view(GAME)[0]
+    begin_match(game, seed)
+    deal(game, journal.view(JOURNAL)[0])
+
+
+@kernel
+def start_set_up(
+    raw: Array,
+    journal: Array,
+    seed: np.uint64,
+    dealer: int,
+    scores: Array,
+    placed: Array,
+    unnamed: Array,
+) -> None:
+    game = raw.view(GAME)[0]
+    begin_match(game, seed)
+    if dealer >= 0:
+        game["public"]["dealer"] = dealer
+    for seat in range(len(scores)):
+        game["public"]["scores"][seat] = scores[seat]
+    deal_set_up(game, journal.view(JOURNAL)[0], placed, unnamed)
+
+
+@kernel
+def apply(raw: Array, journal: Array, seat: int, action: int) -> int:
+    game = raw.view(GAME)[0]
+    if not is_legal(legal_now(game, seat), action):
+        return ILLEGAL
+    rounds = game["tally"]["rounds"]
+    move(game, journal.view(JOURNAL)[0], seat, action)
+    ended = ROUND_ENDED if game["tally"]["rounds"] != rounds else 0
+    return (lowest(game["secret"]["owing"] | 256) & NEXT_SEAT) | ended
+
+
+@kernel
+def owing(raw: Array) -> int:
+    return raw.view(GAME)[0]["secret"]["owing"]
+
+
+@kernel
+def winning(raw: Array) -> int:
+    return winners(raw.view(GAME)[0]["public"])
+
+
+@kernel
+def legal(raw: Array, seat: int) -> Legal:
+    return legal_now(raw.view(GAME)[0], seat)
+
+
+@kernel
+def random_action(raw: Array, seat: int) -> int:
+    """A legal action from the seat's own stream."""
+    game = raw.view(GAME)[0]
+    return random_legal(legal_now(game, seat), game["secret"]["streams"][seat])
+
+
+@kernel
+def observe(raw: Array, seat: int, observation: Array, mask: Array) -> None:
+    game = raw.view(GAME)[0]
+    write_observation(game["public"], game["hands"][seat], seat, observation)
+    write_mask(legal_now(game, seat), mask)
+
+
+@kernel
+def collect(raw: Array, reward: int, rewards: Array, points: Array, scores: Array) -> int:
+    """Empty the tally into the arrays, and return the number of blocked rounds."""
+    game = raw.view(GAME)[0]
+    write_rewards(game, reward, rewards)
+    for seat in range(len(points)):
+        points[seat] = game["tally"]["points"][seat]
+        scores[seat] = game["public"]["scores"][seat]
+    blocked = game["tally"]["blocked"]
+    clear_tally(game)
+    return blocked
+
+
+@kernel
+def copy_sight(raw: Array, seat: int, sight: Array) -> None:
+    look(raw.view(GAME)[0], seat, sight.view(SIGHT)[0])
+
+
+@kernel
+def sight_legal(raw: Array) -> Legal:
+    sight = raw.view(SIGHT)[0]
+    return legal_for(sight["public"], sight["hand"][0]) if sight["owes"] else (0, 0, 0)
+
+
+@kernel
+def sight_observation(raw: Array, observation: Array) -> None:
+    sight = raw.view(SIGHT)[0]
+    write_observation(sight["public"], sight["hand"], sight["seat"], observation)
+
+
+@kernel
+def sample(sight: Array, raw: Array, work: Array, stream: Array) -> None:
+    sample_game(sight.view(SIGHT)[0], raw.view(GAME)[0], work.view(WORK)[0], stream)

@@ -1,0 +1,100 @@
+"""The observation, from the public part and one seat's own cards."""
+
+from collections import namedtuple
+
+import numpy as np
+
+from spoons_env._compile import compiled, inlined
+from spoons_env.engine.bits import has, lowest
+from spoons_env.engine.memory import FIRST_SUIT_KIND
+from spoons_env.engine.state import DECK, OVER, Array, Hand, Public, players, seat_after
+from spoons_env.layout import (
+    LAYOUT,
+    OBSERVATION_SIZE,
+    PLAYER_WIDTH,
+    SUIT_PLAYER_WIDTH,
+    SUIT_WIDTH,
+)
+
+# Compiled code can read a named tuple as constants, but not a mapping.
+_Facts = namedtuple("_Facts", list(LAYOUT))  # type: ignore[misc]
+_AT = _Facts(*(part.start for part in LAYOUT.values()))
+_UNIT = _Facts(*(np.float32(1 / part.scale) for part in LAYOUT.values()))
+_GAP = (1 / np.arange(1, DECK + 2)).astype(np.float32)
+_HALVES = (0.5 ** np.arange(8)).astype(np.float32)
+
+
+@inlined
+def _put(out: Array, index: int, value: float) -> None:
+    out[np.uint64(index)] = value  # an unsigned index needs no test for wrapping round
+
+
+@inlined
+def _add_cards(out: Array, start: int, cards: int, value: float) -> None:
+    while cards:
+        card = lowest(cards)
+        out[np.uint64(start + (card & 3) * SUIT_WIDTH + (card >> 2))] += value
+        cards &= cards - 1
+
+
+@inlined
+def _write_table(public: Public, out: Array) -> None:
+    rules = public["rules"]
+    _put(out, _AT.top_suit + (public["top"] & 3) * SUIT_WIDTH, 1)
+    _put(out, _AT.suit_in_force + public["suit"] * SUIT_WIDTH, 1)
+    _put(out, _AT.phase + public["phase"], 1)
+    _put(out, _AT.top_rank + (public["top"] >> 2), 1)
+    _put(out, _AT.kings, public["kings"] * _UNIT.kings)
+    _put(out, _AT.stock_size, public["stock_size"] * _UNIT.stock_size)
+    _put(out, _AT.turns, public["turns"] / rules["max_turns"])
+    for spoon in range(7):
+        _put(out, _AT.spoons_left + spoon, has(public["spoons_left"], spoon))
+    _put(out, _AT.clockwise, public["direction"] == 1)
+    _put(out, _AT.etiquette, rules["etiquette"])
+    _put(out, _AT.reshuffle, rules["reshuffle"])
+    _put(out, _AT.target_score, min(rules["log_target_score"] * _UNIT.target_score, 1))
+    _put(out, _AT.max_turns, min(rules["log_max_turns"] * _UNIT.max_turns, 1))
+    if rules["max_rounds"]:
+        _put(out, _AT.rounds_left, 1 / (rules["max_rounds"] - public["round"]))
+
+
+@inlined
+def _write_player(public: Public, seat: int, place: int, out: Array) -> None:
+    at, in_suit = place * PLAYER_WIDTH, place * SUIT_PLAYER_WIDTH
+    held, may_hold = public["hand_sizes"][seat], public["may_hold"][seat]
+    _put(out, at + _AT.present, 1)
+    _put(out, at + _AT.hand_size, held * _UNIT.hand_size)
+    _put(out, at + _AT.score, min(public["scores"][seat] / public["rules"]["target_score"], 2))
+    _put(out, at + _AT.dealer, seat == public["dealer"])
+    _put(out, at + _AT.on_turn, (seat == public["player"]) & (public["phase"] != OVER))
+    _put(out, at + _AT.racing, has(public["racing"], seat))
+    _put(out, at + _AT.offender, seat == public["offender"])
+    _put(out, at + _AT.holds_queen, has(public["holds_queen"], seat))
+    _put(out, at + _AT.holds_answer, has(public["holds_answer"], seat))
+    for rank in range(13):
+        newest = may_hold[rank]
+        _put(out, at + _AT.rank_gap + rank, _GAP[newest] * np.float32(newest < held))
+    for suit in range(4):
+        newest = may_hold[FIRST_SUIT_KIND + suit]
+        block = in_suit + suit * SUIT_WIDTH
+        _put(out, block + _AT.suit_gap, _GAP[newest] * np.float32(newest < held))
+        _put(out, block + _AT.last_suit, public["last_suit"][seat] == suit)
+    spoon = public["last_spoon"][seat]
+    _put(out, at + _AT.last_spoon + max(spoon, 0), spoon >= 0)
+    shown = public["shown"][seat]
+    _add_cards(out, _AT.shown_by, shown, _HALVES[place])
+    while shown:
+        out[np.uint64(in_suit + (lowest(shown) & 3) * SUIT_WIDTH + _AT.shown)] += _UNIT.shown
+        shown &= shown - 1
+
+
+@compiled
+def write_observation(public: Public, hand: Hand, seat: int, out: Array) -> None:
+    for index in range(OBSERVATION_SIZE):
+        out[index] = 0
+    for copy in range(2):
+        _add_cards(out, _AT.hand, hand[copy], _UNIT.hand)
+        _add_cards(out, _AT.pile, public["in_pile"][copy], _UNIT.pile)
+    _write_table(public, out)
+    for place in range(players(public)):
+        _write_player(public, seat_after(public, seat, place), place, out)

@@ -1,0 +1,123 @@
+"""The PettingZoo AEC environment. It makes its own checks: the stock wrappers cost more than a move."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from pettingzoo import AECEnv
+
+from spoons_env import actions
+from spoons_env.actions import NUM_ACTIONS
+from spoons_env.engine import entry
+from spoons_env.engine.entry import ILLEGAL, NEXT_SEAT, NO_JOURNAL, ROUND_ENDED
+from spoons_env.envs import common
+from spoons_env.envs.table import Info, Observation, TableEnv
+from spoons_env.game import refusal
+
+
+class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):  # type: ignore[misc]
+    """Secret choices are asked one by one and resolved together.
+
+    As with its reward, an agent's info covers all that has happened since it last acted.
+    """
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self._deal(seed, options)
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos = {agent: self._info(seat) for agent, seat in self._seats.items()}
+        self._skip_agent_selection = None
+        self._paid = self._ended = False
+        self._with_news = 0  # the seats whose reward or info must be cleared when they act
+        self.agent_selection = self.possible_agents[self.game.to_act[0]]
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> Observation:
+        return self._observe(self._seat(agent))
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+        game = self.game
+        while self.agents and max_iter > 0:
+            game, steps, max_iter = self._game, self._steps, max_iter - 1  # type: ignore[assignment]
+            yield self.agent_selection
+            if steps == self._steps and game is self._game:
+                raise ValueError("Call step() or reset() on each pass of agent_iter().")
+
+    def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Info]:
+        if not self.agents:
+            raise ValueError("No game is under way. Call reset() first.")
+        agent = self.agent_selection
+        return (
+            self._observe(self._seats[agent]) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
+
+    def step(self, action: Any) -> None:
+        game = self._game
+        if game is None or self._ended:
+            self._leave(action)
+            return
+        if type(action) is np.int64:
+            action = int(action)
+        if type(action) is not int or not 0 <= action < NUM_ACTIONS:
+            action = actions.checked(action)
+        agent = self.agent_selection
+        seat = self._seats[agent]
+        outcome = entry.apply(game._state, NO_JOURNAL, seat, action)
+        illegal = outcome == ILLEGAL
+        if illegal:
+            if not (self._replaces and game.legal_actions(seat)):
+                raise refusal(game.view(seat), action)
+            common.warn_illegal()
+            action = entry.random_action(game._state, seat)
+            outcome = entry.apply(game._state, NO_JOURNAL, seat, action)
+        game._moves.append((seat, action))
+        self._steps += 1
+        self.agent_selection = self.possible_agents[outcome & NEXT_SEAT]
+
+        # Most moves change no reward and no info, so those are touched only when they must be.
+        if self._paid:
+            self.rewards, self._paid = dict.fromkeys(self.agents, 0.0), False
+        if illegal or self._with_news >> seat & 1:
+            self._cumulative_rewards[agent] = 0.0
+            self.infos[agent] = self._info(seat, illegal=illegal)
+            self._with_news = self._with_news & ~(1 << seat) | illegal << seat
+        if outcome & ROUND_ENDED:
+            self._end_round()
+        if self._history:
+            self.infos = {a: self.infos[a] | self._recent_events(s) for a, s in self._seats.items()}
+        if (
+            self.max_cycles
+            and self._steps >= self.max_cycles * len(self._seats)
+            and not self._ended
+        ):
+            self.truncations, self._ended = dict.fromkeys(self.agents, True), True
+        if self.render_mode == "human":
+            self.render()
+
+    def _end_round(self) -> None:
+        rewards, points, blocked = self._collect()
+        self.rewards, self._paid = dict(zip(self.agents, rewards, strict=True)), True
+        self._accumulate_rewards()
+        self._with_news = (1 << len(self._seats)) - 1
+        for agent, seat in self._seats.items():
+            old = self.infos[agent]
+            self.infos[agent] = self._info(
+                seat, old["round_points"] + points, old["blocked"] + blocked, old["illegal_action"]
+            )
+        if self.game.is_over:
+            self.terminations, self._ended = dict.fromkeys(self.agents, True), True
+
+    def _leave(self, action: Any) -> None:
+        if not self.agents:
+            raise ValueError("No game is under way. Call reset() first.")
+        if action is not None:
+            raise ValueError(f"The game is over for {self.agent_selection}. Call step(None).")
+        self._steps += 1
+        self._was_dead_step(action)

@@ -1,0 +1,58 @@
+"""What all the environments share: their options, their seeds and their warnings."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.utils import seeding
+
+from spoons_env._checks import brief, one_of, suggestion, whole
+from spoons_env.setups import SETUP_KEYS
+
+METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}
+
+
+def replaces_illegal(on_illegal: str) -> bool:
+    return one_of("on_illegal", on_illegal, ("warn", "raise")) == "warn"
+
+
+def warn_illegal() -> None:
+    # Always the same words, so that Python shows them once and not at every step.
+    warnings.warn(
+        "An illegal action was replaced by a random legal one; info['illegal_action'] says when. "
+        "Obey the action mask, or pass on_illegal='raise'.",
+        stacklevel=3,
+    )
+
+
+def set_up_options(options: object) -> dict[str, Any]:
+    """The set-up among `reset`'s options. The libraries' checks pass others, so those only warn."""
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise ValueError(f"options must be a dict, such as {{'dealer': 0}}, not {brief(options)}.")
+    known = {}
+    for key, value in options.items():
+        if str(key).strip().lower() in SETUP_KEYS:
+            known[key] = value
+        else:
+            warnings.warn(
+                f"reset ignores the option {brief(key)}.{suggestion(key, SETUP_KEYS)} "
+                f"It takes {', '.join(SETUP_KEYS)}.",
+                stacklevel=3,
+            )
+    return known
+
+
+def checked_seed(seed: object) -> int | None:
+    return None if seed is None else whole("seed", seed, 0, 2**128 - 1)
+
+
+def draw_root(generator: np.random.Generator) -> np.uint64:
+    return generator.integers(2**64, dtype=np.uint64)
+
+
+def root_of(seed: int | None) -> np.uint64:
+    """The root that the single Gymnasium environment draws from this seed."""
+    return draw_root(seeding.np_random(seed)[0])

@@ -1,0 +1,70 @@
+"""The PettingZoo Parallel environment."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pettingzoo import ParallelEnv
+
+from spoons_env._checks import brief
+from spoons_env.actions import PASS, checked
+from spoons_env.engine import entry
+from spoons_env.envs import common
+from spoons_env.envs.table import Info, Observation, TableEnv
+from spoons_env.game import refusal
+
+
+class SpoonsParallelEnv(TableEnv, ParallelEnv[str, Observation, Any]):  # type: ignore[misc]
+    """A wave of the race is one step. A seat that owes nothing has only PASS, or may be left out."""
+
+    def _observations(self) -> dict[str, Observation]:
+        observations = {agent: self._observe(seat) for agent, seat in self._seats.items()}
+        owing = self.game.to_act
+        for agent, seat in self._seats.items():
+            if seat not in owing:
+                observations[agent]["action_mask"][PASS] = 1
+        if self.render_mode == "human":
+            self.render()
+        return observations
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Observation], dict[str, Info]]:
+        self._deal(seed, options)
+        return self._observations(), {a: self._info(seat) for a, seat in self._seats.items()}
+
+    def _checked(self, actions: object) -> tuple[dict[int, int], set[int]]:
+        """Each seat's action, and the seats whose action is illegal. Nothing has moved yet."""
+        if not self.agents:
+            raise ValueError("No game is under way. Call reset() first.")
+        if not isinstance(actions, Mapping):
+            raise ValueError(f"actions must map agents to actions, not be {brief(actions)}.")
+        chosen = {self._seat(agent): checked(action) for agent, action in actions.items()}
+        for seat in self.game.to_act:
+            if seat not in chosen:
+                raise ValueError(f"{self.possible_agents[seat]} owes a choice. Give it an action.")
+        illegal = {s for s in chosen if chosen[s] not in (self.game.legal_actions(s) or (PASS,))}
+        if illegal and not self._replaces:
+            raise refusal(self.game.view(min(illegal)), chosen[min(illegal)])
+        return chosen, illegal
+
+    def step(self, actions: dict[str, Any]) -> tuple[Any, ...]:  # type: ignore[override]
+        chosen, illegal = self._checked(actions)
+        if illegal:
+            common.warn_illegal()
+        game, ended = self.game, 0
+        for seat in game.to_act:
+            action = entry.random_action(game._state, seat) if seat in illegal else chosen[seat]
+            ended |= game._apply(seat, action) & entry.ROUND_ENDED
+        self._steps += 1
+        rewards, points, blocked = self._collect() if ended else ([0.0] * len(self._seats), None, 0)
+        over = game.is_over
+        cut_off = not over and self.max_cycles is not None and self._steps >= self.max_cycles
+        if over or cut_off:
+            self.agents = []
+        return (
+            self._observations(),
+            dict(zip(self._seats, rewards, strict=True)),
+            dict.fromkeys(self._seats, over),
+            dict.fromkeys(self._seats, cut_off),
+            {a: self._info(s, points, blocked, s in illegal) for a, s in self._seats.items()},
+        )

@@ -1,0 +1,89 @@
+"""The Gymnasium environment: one learner against a table of policies."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from spoons_env import actions
+from spoons_env.batch.lanes import Step
+from spoons_env.batch.runner import Runner
+from spoons_env.engine.state import SEATS
+from spoons_env.envs import common, spaces
+from spoons_env.envs.solo import Opponents, info_columns, seat_opponents
+from spoons_env.game import Game
+from spoons_env.render import Renderer
+
+
+class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
+    """The learner is seat 0, and is asked only where it has a real choice."""
+
+    metadata = common.METADATA
+
+    def __init__(
+        self,
+        opponents: Opponents = "expert",
+        *,
+        reward: str = "win",
+        on_illegal: str = "warn",
+        history: int = 0,
+        mode: str = "sampled",
+        render_mode: str | None = None,
+        render_hands: str = "own",
+        **rules: Any,
+    ) -> None:
+        self._replaces = common.replaces_illegal(on_illegal)
+        self._runner = Runner(
+            1, rules, history=history, reward=reward, mode=mode, restart=False, keep_moves=True
+        )
+        seat_opponents(self._runner, opponents)
+        self._renderer = Renderer(render_mode, render_hands)
+        self.render_mode = render_mode
+        self.observation_space = spaces.observation_space()
+        self.action_space = spaces.action_space()
+        self._seeded = False
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game as it stands, with its history and its record."""
+        self._runner.started()
+        game = Game._at(self._runner.state(0))
+        game._origin = self._runner.seed_of(0), self._set_up
+        game._moves = [(move % SEATS, move // SEATS) for move in self._runner.moves]
+        return game
+
+    def action_masks(self) -> np.ndarray:
+        return self._runner.legal_mask()[0]
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        seed = common.checked_seed(seed)
+        self._set_up = self._runner.check_set_up(common.set_up_options(options))
+        super().reset(seed=seed)
+        if seed is not None or not self._seeded:
+            self._runner.seed(np.array([common.draw_root(self.np_random)]))
+            self._seeded = True
+        return self._show(self._runner.reset(self._set_up), np.zeros(1, bool))
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if self._runner.started().done[0]:
+            raise ValueError("The match is over. Call reset() to start another.")
+        played, illegal = self._runner.checked([actions.checked(action)], self._replaces)
+        step = self._runner.step(played)
+        if illegal[0]:
+            common.warn_illegal()
+        observation, info = self._show(step, illegal)
+        return observation, float(step.rewards[0, 0]), bool(step.done[0]), False, info
+
+    def _show(self, step: Step, illegal: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        columns = info_columns(self._runner, step, illegal).items()
+        return step.observation[0], {k: v[0] if v.ndim > 1 else v.item() for k, v in columns}
+
+    def render(self) -> Any:
+        return self._renderer.render(Game._at(self._runner.started_state(0)), 0)
+
+    def close(self) -> None:
+        self._renderer.close()

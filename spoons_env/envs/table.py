@@ -1,0 +1,141 @@
+"""What the two PettingZoo environments share: every seat an agent, over one `Game`."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces as gym_spaces
+
+from spoons_env._checks import brief, one_of, whole
+from spoons_env.actions import NUM_ACTIONS
+from spoons_env.batch.askers import MAX_HISTORY
+from spoons_env.engine import entry
+from spoons_env.engine.scoring import REWARDS
+from spoons_env.envs import common, spaces
+from spoons_env.envs.central import central_space, central_state
+from spoons_env.events import PRIVATE
+from spoons_env.game import Game
+from spoons_env.layout import OBSERVATION_SIZE
+from spoons_env.render import Renderer
+from spoons_env.rules import rules_from
+from spoons_env.setups import SetUp
+
+Observation = dict[str, np.ndarray]
+Info = dict[str, Any]
+
+
+class TableEnv:
+    metadata = common.METADATA | {"name": "spoons_v0", "is_parallelizable": False}
+
+    def __init__(
+        self,
+        *,
+        reward: str = "win",
+        on_illegal: str = "warn",
+        history: int = 0,
+        max_cycles: int | None = None,
+        render_mode: str | None = None,
+        render_hands: str = "own",
+        **rules: Any,
+    ) -> None:
+        self._rules = rules_from(rules)
+        self._reward = REWARDS.index(one_of("reward", reward, REWARDS))
+        self._replaces = common.replaces_illegal(on_illegal)
+        self._history = whole("history", history, 0, MAX_HISTORY)
+        self._renderer = Renderer(render_mode, render_hands)
+        self.render_mode = render_mode
+        self.max_cycles = None if max_cycles is None else whole("max_cycles", max_cycles, 1, 2**62)
+        self.possible_agents = [f"player_{seat}" for seat in range(self._rules.num_players)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces: dict[str, gym_spaces.Space[Any]] = {
+            agent: spaces.masked_observation_space() for agent in self._seats
+        }
+        self.action_spaces: dict[str, gym_spaces.Space[Any]] = {
+            agent: spaces.action_space() for agent in self._seats
+        }
+        self.state_space = central_space()
+        self._game: Game | None = None
+        self._root: np.uint64 | None = None
+
+    @property
+    def game(self) -> Game:
+        """The game in progress. Move by `step`, so that the environment keeps up with it."""
+        if self._game is None:
+            raise ValueError("No game is under way. Call reset() first.")
+        return self._game
+
+    def _seat(self, agent: object) -> int:
+        try:
+            return self._seats[agent]  # type: ignore[index]
+        except (KeyError, TypeError):
+            raise ValueError(
+                f"{brief(agent)} is not an agent. They are player_0 to {self.possible_agents[-1]}."
+            ) from None
+
+    def observation_space(self, agent: str) -> gym_spaces.Space[Any]:
+        return self.observation_spaces[self.possible_agents[self._seat(agent)]]
+
+    def action_space(self, agent: str) -> gym_spaces.Space[Any]:
+        return self.action_spaces[self.possible_agents[self._seat(agent)]]
+
+    def _deal(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        seed = common.checked_seed(seed)
+        set_up = SetUp.checked(self._rules, common.set_up_options(options))
+        if seed is not None or self._root is None:
+            self._root, self._episode = common.root_of(seed), 0
+        self._game = Game._dealt(
+            self._rules, entry.seed_of_episode(self._root, self._episode), set_up
+        )
+        self._episode += 1
+        self._steps = self._events_read = 0
+        self._seen: list[list[Any]] = [[] for _ in self._seats]
+        self.agents = list(self.possible_agents)
+        self._collect()
+
+    def _observe(self, seat: int) -> Observation:
+        observation, mask = np.empty(OBSERVATION_SIZE, np.float32), np.empty(NUM_ACTIONS, np.int8)
+        entry.observe(self.game._state, seat, observation, mask)
+        return {"observation": observation, "action_mask": mask}
+
+    def _collect(self) -> tuple[list[float], np.ndarray, int]:
+        """The rewards, points and blocked rounds since the last call."""
+        count = len(self._seats)
+        rewards, points = np.zeros(count), np.zeros(count, np.int32)
+        self._scores = np.zeros(count, np.int32)
+        blocked = entry.collect(self.game._state, self._reward, rewards, points, self._scores)
+        return rewards.tolist(), points, blocked
+
+    def _info(
+        self, seat: int, points: np.ndarray | None = None, blocked: int = 0, illegal: bool = False
+    ) -> Info:
+        info = {
+            "scores": self._scores.copy(),
+            "round_over": points is not None,
+            "round_points": np.zeros(len(self._seats), np.int32)
+            if points is None
+            else points.copy(),
+            "blocked": blocked,
+            "illegal_action": illegal,
+        }
+        return info | self._recent_events(seat) if self._history else info
+
+    def _recent_events(self, seat: int) -> Info:
+        events = self.game._events()
+        for event in events[self._events_read :]:
+            for watcher, seen in enumerate(self._seen):
+                if event.actor == watcher or event.kind not in PRIVATE:
+                    seen.append(event)
+        self._events_read = len(events)
+        recent, rows = self._seen[seat][-self._history :], np.zeros((self._history, 4), np.int16)
+        rows[-len(recent) :] = recent
+        return {"history": rows, "history_total": len(self._seen[seat])}
+
+    def state(self) -> np.ndarray:
+        """Everything, hidden cards included, for a central critic."""
+        return central_state(self.game._state)
+
+    def render(self) -> Any:
+        return self._renderer.render(self.game, (*self.game.to_act, 0)[0])
+
+    def close(self) -> None:
+        self._renderer.close()

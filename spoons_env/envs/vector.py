@@ -1,0 +1,166 @@
+"""The native Gymnasium vector environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from spoons_env._checks import brief, listed
+from spoons_env.batch import Batch, Step
+from spoons_env.batch.runner import Runner
+from spoons_env.envs import common, spaces
+from spoons_env.envs.solo import Opponents, info_columns, seat_opponents
+from spoons_env.game import Game
+from spoons_env.render import Renderer
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    for known in AutoresetMode:
+        if mode in (known, known.value):
+            return known
+    names = ", ".join(repr(known.value) for known in AutoresetMode)
+    raise ValueError(f"autoreset_mode must be an AutoresetMode or {names}, not {brief(mode)}.")
+
+
+def _with_masks(columns: dict[str, Any], present: np.ndarray) -> dict[str, Any]:
+    return columns | {f"_{key}": present.copy() for key in columns}
+
+
+def _only(columns: dict[str, Any], present: np.ndarray) -> dict[str, Any]:
+    """The infos of some games, with zeros for the others."""
+    kept = {key: np.zeros(column.shape, column.dtype) for key, column in columns.items()}
+    for key, column in columns.items():
+        kept[key][present] = column[present]
+    return _with_masks(kept, present)
+
+
+class SpoonsVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
+    """Step for step the same as `SyncVectorEnv` over `Spoons-v0`, in one compiled call."""
+
+    metadata = common.METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponents: Opponents = "expert",
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        reward: str = "win",
+        on_illegal: str = "warn",
+        history: int = 0,
+        mode: str = "sampled",
+        num_threads: int = 1,
+        render_mode: str | None = None,
+        render_hands: str = "own",
+        **rules: Any,
+    ) -> None:
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self._replaces = common.replaces_illegal(on_illegal)
+        self._runner = Runner(
+            num_envs,
+            rules,
+            history=history,
+            reward=reward,
+            mode=mode,
+            num_threads=num_threads,
+            restart=False,
+        )
+        seat_opponents(self._runner, opponents)
+        self.batch = Batch._over(self._runner)
+        """For `hands`, `game` and `suggest`. Step the environment, not this."""
+        self._renderer = Renderer(render_mode, render_hands)
+        self.render_mode = render_mode
+        self.num_envs = self._runner.count
+        self.single_observation_space = spaces.observation_space()
+        self.single_action_space = spaces.action_space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._everywhere = np.ones(self.num_envs, bool)
+        self._seeded = np.zeros(self.num_envs, bool)
+        self._ended = np.zeros(self.num_envs, bool)
+
+    def action_masks(self) -> np.ndarray:
+        return self._runner.legal_mask()
+
+    def _seeds(self, seed: object) -> list[int | None]:
+        if isinstance(seed, list | tuple) or np.ndim(seed):  # type: ignore[arg-type]
+            seeds = [common.checked_seed(each) for each in listed("seed", seed)]
+            if len(seeds) != self.num_envs:
+                raise ValueError(f"Give one seed, or {self.num_envs}, not {len(seeds)}.")
+            return seeds
+        first = common.checked_seed(seed)
+        return [None if first is None else first + game for game in range(self.num_envs)]
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        chosen, seeds = self._everywhere, self._seeds(seed)
+        if isinstance(options, dict) and "reset_mask" in options:
+            options = dict(options)
+            chosen = np.asarray(options.pop("reset_mask"))
+            if chosen.dtype != bool or chosen.shape != (self.num_envs,):
+                raise ValueError(f"reset_mask must be a bool array of shape ({self.num_envs},).")
+        set_up = self._runner.check_set_up(common.set_up_options(options))
+        if not chosen.all():
+            self._runner.started()
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+        rows = np.flatnonzero(chosen)
+        fresh = [row for row in rows if seeds[row] is not None or not self._seeded[row]]
+        roots = np.array([common.root_of(seeds[row]) for row in fresh], np.uint64)
+        self._runner.seed(roots, np.array(fresh, np.int64))
+        self._seeded[rows], self._ended[rows] = True, False
+        step = self._runner.reset(set_up, None if chosen.all() else rows)
+        if self.render_mode == "human":
+            self.render()
+        columns = info_columns(self._runner, step, np.zeros(self.num_envs, bool))
+        return step.observation, _only(columns, chosen)
+
+    def step(
+        self, actions: Any
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        if self.autoreset_mode == AutoresetMode.DISABLED and self._ended.any():
+            raise ValueError(
+                f"Game {self._ended.argmax()} is over and autoreset is disabled. "
+                "Call reset(options={'reset_mask': terminated}) first."
+            )
+        played, illegal = self._runner.checked(actions, self._replaces)
+        step = self._runner.step(played)
+        if illegal.any():
+            common.warn_illegal()
+        rewards, self._ended = step.rewards[:, 0].astype(np.float64), step.done.copy()
+        ended, finals = step.done.copy(), {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and ended.any():
+            finals = self._restart(step, illegal, ended)
+        if self.render_mode == "human":
+            self.render()
+        infos = _with_masks(info_columns(self._runner, step, illegal), self._everywhere)
+        return step.observation, rewards, ended, np.zeros(self.num_envs, bool), infos | finals
+
+    def _restart(self, step: Step, illegal: np.ndarray, ended: np.ndarray) -> dict[str, Any]:
+        """Put new games in the rows of those that ended, and return how those ended."""
+        rows, observations = np.flatnonzero(ended), np.full(self.num_envs, None, object)
+        for row in rows:
+            observations[row] = step.observation[row].copy()
+        infos = _only(info_columns(self._runner, step, illegal), ended)
+        for column in (step.done, step.round_over, step.round_points, step.blocked, illegal):
+            column[rows] = 0
+        self._runner.restart(step, rows)
+        return _with_masks({"final_obs": observations, "final_info": infos}, ended)
+
+    def render(self) -> Any:
+        """A frame for each game. The window shows the first only."""
+        rows = range(self.num_envs if self.render_mode in ("ansi", "rgb_array") else 1)
+        games = (Game._at(self._runner.started_state(row)) for row in rows)
+        frames = tuple(self._renderer.render(game, 0) for game in games)
+        return None if frames[0] is None else frames
+
+    def close_extras(self, **kwargs: Any) -> None:
+        if hasattr(self, "_renderer"):  # also called on one whose options were refused
+            self._renderer.close()

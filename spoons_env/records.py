@@ -1,0 +1,90 @@
+"""Game records: a match as JSON-ready data, and as a file."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from spoons_env import actions
+from spoons_env._checks import MAX_SEED, brief, keyed, listed, read_json, whole
+from spoons_env.rules import ENV_VERSION, RULE_NAMES, Rules
+from spoons_env.setups import SetUp
+
+__all__ = ["load", "save"]
+
+VERSION = 1
+MAX_BYTES = 64 * 2**20
+_KEYS = ("version", "env", "rules", "seed", "setup", "actions")
+
+
+def encode(
+    rules: Rules, seed: int, set_up: SetUp, moves: Iterable[tuple[int, int]]
+) -> dict[str, Any]:
+    return {
+        "version": VERSION,
+        "env": ENV_VERSION,
+        "rules": asdict(rules),
+        "seed": seed,
+        "setup": json.loads(json.dumps(set_up.parts)),  # a copy
+        "actions": [[seat, actions.describe(action)] for seat, action in moves],
+    }
+
+
+def decode(record: object) -> tuple[Rules, int, SetUp, list[tuple[int, int]]]:
+    # The version comes first, as a later one may have keys that this one lacks.
+    if isinstance(record, Mapping):
+        for key, version in record.items():
+            if str(key).strip().lower() == "version" and (
+                type(version) is not int or version != VERSION
+            ):
+                raise ValueError(
+                    f"The record has format version {brief(version)}, but this release reads "
+                    f"version {VERSION}. Upgrade the package, or correct the record."
+                )
+    parts = keyed("the record", record, _KEYS)
+    for key in ("version", "seed", "actions"):
+        if key not in parts:
+            raise ValueError(f"The record has no {key!r}. Add it, or save the game again.")
+    if str(parts.get("env", ENV_VERSION)).strip().lower() != ENV_VERSION:
+        raise ValueError(
+            f"The record is of {brief(parts['env'])}, but this release plays {ENV_VERSION}. "
+            "Upgrade the package."
+        )
+    rules = Rules(**keyed("the record's rules", parts.get("rules", {}), RULE_NAMES))
+    seed = whole("The record's seed", parts["seed"], 0, MAX_SEED)
+    set_up = SetUp.checked(rules, parts.get("setup", {}))
+    moves = []
+    for number, move in enumerate(listed("The record's actions", parts["actions"]), 1):
+        try:
+            moves.append(_decode_move(move, rules))
+        except ValueError as error:
+            raise ValueError(f"Move {number} of the record: {error}") from None
+    return rules, seed, set_up, moves
+
+
+def _decode_move(move: object, rules: Rules) -> tuple[int, int]:
+    if not isinstance(move, list | tuple) or len(move) != 2:
+        raise ValueError(f'{brief(move)} is not a seat and an action, as in [0, "play TH"].')
+    seat, action = move
+    action = actions.parse(action) if isinstance(action, str) else actions.checked(action)
+    return whole("The seat", seat, 0, rules.num_players - 1), action
+
+
+def save(record: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+    """Write a record with one move a line. A failed write leaves an older file as it was."""
+    lines = [f" {json.dumps(k)}: {json.dumps(v)}," for k, v in record.items() if k != "actions"]
+    moves = ",\n".join(f"  {json.dumps(move)}" for move in record["actions"])
+    path = Path(path)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text("\n".join(["{", *lines, ' "actions": [', moves, " ]", "}\n"]), "utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a record's file, for `Game.replay` to check and play."""
+    return read_json(path, MAX_BYTES)

@@ -1,0 +1,230 @@
+"""What one seat knows (`View`), and where all the cards are (`Table`)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from spoons_env.actions import NUM_ACTIONS
+from spoons_env.cards import NAMES, RANKS, SUITS
+from spoons_env.engine import entry
+from spoons_env.engine.bits import members
+from spoons_env.engine.legal import legal_ids
+from spoons_env.engine.state import SIGHT, blank
+from spoons_env.layout import OBSERVATION_SIZE
+from spoons_env.rules import PHASES, RULE_NAMES, Phase, Rules
+
+
+def hand_names(hand: np.ndarray) -> tuple[str, ...]:
+    return tuple(NAMES[card] for card in sorted(members(hand[0]) + members(hand[1])))
+
+
+def stored_rules(public: Any) -> Rules:
+    options = {name: public["rules"][name].item() for name in RULE_NAMES}
+    return Rules(**options | {"max_rounds": options["max_rounds"] or None})
+
+
+@dataclass(frozen=True)
+class Table:
+    """Every card, by name."""
+
+    hands: tuple[tuple[str, ...], ...]
+    stock: tuple[str, ...]
+    """Top first."""
+    discard: tuple[str, ...]
+    """Top last."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class View:
+    """What one seat knows now. Per-player tuples are indexed by absolute seat."""
+
+    _bytes: bytes
+
+    @classmethod
+    def _of(cls, game: np.ndarray, seat: int) -> "View":
+        sight = blank(SIGHT)
+        entry.copy_sight(game, seat, sight)
+        return cls(sight.tobytes())
+
+    def __post_init__(self) -> None:
+        if not isinstance(self._bytes, bytes) or len(self._bytes) != SIGHT.itemsize:
+            raise ValueError("A View cannot be built by hand. Get one from Game.view(seat).")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return View, (self._bytes,)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __repr__(self) -> str:
+        return (
+            f"View(seat={self.seat}, phase={self.phase.value!r}, hand={self.hand}, "
+            f"top={self.discard[-1]!r}, suit={self.suit!r}, hand_sizes={self.hand_sizes}, "
+            f"scores={self.scores}, round={self.round}, turns={self.turns})"
+        )
+
+    @property
+    def _key(self) -> bytes:
+        # The seat's pending pick is kept only for `Game.from_view`.
+        return self._bytes[: SIGHT.fields["pick"][1]]  # type: ignore[index]
+
+    @cached_property
+    def _raw(self) -> np.ndarray:
+        return np.frombuffer(self._bytes, np.uint8).copy()
+
+    @cached_property
+    def _sight(self) -> Any:
+        return self._raw.view(SIGHT)[0]
+
+    @cached_property
+    def _public(self) -> Any:
+        return self._sight["public"]
+
+    def _by_seat(self, field: str) -> tuple[Any, ...]:
+        return tuple(self._public[field][: self._public["rules"]["num_players"]].tolist())
+
+    def _flags(self, field: str) -> tuple[bool, ...]:
+        return tuple(seat in members(self._public[field]) for seat in range(len(self.scores)))
+
+    def _gaps(self, names: str, first: int) -> tuple[dict[str, int], ...]:
+        return tuple(
+            {name: n for name, n in zip(names, may_hold[first:], strict=False) if n < size}
+            for may_hold, size in zip(self._by_seat("may_hold"), self.hand_sizes, strict=True)
+        )
+
+    @cached_property
+    def rules(self) -> Rules:
+        return stored_rules(self._public)
+
+    @property
+    def seat(self) -> int:
+        return int(self._sight["seat"])
+
+    @property
+    def phase(self) -> Phase:
+        return PHASES[self._public["phase"]]
+
+    @cached_property
+    def legal_actions(self) -> tuple[int, ...]:
+        return legal_ids(entry.sight_legal(self._raw))
+
+    @cached_property
+    def hand(self) -> tuple[str, ...]:
+        return hand_names(self._sight["hand"])
+
+    @property
+    def hand_sizes(self) -> tuple[int, ...]:
+        return self._by_seat("hand_sizes")
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        return self._by_seat("scores")
+
+    @cached_property
+    def discard(self) -> tuple[str, ...]:
+        """The pile, top last."""
+        return tuple(NAMES[card] for card in self._public["pile"][: self._public["pile_size"]])
+
+    @property
+    def suit(self) -> str:
+        """The suit in force."""
+        return SUITS[self._public["suit"]]
+
+    @property
+    def direction(self) -> int:
+        """1 for clockwise, -1 for counter-clockwise."""
+        return int(self._public["direction"])
+
+    @property
+    def dealer(self) -> int:
+        return int(self._public["dealer"])
+
+    @property
+    def player(self) -> int:
+        """Who has the turn, or played the card that is being dealt with."""
+        return int(self._public["player"])
+
+    @property
+    def stock_size(self) -> int:
+        return int(self._public["stock_size"])
+
+    @property
+    def turns(self) -> int:
+        return int(self._public["turns"])
+
+    @property
+    def round(self) -> int:
+        return int(self._public["round"])
+
+    @property
+    def kings(self) -> int:
+        """How many Kings lie together on top of the pile."""
+        return int(self._public["kings"])
+
+    @property
+    def spoons_left(self) -> tuple[int, ...]:
+        """The spoons still on the table in a race."""
+        return members(self._public["spoons_left"])
+
+    @property
+    def spoon_held(self) -> tuple[int | None, ...]:
+        """The spoon that each player got in this round's current or latest race."""
+        return tuple(None if spoon < 0 else spoon for spoon in self._by_seat("spoon_held"))
+
+    @property
+    def offender(self) -> int | None:
+        """Who may be razzed now."""
+        return None if self._public["offender"] < 0 else int(self._public["offender"])
+
+    @property
+    def shown(self) -> tuple[tuple[str, ...], ...]:
+        """Cards shown and not yet played."""
+        return tuple(tuple(NAMES[c] for c in members(cards)) for cards in self._by_seat("shown"))
+
+    @property
+    def suit_gaps(self) -> tuple[dict[str, int], ...]:
+        """Suits each player is known to lack, but for that many cards drawn since and kept."""
+        return self._gaps(SUITS, len(RANKS))
+
+    @property
+    def rank_gaps(self) -> tuple[dict[str, int], ...]:
+        """As `suit_gaps`, for ranks. A hunt shows a gap in both "A" and "2"."""
+        return self._gaps(RANKS, 0)
+
+    @property
+    def holds_queen(self) -> tuple[bool, ...]:
+        return self._flags("holds_queen")
+
+    @property
+    def holds_answer(self) -> tuple[bool, ...]:
+        """Who is known to hold an Ace or a Two."""
+        return self._flags("holds_answer")
+
+    @property
+    def last_suit(self) -> tuple[str | None, ...]:
+        """The suit each player last played or named in this round."""
+        return tuple(None if suit < 0 else SUITS[suit] for suit in self._by_seat("last_suit"))
+
+    @property
+    def last_spoon(self) -> tuple[int | None, ...]:
+        """The spoon each player last picked in this match."""
+        return tuple(None if spoon < 0 else spoon for spoon in self._by_seat("last_spoon"))
+
+    @cached_property
+    def observation(self) -> np.ndarray:
+        observation = np.empty(OBSERVATION_SIZE, np.float32)
+        entry.sight_observation(self._raw, observation)
+        observation.flags.writeable = False
+        return observation
+
+    @cached_property
+    def action_mask(self) -> np.ndarray:
+        mask = np.zeros(NUM_ACTIONS, np.int8)
+        mask[list(self.legal_actions)] = 1
+        mask.flags.writeable = False
+        return mask

@@ -1,0 +1,49 @@
+"""Fit the reward's estimate of the chance to win: `python -m tools.fit_win_chance`."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from spoons_env import Batch
+from training.learner import shaping
+
+GAMES, STEPS, SEED = 4096, 3000, 2**62
+
+
+def experts_matches() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The totals after each round but the last, who was seated, and their shares of the win."""
+    batch = Batch(GAMES, SEED, [None, *["expert"] * 7], num_players=[3, 4, 5, 6, 7, 8])
+    seated = batch.reset().seats >= 0
+    so_far: list[list[np.ndarray]] = [[] for _ in range(GAMES)]
+    rows = []
+    for _ in range(STEPS):
+        step = batch.step(batch.suggest("expert"))
+        for game in np.flatnonzero(step.round_over):
+            if not step.done[game]:
+                so_far[game].append(step.scores[game].copy())
+                continue
+            size = seated[game].sum()
+            shares = (step.rewards[game] * (size - 1) + 1) / size * seated[game]
+            rows += [(scores, seated[game], shares) for scores in so_far[game]]
+            so_far[game] = []
+        seated = step.seats >= 0
+    scores, seats, wins = map(np.array, zip(*rows, strict=True))
+    return scores, seats, wins
+
+
+def main() -> None:
+    scores, seated, shares = experts_matches()
+
+    def loss(fit: np.ndarray) -> float:
+        logits = np.where(seated, shaping.fitted_logits(scores, seated, tuple(fit)), -1e9)
+        return -(shares * log_softmax(logits, axis=1)).sum() / len(scores)
+
+    bounds = [(1, 20), (-2, 30), (0, 1), (5, 500), (0, 2000)]
+    best = minimize(loss, [5, 1, 0.05, 50, 50], method="SLSQP", bounds=bounds, tol=1e-9)
+    rough = -(shares * np.log(shaping.win_chance(scores, seated, "rough") + 1e-12)).sum()
+    print(f"FITTED = {tuple(best.x.round(3).tolist())}")
+    print(f"Log loss on {len(scores):,} rounds: {best.fun:.4f}; rough: {rough / len(scores):.4f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""The settings of a training run, which are also the flags of `python -m training.ppo`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+DEFAULT_STEPS = 20_000_000
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    """Train a policy with MaskablePPO, then evaluate it against the baselines."""
+
+    steps: int | None = None
+    """Learner decisions to train for: 20,000,000 unless --minutes is given."""
+    minutes: float | None = None
+    """Train for this long. The schedules follow the clock, so such a run does not repeat."""
+    players: tuple[int, ...] = (4,)
+    """Table sizes to train on, the learner included. Repeat one to draw it more often."""
+    opponents: tuple[str, ...] = ("expert",)
+    """Bots, checkpoints or your own policies. Each gets an equal share of the tables."""
+    league: bool = False
+    """Also play against the current policy and its past snapshots."""
+    seed: int = 0
+    """Fixes the deals, the opponents' choices and the initial weights."""
+    out: Path | None = None
+    """A new folder for the run; by default one under checkpoints/."""
+    resume: Path | None = None
+    """Go on with the run in this folder, under its own settings."""
+    init: str | None = None
+    """Start from this checkpoint's weights, and take its network's shape."""
+
+    etiquette: bool = False
+    """Make calls and razzes the players' own actions."""
+    etiquette_share: float = 1.0
+    """With --etiquette, the share of tables that play with it."""
+    slip: float = 0.1
+    """With --etiquette, how often the opposing bots break a rule."""
+    attention: float = 0.9
+    """With --etiquette, how often the opposing bots razz."""
+
+    width: int = 128
+    """Units in each layer of the trunk."""
+    depth: int = 2
+    """Layers in the trunk."""
+    suit_width: int = 64
+    """Units in the encoder that the four suits share."""
+    player_weights: Literal["shared", "separate"] = "shared"
+    """Whether one encoder serves all the players."""
+    critic: Literal["hidden", "public"] = "hidden"
+    """Whether the critic sees the hidden hands. The actor never does."""
+    belief_weight: float = 0.0
+    """The weight of predicting the neighbours' hands as a side task."""
+    win_chance: Literal["fitted", "rough"] = "fitted"
+    """The estimate of the chance to win whose change is a round's reward."""
+
+    num_envs: int = 1024
+    """Games played at once."""
+    rollout: int = 32_768
+    """Learner decisions between updates."""
+    minibatch: int = 2048
+    """Decisions in each gradient step."""
+    epochs: int = 2
+    """Passes over each rollout."""
+    gae_lambda: float = 0.8
+    """How far advantages look ahead. Nothing is discounted."""
+    learning_rate: float = 2e-3
+    """Adam's rate at the start."""
+    final_learning_rate: float = 0.0
+    """Its rate at the end; it changes linearly."""
+    entropy: float = 0.02
+    """The entropy bonus at the start."""
+    final_entropy: float = 0.0
+    """The bonus at the end; it changes linearly."""
+    race_entropy: float = 0.05
+    """A constant bonus for picking spoons, where a habit can be exploited."""
+
+    device: str = "auto"
+    """auto (a GPU where there is one), cpu, cuda, cuda:1 or mps."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """Of the arithmetic while training; auto takes bfloat16 where the hardware has it."""
+    threads: int | None = None
+    """CPU threads; by default every core, up to 8."""
+    save_seconds: float = 60.0
+    """Time between checkpoints."""
+    matches: int = 4000
+    """Matches against each baseline after training; 0 for none."""

@@ -1,0 +1,109 @@
+"""`python -m training.evaluate`: one seat of each agent against a table of each opponent."""
+
+import sys
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from training._cli import command
+from training._files import check_output, write_csv
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatchOptions:
+    agents: tuple[str, ...]
+    """Bots, shipped checkpoints, checkpoint folders, module:Class or sb3:model.zip."""
+    players: tuple[int, ...] = (4,)
+    """Table sizes."""
+    matches: int = 10_000
+    """Matches at each table, rounded up to whole sets of deals."""
+    seed: int = 0
+    """Fixes the deals and every random choice."""
+    mode: Literal["sampled", "greedy"] = "sampled"
+    """Whether networks sample their action or take the likeliest."""
+    etiquette: bool = False
+    """Make calls and razzes the players' own actions."""
+    json: bool = False
+    """Print one JSON object in place of the tables."""
+    csv: Path | None = None
+    """Also write the results to this file."""
+    plot: Path | None = None
+    """Also draw them to this .png, .svg or .pdf file."""
+    threads: int | None = None
+    """By default every core. The results do not depend on it."""
+    ray: str | None = None
+    """Play on the Ray cluster at this address, with the same results."""
+
+    def for_matches(self) -> dict[str, Any]:
+        """The keywords for playing, once it is clear that the results can be written."""
+        from training.plots import SUFFIXES
+
+        check_output("--csv", self.csv)
+        check_output("--plot", self.plot, SUFFIXES)
+        names = ("matches", "seed", "mode", "etiquette", "threads", "ray")
+        return {name: getattr(self, name) for name in names}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(MatchOptions):
+    """Play one seat of each agent against a table of each opponent, all on the same deals."""
+
+    against: tuple[str, ...] = ("expert",)
+    """The opponents, named as agents are."""
+    across_seeds: bool = False
+    """The agents are runs of one method from different seeds: give an interval across them."""
+
+
+def _print_comparisons(report: dict[str, list[dict[str, Any]]]) -> None:
+    from training.reports import percent, print_table
+
+    if report["differences"]:
+        columns = ["agent", "minus", "against", "players"]
+        print_table(
+            "Differences in win rate, on the same deals",
+            [*columns, "difference (95%)"],
+            (
+                [*(row[c] for c in columns), percent(row["difference"], row["difference_ci"], "+")]
+                for row in report["differences"]
+            ),
+        )
+    if report["across_seeds"]:
+        columns = ["runs", "against", "players"]
+        print_table(
+            "Across training seeds",
+            [*columns, "win rate (95%)"],
+            (
+                [*(row[c] for c in columns), percent(row["win_rate"], row["win_rate_ci"])]
+                for row in report["across_seeds"]
+            ),
+        )
+
+
+def main(options: Evaluation) -> None:
+    from training import evaluation, plots, reports
+
+    if options.across_seeds and len(options.agents) < 2:
+        raise ValueError("--across-seeds needs two or more runs. Name each run's folder.")
+    against, players = list(dict.fromkeys(options.against)), list(dict.fromkeys(options.players))
+    with redirect_stdout(sys.stderr):  # a user's policy may print
+        results = evaluation.evaluate_all(options.agents, against, players, **options.for_matches())
+    report = {
+        "results": [result.as_dict() for result in results],
+        "differences": evaluation.differences(results),
+        "across_seeds": evaluation.across_seeds(results) if options.across_seeds else [],
+    }
+    if options.json:
+        reports.print_json(report)
+    else:
+        reports.print_results(results)
+        _print_comparisons(report)
+    if options.csv:
+        rows = ({"table": name} | row for name, table in report.items() for row in table)
+        write_csv(options.csv, map(reports.flat, rows))
+    if options.plot:
+        plots.plot_results(options.plot, results)
+
+
+if __name__ == "__main__":
+    command(Evaluation, main, "evaluate")

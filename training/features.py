@@ -1,0 +1,180 @@
+"""The network's inputs: the observation, rearranged so that weights can be shared.
+
+They have no weights, so the learner computes them once for each decision, not once an epoch.
+Stored checkpoints depend on them, so a change needs a new checkpoint format beside the old.
+The rule options are left out: they are constant in a run, so a network cannot learn their meaning.
+"""
+
+from collections import namedtuple
+
+import numpy as np
+
+from spoons_env._compile import inlined, kernel
+from spoons_env.cards import ACE, EIGHT, JACK, KING, POINTS, QUEEN, TEN, TWO
+from spoons_env.layout import LAYOUT, PLAYER_WIDTH, SUIT_PLAYER_WIDTH, SUIT_WIDTH
+from spoons_env.rules import MAX_PLAYERS as SEATS
+from spoons_env.rules import PHASES, Phase
+
+SUIT, PLAYER, TABLE, SECRET = 48, 24, 176, 16
+"""Widths: for each suit, for each player, for the rest, and for each player's hidden hand."""
+SIZES = (4 * SUIT, SEATS * PLAYER, TABLE)
+SIZE = sum(SIZES)
+IN_FORCE = 27  # within a suit's features
+RACING = SIZES[0] + SIZES[1] + PHASES.index(Phase.SPOONS)
+BELIEFS = 4 * 26
+"""For each suit, the ranks that the next and the previous player hold."""
+HIDDEN_SIZE = SEATS * SECRET + BELIEFS
+
+_AT = namedtuple("_AT", list(LAYOUT))(*(part.start for part in LAYOUT.values()))  # type: ignore[misc]
+_POINTS = np.array(POINTS)
+_POWERS = np.array([TWO, EIGHT, TEN, JACK, QUEEN, KING, ACE])
+Array = np.ndarray
+
+
+@inlined
+def _count_players(seen: Array) -> int:
+    count = 0
+    for place in range(SEATS):
+        count += seen[_AT.present + place * PLAYER_WIDTH] > 0
+    return count
+
+
+@inlined
+def _cards_held(seen: Array, place: int) -> float:
+    return max(8 * seen[_AT.hand_size + place * PLAYER_WIDTH], 1.0)
+
+
+@inlined
+def _suit(seen: Array, suit: int, count: int, out: Array, table: Array) -> None:
+    at = suit * SUIT_WIDTH
+    for rank in range(13):
+        held = seen[at + _AT.hand + rank]
+        unseen = 1 - held / 2 - seen[at + _AT.pile + rank]
+        out[rank], out[13 + rank] = held, unseen - 0.75
+        out[28] += held / 3 if rank != EIGHT else 0
+        out[29] += (unseen - 0.75) / 3
+        out[30] += held * _POINTS[4 * rank] / 50
+        out[31] += held * seen[_AT.top_rank + rank]
+        table[24 + rank] += held
+        table[37 + rank] += (unseen - 0.75) / 2
+    out[26], out[IN_FORCE] = seen[at + _AT.top_suit], seen[at + _AT.suit_in_force]
+    for role, place in enumerate((0, 1, 2, count - 1)):
+        block = at + place * SUIT_PLAYER_WIDTH
+        out[32 + 3 * role] = seen[block + _AT.suit_gap]
+        out[33 + 3 * role] = seen[block + _AT.last_suit]
+        out[34 + 3 * role] = min(2 * seen[block + _AT.shown], 2)
+    for place in range(1, count):
+        block, near = at + place * SUIT_PLAYER_WIDTH, 1 / _cards_held(seen, place)
+        out[44] += near * seen[block + _AT.suit_gap]
+        out[45] += near * seen[block + _AT.last_suit]
+        out[46] += near * min(2 * seen[block + _AT.shown], 2)
+    out[47] = out[28] == 0
+
+
+@inlined
+def _player(seen: Array, place: int, count: int, best: float, out: Array) -> None:
+    at, held = place * PLAYER_WIDTH, _cards_held(seen, place)
+    score = seen[at + _AT.score]
+    out[0], out[1], out[2], out[3] = 1, place == 0, place == 1, place == count - 1
+    out[4], out[5], out[6] = place / count, min(held, 24) / 6 - 1, 2 / held
+    out[7], out[8] = held == 1, held == 2
+    out[9], out[10] = 2 * score - 1, 4 * (score - seen[_AT.score])
+    out[11] = 1 / (1 + 10 * (score - best))
+    out[12] = max(5 * score - 4, 0)
+    out[13], out[14] = seen[at + _AT.rank_gap + ACE], seen[at + _AT.rank_gap + TWO]
+    out[15], out[16] = seen[at + _AT.rank_gap + KING], seen[at + _AT.rank_gap + EIGHT]
+    out[17], out[18] = seen[at + _AT.holds_queen], seen[at + _AT.dealer]
+    out[19] = seen[at + _AT.offender]
+    for suit in range(4):
+        block = suit * SUIT_WIDTH + place * SUIT_PLAYER_WIDTH
+        gap = seen[block + _AT.suit_gap]
+        out[20] += gap * seen[suit * SUIT_WIDTH + _AT.suit_in_force]
+        out[21] += gap / 2
+        out[22] += min(seen[block + _AT.shown], 1)
+    out[23] = seen[at + _AT.on_turn]
+
+
+@inlined
+def _table(seen: Array, count: int, players: Array, out: Array) -> None:
+    for phase in range(len(PHASES)):
+        out[phase] = seen[_AT.phase + phase]
+    for rank in range(13):
+        out[11 + rank] = seen[_AT.top_rank + rank]
+        out[50 + rank] = seen[_AT.rank_gap + PLAYER_WIDTH + rank]
+        out[63 + rank] = seen[_AT.rank_gap + (count - 1) * PLAYER_WIDTH + rank]
+    out[76 + count - 3] = 1
+    out[82], out[83] = min(seen[_AT.kings], 2), 2 * seen[_AT.stock_size] - 1
+    out[84] = min(5 * seen[_AT.turns], 2)
+    for spoon in range(7):
+        out[85 + spoon] = seen[_AT.spoons_left + spoon]
+    for place in range(1, count):
+        at = place * PLAYER_WIDTH
+        out[99] = max(out[99], players[place * PLAYER + 6])
+        out[100] = max(out[100], seen[at + _AT.score])
+        out[101] += players[place * PLAYER + 6] / 3
+        if seen[at + _AT.racing]:
+            for spoon in range(7):
+                out[92 + spoon] += seen[at + _AT.last_spoon + spoon] / 2
+    for rank in range(13):
+        out[102] += out[24 + rank] * _POINTS[4 * rank] / 100
+    out[103] = out[24 + ACE] + out[24 + TWO] == 0
+    for role, place in enumerate((0, 1, count - 1)):
+        for feature in range(PLAYER):
+            out[104 + role * PLAYER + feature] = players[place * PLAYER + feature]
+
+
+@kernel
+def _fill(observations: Array, features: Array) -> None:
+    for row in range(len(observations)):
+        seen, out = observations[row], features[row]
+        players, table = out[SIZES[0] :], out[SIZES[0] + SIZES[1] :]
+        count = max(_count_players(seen), 3)
+        best = seen[_AT.score]
+        for place in range(count):
+            best = min(best, seen[_AT.score + place * PLAYER_WIDTH])
+        for suit in range(4):
+            _suit(seen, suit, count, out[suit * SUIT :], table)
+        for place in range(count):
+            _player(seen, place, count, best, players[place * PLAYER :])
+        _table(seen, count, players, table)
+
+
+@kernel
+def _fill_hidden(observations: Array, hands: Array, seats: Array, hidden: Array) -> None:
+    for row in range(len(observations)):
+        seen, count = observations[row], _count_players(observations[row])
+        for place in range(count):
+            hand, out = hands[row, seats[row, place]], hidden[row, place * SECRET :]
+            suits = 0
+            for card in range(52):
+                if hand[card]:
+                    rank, suit = card >> 2, card & 3
+                    in_force = seen[suit * SUIT_WIDTH + _AT.suit_in_force]
+                    for index in range(len(_POWERS)):
+                        out[index] += hand[card] * (rank == _POWERS[index])
+                    out[7] += hand[card] * _POINTS[card] / 100
+                    out[8] += hand[card] * in_force / 2
+                    out[9] = max(out[9], in_force, seen[_AT.top_rank + rank], rank == EIGHT)
+                    out[10] += hand[card] / 6
+                    out[11] += (suits >> suit & 1 == 0) / 4
+                    suits |= 1 << suit
+                    if place == 1 or place == count - 1:
+                        hidden[row, SEATS * SECRET + suit * 26 + (place > 1) * 13 + rank] = 1
+            out[12], out[13] = out[0] + out[6] == 0, 2 / _cards_held(seen, place)
+            out[14], out[15] = place / count, 1
+
+
+def public_features(observations: np.ndarray) -> np.ndarray:
+    observations = np.ascontiguousarray(observations, np.float32)
+    if observations.shape[1:] != (_AT.present + SEATS * PLAYER_WIDTH,):
+        raise ValueError(f"Expected rows of Spoons observations, not shape {observations.shape}.")
+    features = np.zeros((len(observations), SIZE), np.float32)
+    _fill(observations, features)
+    return features
+
+
+def hidden_features(observations: np.ndarray, hands: np.ndarray, seats: np.ndarray) -> np.ndarray:
+    """What the actor must not see: a summary of each hand, then the beliefs' targets."""
+    hidden = np.zeros((len(observations), HIDDEN_SIZE), np.float32)
+    _fill_hidden(observations, hands, seats, hidden)
+    return hidden

@@ -1,0 +1,57 @@
+"""95% intervals. Matches that share deals are not independent, so the unit is the set."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+Interval = tuple[float, float]
+
+
+def _critical(units: int) -> float:
+    return float(special.stdtrit(max(units - 1, 1), 0.975))
+
+
+def rate_interval(sets: np.ndarray) -> Interval:
+    """Wilson's interval for the mean of values from 0 to 1, at their effective sample size.
+
+    One imagined set of the greatest possible variance keeps it open when all the sets agree.
+    At 0% and 100% nothing shows the variance, and each set counts as a single trial.
+    """
+    count, rate = len(sets), float(sets.mean())
+    worst = rate * (1 - rate)
+    scatter = float(((sets - rate) ** 2).sum())
+    trials = count * count / min(scatter / worst + 1, count) if worst > 1e-12 else count
+    pull = _critical(count) ** 2 / trials
+    centre = (rate + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * worst + pull * pull / 4) / (1 + pull)
+    return max(min(centre - half, rate), 0.0), min(max(centre + half, rate), 1.0)
+
+
+def difference_interval(differences: np.ndarray) -> Interval:
+    """A paired t interval. One imagined set that differs by 1 keeps it open when none differs."""
+    count, mean = len(differences), float(differences.mean())
+    scatter = float(((differences - mean) ** 2).sum()) + 1
+    half = _critical(count) * math.sqrt(scatter / max(count - 1, 1) / count)
+    return max(mean - half, -1.0), min(mean + half, 1.0)
+
+
+def mean_interval(values: np.ndarray) -> Interval:
+    """A t interval for the mean of two or more independent runs."""
+    mean = float(values.mean())
+    half = _critical(len(values)) * float(values.std(ddof=1)) / math.sqrt(len(values))
+    return mean - half, mean + half
+
+
+def seeds_interval(by_run: np.ndarray) -> Interval:
+    """For a method's win rate, from its runs' values in each set.
+
+    The runs met the same deals, so their scatter leaves out the luck of those; it is added.
+    """
+    mean, (low, high) = float(by_run.mean()), mean_interval(by_run.mean(axis=1))
+    deals_low, deals_high = rate_interval(by_run.mean(axis=0))
+    below, above = (
+        math.hypot(mean - low, mean - deals_low),
+        math.hypot(high - mean, deals_high - mean),
+    )
+    return max(mean - below, 0.0), min(mean + above, 1.0)

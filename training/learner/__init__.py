@@ -1,0 +1,1 @@
+"""What `python -m training.ppo` is made of. Not public."""

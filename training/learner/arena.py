@@ -1,0 +1,91 @@
+"""The training tables, where a round is an episode and the learner may hold several seats."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from spoons_env import Batch, Step
+from spoons_env.batch.runner import Runner
+from spoons_env.bots import Policy
+from spoons_env.engine.state import GAME
+from training.config import TrainConfig
+from training.learner import league
+from training.learner.shaping import win_chance
+from training.network import Network
+from training.policies import NetworkPolicy
+from training.vec_env import BatchVecEnv
+
+_REWARD_SCALE = 4.0  # times the root of the table's size, for returns of about unit size
+
+
+class Arena(BatchVecEnv):
+    """Its rewards have a column for each seat, and `player` says who must choose in each row.
+
+    Frozen networks are not seated in the batch, which would ask them again and again for ever
+    fewer games. Their choices come out as rows, like the learner's, and cost one pass a step.
+    """
+
+    def __init__(
+        self,
+        config: TrainConfig,
+        snapshots: Sequence[Network],
+        opponents: Sequence[Policy],
+        seed: np.random.SeedSequence,
+    ) -> None:
+        super().__init__(config.num_envs)
+        rng = np.random.default_rng(seed)
+        self._estimate = config.win_chance
+        self._lineups = league.lineups(config, rng)
+        rivals = [
+            *snapshots,
+            *(o.network if isinstance(o, NetworkPolicy) else o for o in opponents),
+        ]
+        self.frozen = {i: net for i, net in enumerate(rivals, 1) if isinstance(net, Network)}
+        seated: list[Any] = [None, *(None if isinstance(r, Network) else r for r in rivals)]
+        runner = Runner(config.num_envs, {"num_players": config.players})
+        runner.seat(seated, self._lineups)
+        runner.seed_all(int(rng.integers(2**63)))
+        if config.etiquette:
+            polite = rng.random(config.num_envs) < config.etiquette_share
+            runner.games.view(GAME)["public"]["rules"]["etiquette"] = polite
+        self.batch = Batch._over(runner)
+        self._measured = (self._lineups[:, 1:] > len(snapshots)).all(axis=1)
+        self._width = runner.width
+        self.results = np.zeros(3)
+        """Matches finished alone against `--opponents`; the wins; the wins that are a fair share."""
+
+    def _take(self, step: Step) -> np.ndarray:
+        self.now = step
+        self.player = self._lineups[np.arange(self.num_envs), step.seat]
+        return step.observation
+
+    def _begin_matches(self, step: Step, rows: np.ndarray) -> None:
+        self._seated[rows] = step.seats[rows, : self._width] >= 0
+        self._chance[rows] = self._seated[rows] / self._seated[rows].sum(axis=1, keepdims=True)
+
+    def reset(self) -> np.ndarray:
+        step = self.batch.reset()
+        self._seated = np.zeros((self.num_envs, self._width), bool)
+        self._chance = np.zeros((self.num_envs, self._width))
+        self._begin_matches(step, np.arange(self.num_envs))
+        return self._take(step)
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        step = self.batch.step(self._actions)
+        rewards = np.zeros((self.num_envs, self._width), np.float32)
+        if len(rows := np.flatnonzero(step.round_over)):
+            seated, done = self._seated[rows], step.done[rows]
+            size = seated.sum(axis=1, keepdims=True)
+            share = (step.rewards[rows] * (size - 1) + 1) / size * seated
+            estimate = win_chance(step.scores[rows], seated, self._estimate)
+            chance = np.where(done[:, None], share, estimate)
+            rewards[rows] = (chance - self._chance[rows]) * _REWARD_SCALE * np.sqrt(size)
+            self._chance[rows] = chance
+            self._begin_matches(step, rows[done])
+            counted = done & self._measured[rows]
+            self.results += counted.sum(), share[counted, 0].sum(), (1 / size[counted]).sum()
+        return self._take(step), rewards, step.round_over, []
+
+    def action_masks(self) -> np.ndarray:
+        return self.now.action_mask

@@ -1,0 +1,115 @@
+"""A rollout buffer for turn-based games, in which each seat's decisions form their own chain."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
+
+from spoons_env._compile import kernel
+from spoons_env.actions import NUM_ACTIONS
+
+_NONE = -1
+
+
+@kernel
+def _advantages(
+    following: np.ndarray, rewards: np.ndarray, values: np.ndarray, lam: float, out: np.ndarray
+) -> None:
+    """Undiscounted GAE. A decision that is still open keeps an advantage of 0."""
+    for index in range(len(out) - 1, -1, -1):
+        after = following[index]
+        if after != _NONE:
+            out[index] = values[after] - values[index] + lam * out[after]
+        elif not np.isnan(rewards[index]):
+            out[index] = rewards[index] - values[index]
+
+
+class ChainBuffer:
+    """A decision is open until its seat decides again or the round ends.
+
+    Those still open at an update only lend their values to it, and are kept for the next.
+    """
+
+    def __init__(
+        self, rollout: int, games: int, seats: int, inputs: torch.Tensor, gae_lambda: float
+    ) -> None:
+        """`inputs` is an empty row with the width, type and device of those to be stored."""
+        size = rollout + games * (seats + 1)
+        self.gae_lambda = gae_lambda
+        self.inputs = inputs.new_empty((size, len(inputs)))
+        self.masks = inputs.new_empty((size, NUM_ACTIONS), dtype=torch.int8)
+        self._actions = np.zeros(size, np.int64)
+        self._log_probs, self._values, self._rewards = np.zeros((3, size), np.float32)
+        self._following = np.zeros(size, np.int64)
+        self._open = np.full((games, seats), _NONE)
+        self._size = 0
+
+    @property
+    def closed(self) -> int:
+        return self._size - int((self._open != _NONE).sum())
+
+    def reset(self) -> None:
+        still_open = self._open != _NONE
+        kept = self._open[still_open]
+        self._size = len(kept)
+        self._open[still_open] = np.arange(self._size)
+        stores = self._actions, self._log_probs, self._values, self._rewards, self._following
+        for store in (self.inputs, self.masks, *stores):
+            store[: self._size] = store[kept]  # type: ignore[assignment]
+
+    def add(
+        self,
+        games: np.ndarray,
+        seats: np.ndarray,
+        inputs: torch.Tensor,
+        masks: torch.Tensor,
+        actions: np.ndarray,
+        log_probs: np.ndarray,
+        values: np.ndarray,
+    ) -> None:
+        new = slice(self._size, self._size + len(games))
+        self.inputs[new], self.masks[new] = inputs, masks
+        self._actions[new], self._log_probs[new], self._values[new] = actions, log_probs, values
+        self._rewards[new], self._following[new] = np.nan, _NONE
+        indices, before = np.arange(new.start, new.stop), self._open[games, seats]
+        self._following[before[before != _NONE]] = indices[before != _NONE]
+        self._open[games, seats] = indices
+        self._size = new.stop
+
+    def end_rounds(self, over: np.ndarray, rewards: np.ndarray) -> None:
+        last = self._open[over]
+        self._rewards[last[last != _NONE]] = rewards[over][last != _NONE]
+        self._open[over] = _NONE
+
+    def finish(self) -> None:
+        size = self._size
+        advantages = np.zeros(size, np.float32)
+        _advantages(self._following, self._rewards, self._values, self.gae_lambda, advantages)
+        self._rows = np.flatnonzero(
+            (self._following[:size] != _NONE) | ~np.isnan(self._rewards[:size])
+        )
+        # MaskablePPO.train reads these two for its log.
+        self.values = self._values[self._rows]
+        self.returns = self.values + advantages[self._rows]
+        self._advantages = advantages[self._rows]
+
+    def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
+        device = self.inputs.device
+        order = torch.randperm(len(self._rows)).numpy()
+        # Near-equal parts, because a tiny last one would make a noisy step.
+        for part in np.array_split(order, max(round(len(order) / batch_size), 1)):
+            rows = self._rows[part]
+            index = torch.from_numpy(rows).to(device)
+            actions, *numbers = (
+                torch.from_numpy(column).to(device)
+                for column in (
+                    self._actions[rows],
+                    self.values[part],
+                    self._log_probs[rows],
+                    self._advantages[part],
+                    self.returns[part],
+                )
+            )
+            inputs, masks = self.inputs.index_select(0, index), self.masks.index_select(0, index)
+            yield MaskableRolloutBufferSamples(inputs, actions, *numbers, masks)  # type: ignore[call-arg]

@@ -1,0 +1,66 @@
+"""Results as tables for the terminal."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from training._cli import printable
+
+if TYPE_CHECKING:
+    from training.evaluation import Result
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Cells are plain text, so brackets in a user's name for an agent are not read as markup."""
+
+    def plain(cell: object) -> Text:
+        return Text(printable(cell).replace("\n", "\\n"))
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for name in header:
+        table.add_column(plain(name), overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    console = Console(width=None if sys.stdout.isatty() else 250)
+    console.print(Text(printable(title), "bold"), table, "")
+
+
+def print_json(data: Mapping[str, Any]) -> None:
+    print(json.dumps(data, indent=1, allow_nan=False))
+
+
+def percent(value: float, interval: Sequence[float], sign: str = "") -> str:
+    return f"{value:{sign}.1%} ({interval[0] * 100:{sign}.1f} to {interval[1] * 100:{sign}.1f})"
+
+
+def print_results(results: Sequence["Result"]) -> None:
+    first = results[0]
+    manners = ", with etiquette" if first.etiquette else ""
+    print_table(
+        f"One seat against a table of each opponent (seed {first.seed}, {first.mode} play{manners})",
+        ["agent", "against", "players", "matches", "win rate (95%)"]
+        + ["fair shares", "points a round", "races lost", "blocked"],
+        (
+            [r.agent, r.against, r.players, f"{r.matches:,}", percent(r.win_rate, r.win_rate_ci)]
+            + [f"{r.fair_shares:.2f}", f"{r.points_per_round:.1f}", f"{r.races_lost:.1%}"]
+            + [f"{r.blocked_rounds:.2%}"]
+            for r in results
+        ),
+    )
+
+
+def flat(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A row for a CSV file, with each interval as two columns."""
+    columns = {}
+    for name, value in row.items():
+        if name.endswith("_ci"):
+            columns[f"{name}_low"], columns[f"{name}_high"] = value or (None, None)
+        else:
+            columns[name] = value
+    return columns

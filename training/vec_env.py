@@ -1,0 +1,107 @@
+"""Stable-Baselines3's `VecEnv`, over a `Batch`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
+
+from spoons_env.envs.spaces import action_space, observation_space
+from spoons_env.envs.vector import SpoonsVectorEnv
+
+
+class BatchVecEnv(VecEnv):
+    """The parts of `VecEnv` that presume an object for each game, where there is none."""
+
+    render_mode: str | None = None
+
+    def __init__(self, num_envs: int) -> None:
+        super().__init__(num_envs, observation_space(), action_space())
+
+    def action_masks(self) -> np.ndarray:
+        raise NotImplementedError
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def close(self) -> None:
+        """A batch holds nothing but memory."""
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise ValueError(f"The games are one batch, so {attr_name} cannot be set on some of them.")
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> Any:
+        if method_name != "action_masks":
+            raise AttributeError(f"The games are one batch, with no method {method_name!r}.")
+        masks = self.action_masks()
+        return masks if indices is None else masks[list(self._get_indices(indices))]
+
+    def env_is_wrapped(
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+
+class SpoonsVecEnv(BatchVecEnv):
+    """`Spoons-v0` many times over. It takes the keywords of the Gymnasium vector environment."""
+
+    def __init__(
+        self, num_envs: int, *, seed: int | None = None, on_illegal: str = "raise", **options: Any
+    ) -> None:
+        self._envs = SpoonsVectorEnv(
+            num_envs, autoreset_mode="SameStep", on_illegal=on_illegal, **options
+        )
+        self.batch, self.render_mode = self._envs.batch, self._envs.render_mode
+        super().__init__(self._envs.num_envs)
+        self.metadata = self._envs.metadata
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        if seed is not None:
+            self.seed(seed)
+
+    def _infos(self, infos: dict[str, Any]) -> list[dict[str, Any]]:
+        keys = [key for key in infos if not key.startswith(("_", "final_"))]
+        columns = [infos[key].tolist() if infos[key].ndim == 1 else infos[key] for key in keys]
+        return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def reset(self) -> np.ndarray:
+        if any(options != self._options[0] for options in self._options):
+            raise ValueError("The games are one batch, so give set_options one set-up for all.")
+        observation, infos = self._envs.reset(seed=self._seeds, options=self._options[0])
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:], self._lengths[:] = 0, 0
+        self.reset_infos = self._infos(infos)
+        return observation
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        observation, rewards, done, _, columns = self._envs.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        infos = self._infos(columns)
+        for game in np.flatnonzero(done):
+            self.reset_infos[game] = infos[game]
+            infos[game] = {key: columns["final_info"][key][game] for key in infos[game]} | {
+                "terminal_observation": columns["final_obs"][game],
+                "TimeLimit.truncated": False,
+                "episode": {"r": float(self._returns[game]), "l": int(self._lengths[game])},
+            }
+        self._returns[done], self._lengths[done] = 0, 0
+        return observation, rewards.astype(np.float32), done, infos
+
+    def action_masks(self) -> np.ndarray:
+        return self._envs.action_masks()
+
+    def get_images(self) -> Sequence[Any]:
+        return self._envs.render() or [None] * self.num_envs
+
+    def close(self) -> None:
+        self._envs.close()
