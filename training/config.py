@@ -34,10 +34,10 @@ class TrainConfig:
     """Make calls and razzes the players' own actions."""
     etiquette_share: float = 1.0
     """With --etiquette, the share of tables that play with it."""
-    slip: float = 0.1
-    """With --etiquette, how often the opposing bots break a rule."""
-    attention: float = 0.9
-    """With --etiquette, how often the opposing bots razz."""
+    slip: float | None = 0.1
+    """With --etiquette, how often the opposing bots break a rule; None for their own default."""
+    attention: float | None = 0.9
+    """With --etiquette, how often the opposing bots razz; None for their own default."""
 
     width: int = 128
     """Units in each layer of the trunk."""
@@ -54,6 +54,13 @@ class TrainConfig:
     win_chance: Literal["fitted", "rough"] = "fitted"
     """The estimate of the chance to win whose change is a round's reward."""
 
+    teacher: str = "expert"
+    """An agent to imitate at first, which saves most of the early training."""
+    imitation: float = 1.0
+    """The weight of imitation at the start; 0 to learn from rewards alone, as --init does."""
+    imitation_share: float = 0.3
+    """The share of the run over which that weight falls to 0."""
+
     num_envs: int = 1024
     """Games played at once."""
     rollout: int = 32_768
@@ -68,7 +75,7 @@ class TrainConfig:
     """Adam's rate at the start."""
     final_learning_rate: float = 0.0
     """Its rate at the end; it changes linearly."""
-    entropy: float = 0.02
+    entropy: float = 0.01
     """The entropy bonus at the start."""
     final_entropy: float = 0.0
     """The bonus at the end; it changes linearly."""

@@ -11,23 +11,24 @@ import numpy as np
 
 from spoons_env._compile import inlined, kernel
 from spoons_env.cards import ACE, EIGHT, JACK, KING, POINTS, QUEEN, TEN, TWO
+from spoons_env.engine.bits import EIGHTS, copies, lowest, of_rank, of_suit
+from spoons_env.engine.scoring import hand_points
+from spoons_env.engine.state import GAME, seat_after
 from spoons_env.layout import LAYOUT, PLAYER_WIDTH, SUIT_PLAYER_WIDTH, SUIT_WIDTH
 from spoons_env.rules import MAX_PLAYERS as SEATS
 from spoons_env.rules import PHASES, Phase
 
-SUIT, PLAYER, TABLE, SECRET = 48, 24, 176, 16
+SUIT, PLAYER, TABLE, SECRET = 48, 24, 224, 16
 """Widths: for each suit, for each player, for the rest, and for each player's hidden hand."""
 SIZES = (4 * SUIT, SEATS * PLAYER, TABLE)
 SIZE = sum(SIZES)
-IN_FORCE = 27  # within a suit's features
 RACING = SIZES[0] + SIZES[1] + PHASES.index(Phase.SPOONS)
 BELIEFS = 4 * 26
 """For each suit, the ranks that the next and the previous player hold."""
-HIDDEN_SIZE = SEATS * SECRET + BELIEFS
 
 _AT = namedtuple("_AT", list(LAYOUT))(*(part.start for part in LAYOUT.values()))  # type: ignore[misc]
 _POINTS = np.array(POINTS)
-_POWERS = np.array([TWO, EIGHT, TEN, JACK, QUEEN, KING, ACE])
+_POWERS = (TWO, EIGHT, TEN, JACK, QUEEN, KING, ACE)
 Array = np.ndarray
 
 
@@ -57,7 +58,7 @@ def _suit(seen: Array, suit: int, count: int, out: Array, table: Array) -> None:
         out[31] += held * seen[_AT.top_rank + rank]
         table[24 + rank] += held
         table[37 + rank] += (unseen - 0.75) / 2
-    out[26], out[IN_FORCE] = seen[at + _AT.top_suit], seen[at + _AT.suit_in_force]
+    out[26], out[27] = seen[at + _AT.top_suit], seen[at + _AT.suit_in_force]
     for role, place in enumerate((0, 1, 2, count - 1)):
         block = at + place * SUIT_PLAYER_WIDTH
         out[32 + 3 * role] = seen[block + _AT.suit_gap]
@@ -134,34 +135,36 @@ def _fill(observations: Array, features: Array) -> None:
             best = min(best, seen[_AT.score + place * PLAYER_WIDTH])
         for suit in range(4):
             _suit(seen, suit, count, out[suit * SUIT :], table)
+            if seen[suit * SUIT_WIDTH + _AT.suit_in_force]:
+                for feature in range(SUIT):
+                    table[TABLE - SUIT + feature] = out[suit * SUIT + feature]
         for place in range(count):
             _player(seen, place, count, best, players[place * PLAYER :])
         _table(seen, count, players, table)
 
 
 @kernel
-def _fill_hidden(observations: Array, hands: Array, seats: Array, hidden: Array) -> None:
-    for row in range(len(observations)):
-        seen, count = observations[row], _count_players(observations[row])
+def _fill_hidden(raw_games: Array, seats: Array, beliefs: bool, hidden: Array) -> None:
+    games = raw_games.view(GAME)
+    for row in range(len(games)):
+        public = games[row]["public"]
+        count, in_force = public["rules"]["num_players"], of_suit(public["suit"])
         for place in range(count):
-            hand, out = hands[row, seats[row, place]], hidden[row, place * SECRET :]
-            suits = 0
-            for card in range(52):
-                if hand[card]:
-                    rank, suit = card >> 2, card & 3
-                    in_force = seen[suit * SUIT_WIDTH + _AT.suit_in_force]
-                    for index in range(len(_POWERS)):
-                        out[index] += hand[card] * (rank == _POWERS[index])
-                    out[7] += hand[card] * _POINTS[card] / 100
-                    out[8] += hand[card] * in_force / 2
-                    out[9] = max(out[9], in_force, seen[_AT.top_rank + rank], rank == EIGHT)
-                    out[10] += hand[card] / 6
-                    out[11] += (suits >> suit & 1 == 0) / 4
-                    suits |= 1 << suit
-                    if place == 1 or place == count - 1:
-                        hidden[row, SEATS * SECRET + suit * 26 + (place > 1) * 13 + rank] = 1
-            out[12], out[13] = out[0] + out[6] == 0, 2 / _cards_held(seen, place)
-            out[14], out[15] = place / count, 1
+            hand = games[row]["hands"][seat_after(public, seats[row], place)]
+            once, twice, out = hand[0], hand[1], hidden[row, place * SECRET :]
+            for index, rank in enumerate(_POWERS):
+                out[index] = copies(once, twice, of_rank(rank))
+            held = max(copies(once, twice, -1), 1)
+            out[7], out[8] = hand_points(hand) / 100, copies(once, twice, in_force) / 2
+            out[9] = once & (in_force | of_rank(public["top"] >> 2) | EIGHTS) != 0
+            out[10], out[13], out[14], out[15] = held / 6, 2 / held, place / count, 1
+            out[12] = out[0] + out[6] == 0
+            for suit in range(4):
+                out[11] += (once & of_suit(suit) != 0) / 4
+            while beliefs and once and (place == 1 or place == count - 1):
+                card = lowest(once)
+                hidden[row, SEATS * SECRET + (card & 3) * 26 + (place > 1) * 13 + (card >> 2)] = 1
+                once &= once - 1
 
 
 def public_features(observations: np.ndarray) -> np.ndarray:
@@ -173,8 +176,12 @@ def public_features(observations: np.ndarray) -> np.ndarray:
     return features
 
 
-def hidden_features(observations: np.ndarray, hands: np.ndarray, seats: np.ndarray) -> np.ndarray:
+def hidden_size(beliefs: bool) -> int:
+    return SEATS * SECRET + beliefs * BELIEFS
+
+
+def hidden_features(games: np.ndarray, seats: np.ndarray, beliefs: bool) -> np.ndarray:
     """What the actor must not see: a summary of each hand, then the beliefs' targets."""
-    hidden = np.zeros((len(observations), HIDDEN_SIZE), np.float32)
-    _fill_hidden(observations, hands, seats, hidden)
+    hidden = np.zeros((len(seats), hidden_size(beliefs)), np.float32)
+    _fill_hidden(games, seats, beliefs, hidden)
     return hidden

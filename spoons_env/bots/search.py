@@ -50,7 +50,7 @@ def _chance_to_win(public: Public, seat: int) -> float:
         to_go = min(to_go, rules["target_score"] - scores[other])
     if rules["max_rounds"]:
         to_go = min(to_go, 60 * (rules["max_rounds"] - public["round"]))
-    spread = 4.5 * math.sqrt(to_go + 40)
+    spread = 6 * math.sqrt(to_go + 30)
     total = 0.0
     for other in range(players(public)):
         total += math.exp(min((scores[seat] - scores[other]) / spread, 50.0))

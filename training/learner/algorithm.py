@@ -9,12 +9,13 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import FloatSchedule
 
+from spoons_env.bots import Policy
 from training import features
 from training.config import TrainConfig
 from training.learner.arena import Arena
 from training.learner.buffer import ChainBuffer
 from training.learner.league import LEARNER
-from training.learner.policy import SpoonsPolicy, sample
+from training.learner.policy import SpoonsPolicy
 from training.network import Network
 
 PARTS = ("environment", "inference", "update")
@@ -39,11 +40,19 @@ def pick_dtype(precision: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if device.type == "cpu" and native() else torch.float32
 
 
+def _select(rows: np.ndarray, *tensors: torch.Tensor) -> list[torch.Tensor]:
+    """Padded with repeats, because each new number of rows has its bfloat16 routines compiled."""
+    index = torch.from_numpy(np.resize(rows, -(-len(rows) // 32) * 32)).to(tensors[0].device)
+    return [tensor.index_select(0, index) for tensor in tensors]
+
+
 class TurnBasedPPO(MaskablePPO):
     policy: SpoonsPolicy
 
-    def __init__(self, config: TrainConfig, arena: Arena, network: Network) -> None:
-        self.config, self.arena, self.network = config, arena, network
+    def __init__(
+        self, config: TrainConfig, arena: Arena, network: Network, teacher: Policy
+    ) -> None:
+        self.config, self.arena, self.network, self.teacher = config, arena, network, teacher
         self.seconds = dict.fromkeys(PARTS, 0.0)
         super().__init__(
             SpoonsPolicy,
@@ -72,7 +81,7 @@ class TurnBasedPPO(MaskablePPO):
         for frozen in self.arena.frozen.values():
             frozen.to(self.device)
         self._sees_hands = spec.hidden_critic or spec.beliefs
-        width = features.SIZE + self._sees_hands * features.HIDDEN_SIZE
+        width = features.SIZE + self._sees_hands * features.hidden_size(spec.beliefs) + 1
         row = torch.empty(width, dtype=self.policy.dtype, device=self.device)
         self.chains = ChainBuffer(
             config.rollout, config.num_envs, max(config.players), row, config.gae_lambda
@@ -84,6 +93,10 @@ class TurnBasedPPO(MaskablePPO):
         rate = config.learning_rate + progress * (config.final_learning_rate - config.learning_rate)
         self.lr_schedule = FloatSchedule(rate)
         self.policy.entropy = config.entropy + progress * (config.final_entropy - config.entropy)
+
+        if config.init is None:
+            # Steeply at first, then with a long tail that steadies what the rewards change.
+            self.policy.imitation = config.imitation * max(1 - progress / config.imitation_share, 0) ** 4
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self.device, self.policy.dtype)
@@ -97,19 +110,24 @@ class TurnBasedPPO(MaskablePPO):
         for player, frozen in arena.frozen.items():
             if len(rows := np.flatnonzero(arena.player == player)):
                 with self.policy.arithmetic():
-                    logs = frozen(inputs[rows], masks[rows]).log_probabilities
-                actions[rows] = sample(logs).cpu().numpy()
+                    choice = frozen(*_select(rows, inputs, masks)).choice
+                actions[rows] = choice.sample()[: len(rows)].cpu().numpy()
+        parts = [inputs]
         if self._sees_hands:
-            hidden = features.hidden_features(step.observation, arena.batch.hands(), step.seats)
-            inputs = torch.cat([inputs, self._tensor(hidden)], 1)
+            hidden = features.hidden_features(arena.games, step.seat, self.network.spec.beliefs)
+            parts.append(self._tensor(hidden))
+        taught = arena.batch.suggest(self.teacher) if self.policy.imitation else -np.ones(self.n_envs)
+        inputs = torch.cat([*parts, self._tensor(taught[:, None])], 1)
         rows = np.flatnonzero(arena.player == LEARNER)
-        if len(rows) < self.n_envs:
-            inputs, masks = inputs[rows], masks[rows]
-        if len(rows):
-            chosen, values, logs = (x.cpu().numpy() for x in self.policy(inputs, False, masks))
+        if count := len(rows):
+            if count < self.n_envs:
+                inputs, masks = _select(rows, inputs, masks)
+            outputs = self.policy(inputs, False, masks)
+            chosen, values, logs = (output[:count].cpu().numpy() for output in outputs)
             actions[rows] = chosen
-            self.chains.add(rows, step.seat[rows], inputs, masks, chosen, logs, values)
-            self.num_timesteps += len(rows)
+            seats = step.seat[rows]
+            self.chains.add(rows, seats, inputs[:count], masks[:count], chosen, logs, values)
+            self.num_timesteps += count
         return actions
 
     def collect_rollouts(  # type: ignore[override]

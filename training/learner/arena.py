@@ -49,7 +49,7 @@ class Arena(BatchVecEnv):
         if config.etiquette:
             polite = rng.random(config.num_envs) < config.etiquette_share
             runner.games.view(GAME)["public"]["rules"]["etiquette"] = polite
-        self.batch = Batch._over(runner)
+        self.batch, self.games = Batch._over(runner), runner.games
         self._measured = (self._lineups[:, 1:] > len(snapshots)).all(axis=1)
         self._width = runner.width
         self.results = np.zeros(3)

@@ -97,8 +97,10 @@ class ChainBuffer:
     def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
         device = self.inputs.device
         order = torch.randperm(len(self._rows)).numpy()
-        # Near-equal parts, because a tiny last one would make a noisy step.
-        for part in np.array_split(order, max(round(len(order) / batch_size), 1)):
+        # Parts of one size, a few rows being used twice or not at all: a tiny last part would
+        # make a noisy step, and each new size has its bfloat16 routines compiled.
+        size = min(batch_size, len(order))
+        for part in np.resize(order, (round(len(order) / size), size)):
             rows = self._rows[part]
             index = torch.from_numpy(rows).to(device)
             actions, *numbers = (

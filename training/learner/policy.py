@@ -23,22 +23,15 @@ class _WithSideLoss(torch.autograd.Function):
         return gradients[0], gradients[0].new_ones(())
 
 
-def sample(log_probabilities: Tensor) -> Tensor:
-    """Much faster than `torch.multinomial`, which draws a number for every action."""
-    totals = log_probabilities.exp().cumsum(1)
-    drawn = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
-    return torch.searchsorted(totals, drawn)[:, 0]
-
-
 class SpoonsPolicy(MaskableActorCriticPolicy):
-    """Its inputs are the public features, and then any hidden ones."""
+    """Its inputs are the public features, any hidden ones, and the teacher's action."""
 
     def __init__(
         self, *args: Any, network: Network, dtype: torch.dtype, belief_weight: float, **kwargs: Any
     ) -> None:
         super().__init__(*args, **kwargs)
         self.network, self.dtype, self.belief_weight = network, dtype, belief_weight
-        self.entropy = self.race_entropy = 1.0
+        self.entropy = self.race_entropy = self.imitation = 0.0
 
     def _build(self, lr_schedule: Schedule) -> None:
         """The network is given, and its optimiser is made once it is on its device."""
@@ -50,29 +43,29 @@ class SpoonsPolicy(MaskableActorCriticPolicy):
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
     def _think(self, inputs: Tensor, masks: Any) -> tuple[Thought, Tensor]:
-        public, hidden = inputs[:, : features.SIZE], inputs[:, features.SIZE :]
+        public, hidden = inputs[:, : features.SIZE], inputs[:, features.SIZE : -1]
         with self.arithmetic():
             thought = self.network(public, torch.as_tensor(masks, device=inputs.device))
             values = self.network.value(thought, hidden)
             if self.belief_weight and torch.is_grad_enabled():
                 side_loss = self.belief_weight * self.network.belief_loss(thought, hidden)
                 values = _WithSideLoss.apply(values, side_loss)
+        if self.imitation and torch.is_grad_enabled():
+            side_loss = -self.imitation * thought.choice.log_probability(inputs[:, -1].long()).mean()
+            values = _WithSideLoss.apply(values, side_loss)
         return thought, values
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         thought, values = self._think(obs, action_masks)
-        logs = thought.log_probabilities
-        actions = logs.argmax(1) if deterministic else sample(logs)
-        return actions, values, logs.gather(1, actions[:, None])[:, 0]
+        actions = thought.choice.likeliest() if deterministic else thought.choice.sample()
+        return actions, values, thought.choice.log_probability(actions)
 
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The entropy comes already weighted, because the race has a weight of its own."""
         thought, values = self._think(obs, action_masks)
-        logs = thought.log_probabilities
         weight = torch.where(obs[:, features.RACING] > 0, self.race_entropy, self.entropy)
-        entropy = -(logs.clamp(min=-30).exp() * logs.clamp(min=-30)).sum(1)
-        return values, logs.gather(1, actions[:, None])[:, 0], entropy * weight
+        return values, thought.choice.log_probability(actions), thought.choice.entropy() * weight

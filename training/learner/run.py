@@ -1,6 +1,8 @@
 """One training run, from its settings to its folder."""
 
+import ctypes
 import itertools
+import platform
 import shlex
 import signal
 import threading
@@ -96,7 +98,7 @@ class Run(BaseCallback):
         manners = {"slip": config.slip, "attention": config.attention}
         opponents = [agents.load_with(name, manners) for name in config.opponents]
         arena = Arena(config, self.state.snapshots, opponents, seeds)
-        self.model = TurnBasedPPO(config, arena, self.state.network)
+        self.model = TurnBasedPPO(config, arena, self.state.network, agents.load(config.teacher))
         self.model.num_timesteps = self.state.steps
         self.state.give_moments(self.model.policy.optimizer)
         self.folder = config.resume or _new_folder(config)
@@ -228,11 +230,20 @@ def _stopping_gently(run: Run) -> Iterator[None]:
             signal.signal(number, handler or signal.SIG_DFL)
 
 
+def keep_freed_memory() -> None:
+    """By default glibc returns large tensors' pages at once, and the next step faults them in."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**29)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
+
+
 def train(
     config: TrainConfig, watch: Callable[[Run], bool] | None = None, show_bar: bool = True
 ) -> Run:
     """Run settled settings. `watch` sees each update, and stops the run by returning False."""
     torch.set_num_threads(config.threads or min(cores(), 8))
+    keep_freed_memory()
     with torch.random.fork_rng(devices=[]):
         run = Run(config, watch)
         try:

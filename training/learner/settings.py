@@ -27,6 +27,8 @@ _WHOLE = {
 _REAL = {
     "minutes": (0.001, 10**6),
     "belief_weight": (0, 100),
+    "imitation": (0, 100),
+    "imitation_share": (0.001, 1),
     "save_seconds": (0, 10**6),
     **dict.fromkeys(["etiquette_share", "slip", "attention", "gae_lambda"], (0, 1)),
     **dict.fromkeys(["learning_rate", "final_learning_rate"], (0, 1)),
@@ -43,7 +45,7 @@ def _flag(name: str) -> str:
 def check(config: TrainConfig) -> None:
     for field in fields(config):
         name, value = _flag(field.name), getattr(config, field.name)
-        if value is None and field.default is None:
+        if value is None and type(None) in typing.get_args(field.type):
             continue
         if field.name in _WHOLE:
             whole(name, value, *_WHOLE[field.name])
@@ -57,7 +59,7 @@ def check(config: TrainConfig) -> None:
     whole("The number of --opponents", len(config.opponents), 1, min(config.num_envs, 1000))
     for size in config.players:
         whole("--players", size, MIN_PLAYERS, MAX_PLAYERS)
-    for text in (*config.opponents, config.device, config.init or ""):
+    for text in (*config.opponents, config.device, config.teacher, config.init or ""):
         if not isinstance(text, str):
             raise ValueError(f"Agents and devices are named by text, not {brief(text)}.")
 

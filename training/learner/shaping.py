@@ -7,7 +7,7 @@ from spoons_env import Rules
 
 _TARGET = Rules().target_score
 
-FITTED = (3.0, 0.0, 0.0, 60.0, 0.0)
+FITTED = (6.487, 10.641, 0.393, 16.403, 43.37)
 """From `python -m tools.fit_win_chance`."""
 
 

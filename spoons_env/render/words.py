@@ -1,0 +1,133 @@
+"""Cards, phases and events in plain words."""
+
+from collections.abc import Iterable, Sequence
+
+from spoons_env import actions
+from spoons_env.cards import NAMES, SUIT_SIGNS, SUIT_WORDS, SUITS
+from spoons_env.events import Event, Kind
+from spoons_env.rules import PHASES, Phase
+from spoons_env.view import View
+
+YOU = "you"
+_CALLS = {
+    actions.CALL_RANK: "call{s} its rank",
+    actions.CALL_ROLLER_COASTER: 'call{s} "roller coaster"',
+    actions.CALL_SPOONS: 'call{s} "Spoons!"',
+    actions.CALL_REPEAT: 'call{s} "repeat"',
+    actions.PASS: "say{s} nothing",
+}
+_CAUSES = {Phase.TARGET: "the King", Phase.SPOONS: "missing a spoon", Phase.RAZZ: "the razz"}
+_SLIPS = {
+    Phase.CALL: "miss{es} the right call",
+    Phase.SUIT: "forget{s} to name a suit",
+    Phase.REVERSAL: "play{s} on in the old direction",
+}
+_SENTENCES = {
+    Kind.ROUND_START: "{who} deal{s}.",
+    Kind.UPCARD: "The pile starts with {card}.",
+    Kind.REVERSE: "Play now goes {way}.",
+    Kind.STARTER: "{who} name{s} {whom} to start.",
+    Kind.PLAY: "{who} play{s} {card}.",
+    Kind.SHOW: "{who} show{s} {card}.",
+    Kind.DRAW: "{who} draw{s} a card.",
+    Kind.PASS: "{who} pass{es}: there is nothing to draw.",
+    Kind.DEMAND: "The demand for an Ace or a Two goes to {who}.",
+    Kind.LAPSE: "Nobody has an Ace or a Two, so the demand lapses.",
+    Kind.PENALTY: "{who} draw{s} {count} for {cause}.",
+    Kind.REFILL: "The pile becomes a new stock of {count}.",
+    Kind.SUIT: "{who} name{s} {suit}.",
+    Kind.TARGET: "{who} aim{s} the King at {whom}.",
+    Kind.PICK: "{who} reach{es} for spoon {value}.",
+    Kind.GRAB: "{who} get{s} spoon {value}.",
+    Kind.RACE_LOST: "{who} end{s} up without a spoon.",
+    Kind.RAZZ: "{who} razz{es} {whom}.",
+    Kind.OUT: "{who} go{es} out.",
+    Kind.BLOCKED: "The round is blocked: it has run out of turns.",
+    Kind.SCORE: "{who} score{s} {value}.",
+    Kind.WIN: "{who} win{s} the match.",
+}
+_DUE = {
+    Phase.SHOW_KING: "{who} to show a King",
+    Phase.NAME_STARTER: "{who} to name who starts",
+    Phase.TURN: "{who} to play",
+    Phase.ANSWER: "{who} to answer the Two",
+    Phase.TARGET: "{who} to aim the King",
+    Phase.SUIT: "{who} to name a suit",
+    Phase.SPOONS: "Spoons!",
+    Phase.CALL: "{who} to call the card",
+    Phase.REVERSAL: "Play has reversed",
+    Phase.RAZZ: "{who} slipped. Razz?",
+    Phase.OVER: "Won by {who}",
+}
+
+
+def seat_names(count: int) -> list[str]:
+    return [f"seat {seat}" for seat in range(count)]
+
+
+def card_text(name: str) -> str:
+    return name[0].replace("T", "10") + SUIT_SIGNS[SUITS.index(name[1])]
+
+
+def by_suit(hand: Iterable[str]) -> list[str]:
+    """A hand as people hold it, with black and red suits in turn."""
+    return sorted(hand, key=lambda name: ("CDSH".index(name[1]), NAMES.index(name)))
+
+
+def way(direction: int) -> str:
+    return "clockwise" if direction == 1 else "counter-clockwise"
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def whats_due(view: View, names: Sequence[str]) -> str:
+    who = names[view.player if view.offender is None else view.offender]
+    if view.phase == Phase.OVER:
+        best = min(view.scores)
+        who = " and ".join(name for name, n in zip(names, view.scores, strict=True) if n == best)
+    return _capital(_DUE[view.phase].format(who=who))
+
+
+def _template(event: Event) -> str:
+    if event.kind == Kind.CALL:
+        return "{who} " + _CALLS[event.value] + "."
+    if event.kind == Kind.VIOLATION:
+        return "{who} " + _SLIPS[PHASES[event.value]] + "."
+    if event.kind == Kind.HUNT:
+        found = "find{s} one" if event.value else "find{s} none"
+        return "{who} hunt{s} for an Ace or a Two, draw{s} {count} and " + found + "."
+    if event.kind == Kind.WIN and event.count > 1:
+        return "{who} share{s} the win."
+    return _SENTENCES[event.kind]
+
+
+def narrate(events: Iterable[Event], names: Sequence[str]) -> list[str]:
+    """A sentence for each event, but one for all the cards that a seat gets at a time."""
+    lines: list[str] = []
+    receiving = None
+    for event in events:
+        actor, kind, value, count = event
+        who, card = names[actor], card_text(NAMES[value % 52])
+        s, es = ("", "") if who == YOU else ("s", "es")
+        if kind not in (Kind.DEALT, Kind.DREW):
+            text = _template(event).format(
+                who=who,
+                s=s,
+                es=es,
+                card=card,
+                value=value,
+                count=count,
+                whom=names[value % len(names)],
+                way=way(value),
+                suit=SUIT_WORDS[value % 4],
+                cause=_CAUSES.get(PHASES[value % len(PHASES)]),
+            )
+            lines.append(_capital(text))
+        elif receiving == (actor, kind):
+            lines[-1] = f"{lines[-1][:-1]} {card}."
+        else:
+            lines.append(_capital(f"{who} get{s} {card}."))
+        receiving = actor, kind
+    return lines

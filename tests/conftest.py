@@ -1,0 +1,28 @@
+import os
+import runpy
+import sys
+import warnings
+
+import pytest
+
+os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Runs `python -m training.NAME` in this process, in an empty folder: (status, out, err)."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, *args):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, args)])
+        status = 0
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", ".*found in sys.modules")
+                runpy.run_module(f"training.{name}", run_name="__main__", alter_sys=True)
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run

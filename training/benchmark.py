@@ -1,0 +1,169 @@
+"""`python -m training.benchmark`: our speed beside the peers', measured in one run."""
+
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from training._cli import command, cores, require, say
+
+Part = Literal["peers", "threads", "growth", "training", "startup"]
+Work = Callable[[], float]
+PEER = "OpenSpiel from Python"
+_FIRST_STEP = (
+    "import time; start = time.perf_counter(); import gymnasium; "
+    "env = gymnasium.make('spoons_env:Spoons-v0'); info = env.reset()[1]; "
+    "env.step(info['action_mask'].argmax()); print(time.perf_counter() - start)"
+)
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """Time us and the peers in turn, again and again, and report medians, spread and ratios."""
+
+    parts: tuple[Part, ...] = ("peers", "threads", "growth", "training", "startup")
+    """What to measure."""
+    repeats: int = 7
+    """Turns that each piece of work gets."""
+    seconds: float = 0.3
+    """The least length of a turn."""
+    json: bool = False
+    """Print one JSON object in place of the table."""
+
+
+def _rate(work: Work, seconds: float) -> float:
+    start = time.perf_counter()
+    decisions = work()
+    while time.perf_counter() - start < seconds:
+        decisions += work()
+    return decisions / (time.perf_counter() - start)
+
+
+def _spread(name: str, values: list[float]) -> dict[str, Any]:
+    return {name: statistics.median(values), f"{name}_range": [min(values), max(values)]}
+
+
+def interleave(works: dict[str, tuple[Work, str]], options: Benchmark) -> list[dict[str, Any]]:
+    """Each entry is some work, and the name of the entry that it is compared with, if any."""
+    for work, _ in works.values():
+        work()
+    turns = [
+        {name: _rate(work, options.seconds) for name, (work, _) in works.items()}
+        for _ in range(options.repeats)
+    ]
+    return [
+        {"work": name, "beside": beside or None}
+        | _spread("per_second", [turn[name] for turn in turns])
+        | (_spread("ratio", [turn[name] / turn[beside] for turn in turns]) if beside else {})
+        for name, (_, beside) in works.items()
+    ]
+
+
+def _works(part: Part) -> dict[str, tuple[Work, str]]:
+    from training.speed import ours, peers
+
+    if part == "peers":
+        native = "OpenSpiel's C++ playouts"
+        return {
+            native: (peers.openspiel_playouts(), ""),
+            "Random playouts in the engine": (ours.playouts(), native),
+            PEER: (peers.openspiel_from_python(), ""),
+            "Batch of 1024": (ours.batch(1024), PEER),
+            "Only its output arrays": (ours.output_only(1024), PEER),
+            "Vector environment of 1024": (ours.vector_env(1024), PEER),
+            "AEC loop": (ours.aec_loop(), PEER),
+            "RLCard's UNO": (peers.rlcard_uno(), PEER),
+        }
+    if part == "threads":
+        one = "Batch of 4096, 1 thread"
+        return {
+            one: (ours.batch(4096), ""),
+            "Batch of 4096, 2 threads": (ours.batch(4096, threads=2), one),
+        }
+    usual = "1,024 games, 4 players"
+    return {usual: (ours.batch(1024), "")} | {
+        f"{games:,} games, {players} players": (ours.batch(games, players), usual)
+        for games, players in ((1024, 3), (1024, 8), (65_536, 3), (65_536, 4), (65_536, 8))
+    }
+
+
+def _training(options: Benchmark, report: dict[str, Any]) -> None:
+    from training.speed import learners
+
+    stock, model = "Stock MaskablePPO on DummyVecEnv", learners.our_model()
+    works = {stock: (learners.stock(), ""), "training.ppo": (learners.rollouts(model), stock)}
+    report["results"] += interleave(works, options)
+    total = sum(model.seconds.values())
+    report["training_time_split"] = {part: s / total for part, s in model.seconds.items()}
+
+
+def _startup() -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        run = [sys.executable, "-c", _FIRST_STEP]
+        cold, *warm = (float(subprocess.check_output(run, env=environment)) for _ in range(4))
+    return {"cold": cold, "warm": statistics.median(warm)}
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    return f"{names[0] if names else platform.processor()}, {cores()} cores"
+
+
+def _print(report: dict[str, Any]) -> None:
+    from training.reports import print_table
+
+    def cell(row: dict[str, Any], name: str, form: str) -> str:
+        if name not in row:
+            return ""
+        return "{:{form}} ({:{form}} to {:{form}})".format(row[name], *row[f"{name}_range"], form=form)
+
+    print_table(
+        f"Medians and ranges on {report['hardware']}",
+        ["work", "decisions a second", "ratio", "beside"],
+        (
+            [row["work"], cell(row, "per_second", ",.0f"), cell(row, "ratio", ".2f"), row["beside"] or ""]
+            for row in report["results"]
+        ),
+    )
+    print(f"State of one game in a batch: {report['state_bytes']:,} bytes")
+    if split := report.get("training_time_split"):
+        print("Training time:", ", ".join(f"{part} {share:.0%}" for part, share in split.items()))
+    if startup := report.get("startup_seconds"):
+        print("Import to first step: {warm:.1f} s warm, {cold:.1f} s cold".format(**startup))
+
+
+def main(options: Benchmark) -> None:
+    from spoons_env._checks import real, whole
+    from spoons_env.batch.lanes import LANE
+    from spoons_env.engine.state import GAME
+    from training.reports import print_json
+
+    whole("--repeats", options.repeats, 1, 1000)
+    real("--seconds", options.seconds, 0, 600)
+    if "peers" in options.parts:
+        require("bench")
+    size = GAME.itemsize + LANE.itemsize
+    report: dict[str, Any] = {"hardware": _processor(), "state_bytes": size, "results": []}
+    for part in dict.fromkeys(options.parts):
+        say(f"Measuring: {part}")
+        if part == "startup":
+            report["startup_seconds"] = _startup()
+        elif part == "training":
+            _training(options, report)
+        else:
+            report["results"] += interleave(_works(part), options)
+    (print_json if options.json else _print)(report)
+
+
+if __name__ == "__main__":
+    command(Benchmark, main, "benchmark")

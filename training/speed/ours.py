@@ -1,0 +1,92 @@
+"""Our work, in the same form as the peers'."""
+
+import itertools
+
+import gymnasium
+import numpy as np
+
+from spoons_env import Batch, Rules, spoons_v0
+from spoons_env._compile import kernel
+from spoons_env.batch.lanes import new_step
+from spoons_env.engine.bits import lowest
+from spoons_env.engine.dealing import begin_match, deal
+from spoons_env.engine.entry import NO_JOURNAL
+from spoons_env.engine.journal import JOURNAL
+from spoons_env.engine.legal import legal_now, random_legal
+from spoons_env.engine.moves import move
+from spoons_env.engine.state import GAME, OVER, new_games
+from training.speed.peers import Work
+
+
+@kernel
+def _random_match(raw: np.ndarray, raw_journal: np.ndarray, seed: int) -> int:
+    game, journal = raw.view(GAME)[0], raw_journal.view(JOURNAL)[0]
+    begin_match(game, np.uint64(seed))
+    deal(game, journal)
+    decisions = 0
+    while game["public"]["phase"] != OVER:
+        seat = lowest(game["secret"]["owing"])
+        action = random_legal(legal_now(game, seat), game["secret"]["streams"][seat])
+        move(game, journal, seat, action)
+        decisions += 1
+    return decisions
+
+
+def playouts() -> Work:
+    game, seeds = new_games(Rules()), itertools.count()
+    return lambda: _random_match(game, NO_JOURNAL, next(seeds))
+
+
+def batch(games: int, players: int = 4, threads: int = 1) -> Work:
+    many = Batch(games, seed=0, num_players=players, num_threads=threads)
+    step = many.reset()
+
+    def work() -> int:
+        nonlocal step
+        step = many.step(step.action_mask.argmax(axis=1))
+        return games
+
+    for _ in range(60):  # out of the opening, where all the games are alike
+        work()
+    return work
+
+
+def output_only(games: int) -> Work:
+    """The limit for a batched step: filling fresh arrays, and the caller's search of the mask."""
+
+    def work() -> int:
+        step = new_step(games, 4, 0)
+        step.observation.fill(0)
+        step.action_mask.fill(0)
+        step.action_mask.argmax(axis=1)
+        return games
+
+    return work
+
+
+def vector_env(games: int) -> Work:
+    envs = gymnasium.make_vec("spoons_env:Spoons-v0", games, autoreset_mode="SameStep")
+    info = envs.reset(seed=0)[1]
+
+    def work() -> int:
+        nonlocal info
+        info = envs.step(info["action_mask"].argmax(axis=1))[4]
+        return games
+
+    return work
+
+
+def aec_loop() -> Work:
+    env = spoons_v0.env()
+    env.reset(seed=0)
+
+    def work() -> int:
+        env.reset()
+        decisions = 0
+        for _ in env.agent_iter():
+            observation, _, over, _, _ = env.last()
+            env.step(None if over else observation["action_mask"].argmax())  # type: ignore[index]
+            decisions += not over
+        return decisions
+
+    return work

@@ -1,0 +1,69 @@
+"""The peers' work. Each function returns one that does a little of it and counts the decisions."""
+
+import random
+from collections.abc import Callable
+from typing import Any
+
+Work = Callable[[], float]
+
+
+def _crazy_eights() -> Any:
+    import pyspiel
+
+    options = {"players": 4, "use_special_cards": True, "reshuffle": True}
+    return pyspiel.load_game("crazy_eights", options)
+
+
+def openspiel_from_python() -> Work:
+    from open_spiel.python.observation import make_observation
+
+    game = _crazy_eights()
+    observation, choose = make_observation(game), random.Random(0).choice
+
+    def work() -> int:
+        state, decisions = game.new_initial_state(), 0
+        while (player := state.current_player()) != -4:  # terminal
+            if player < 0:  # the deal is uniform, and this is quicker than `chance_outcomes`
+                state.apply_action(choose(state.legal_actions()))
+            else:
+                observation.set_from(state, player)
+                observation.tensor.copy()
+                state.apply_action(state.legal_actions()[0])
+                decisions += 1
+        return decisions
+
+    return work
+
+
+def openspiel_playouts() -> Work:
+    """Its rollout evaluator does not count, so the length of a random game is sampled first."""
+    import pyspiel
+
+    game, games = _crazy_eights(), 2000
+    bots = [pyspiel.make_uniform_random_bot(player, player) for player in range(4)]
+    decisions = 0
+    for seed in range(games):
+        pyspiel.evaluate_bots(state := game.new_initial_state(), bots, seed)
+        decisions += sum(move.player >= 0 for move in state.full_history())
+    evaluator, start = pyspiel.RandomRolloutEvaluator(100, 0), game.new_initial_state()
+
+    def work() -> float:
+        evaluator.evaluate(start)
+        return 100 * decisions / games
+
+    return work
+
+
+def rlcard_uno() -> Work:
+    import rlcard
+
+    env = rlcard.make("uno", config={"seed": 0})
+
+    def work() -> int:
+        (state, _), decisions = env.reset(), 0
+        while not env.is_over():
+            state, _ = env.step(next(iter(state["legal_actions"])))
+            decisions += 1
+        return decisions
+
+    return work

@@ -1,0 +1,63 @@
+"""`python -m training.tournament`: ratings for any agents, from mixed tables."""
+
+import sys
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from typing import Any
+
+from training._cli import command
+from training._files import write_csv
+from training.evaluate import MatchOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tournament(MatchOptions):
+    """Seat the agents together at random, rotate each line-up through the seats, and rate them."""
+
+
+def _print(report: dict[str, Any]) -> None:
+    from training.reports import print_table
+
+    results = report["results"]
+    print_table(
+        f"Ratings on the Elo scale (seed {report['seed']}, {report['mode']} play)",
+        ["agent", "rating (95%)", "seats played", "fair shares"],
+        (
+            [
+                row["agent"],
+                "{:+.0f} ({:+.0f} to {:+.0f})".format(row["rating"], *row["rating_ci"]),
+                f"{row['seats_played']:,}",
+                f"{row['fair_shares']:.2f}",
+            ]
+            for row in results
+        ),
+    )
+    names = [row["agent"] for row in results]
+    print_table(
+        "When one of the two won at a table with both, how often it was the row",
+        ["", *names],
+        (
+            [name, *("" if share is None else f"{share:.1%}" for share in row)]
+            for name, row in zip(names, report["cross_table"], strict=True)
+        ),
+    )
+
+
+def main(options: Tournament) -> None:
+    import numpy as np
+
+    from training import plots, ratings, reports
+
+    with redirect_stdout(sys.stderr):  # a user's policy may print
+        players = list(dict.fromkeys(options.players))
+        report = ratings.tournament(options.agents, players, **options.for_matches())
+    (reports.print_json if options.json else _print)(report)
+    if options.csv:
+        write_csv(options.csv, map(reports.flat, report["results"]))
+    if options.plot:
+        names = [row["agent"] for row in report["results"]]
+        plots.plot_cross_table(options.plot, names, np.array(report["cross_table"], float))
+
+
+if __name__ == "__main__":
+    command(Tournament, main, "tournament")
