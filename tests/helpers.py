@@ -30,7 +30,9 @@ def position(*hands, discard="7H", stock="", dealer=None, scores=None, seed=0, b
         discard = rest_of_deck(*hands, discard, stock) + discard
     dealer = len(hands) - 1 if dealer is None else dealer
     rules = Rules(num_players=len(hands), **rules)
-    return Game(rules, seed, dealer=dealer, hands=hands, discard=discard, stock=stock, scores=scores)
+    return Game(
+        rules, seed, dealer=dealer, hands=hands, discard=discard, stock=stock, scores=scores
+    )
 
 
 def hoard(*others):
@@ -73,9 +75,9 @@ def wander(seed, steps=400, **rules):
 
 def in_every_phase():
     found = {}
-    for seed in range(6):
-        for game in wander(seed, 1500, etiquette=True, max_rounds=2):
-            found.setdefault(game.view(0).phase, game.clone())
+    for seed in range(8):
+        for game in wander(seed, 600, etiquette=True, max_rounds=2, max_turns=40):
+            found[game.view(0).phase] = found.get(game.view(0).phase) or game.clone()
     assert len(found) == 11
     return found
 

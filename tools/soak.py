@@ -10,7 +10,7 @@ import tyro
 
 from spoons_env import Batch
 from spoons_env.engine.bits import card_counts
-from spoons_env.engine.state import DECK, GAME, OVER
+from spoons_env.engine.state import DECK, GAME, KINDS, OVER
 from spoons_env.layout import observation_high
 
 GAMES = 512
@@ -42,7 +42,7 @@ def _broken(batch: Batch) -> list[str]:
         "two of each card": hands.sum(axis=1, dtype=np.int8) + pile + stock == 2,
         "the pile is remembered": card_counts(public["in_pile"]) == pile,
         "hand sizes": by_kind[:, 13:].sum(axis=1) == public["hand_sizes"].ravel(),
-        "gaps are true": by_kind <= public["may_hold"].reshape(by_kind.shape),
+        "gaps are true": by_kind <= public["may_hold"][:, :, :KINDS].reshape(by_kind.shape),
         "shown cards are held": public["shown"] & ~games["hands"][:, :, 0] == 0,
         "somebody is to act": (games["secret"]["owing"] != 0) == (public["phase"] != OVER),
         "rounds end": public["turns"] <= public["rules"]["max_turns"],

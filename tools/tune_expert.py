@@ -27,11 +27,11 @@ class Tuning:
     """Where to write the weights after each generation."""
     start: Path = weights.FILE
     """The weights to start from."""
-    generations: int = 200
-    candidates: int = 64
-    matches: int = 6000
+    generations: int = 50
+    candidates: int = 256
+    matches: int = 12_000
     """Matches at each table size in a generation."""
-    step: float = 0.4
+    step: float = 0.6
     """The optimiser's first step size."""
     threads: int = 2
     seed: int = 1
@@ -48,7 +48,7 @@ def fitness(players: list[bots.Policy], tuning: Tuning, rng: np.random.Generator
     """Each player's mean share of the win, softened to cut noise, less the fair share."""
     gain, played = np.zeros(len(players)), np.zeros(len(players))
     for size in TABLE_SIZES:
-        lineups = rng.random((tuning.matches, len(players))).argsort(axis=1)[:, :size]
+        lineups = rng.integers(len(players), size=(tuning.matches, size))
         runner = Runner(
             tuning.matches, {"num_players": size}, num_threads=tuning.threads, restart=False
         )
@@ -76,9 +76,9 @@ def tune(tuning: Tuning) -> None:
     means = []
     for generation in range(tuning.generations):
         points = optimiser.ask()
-        # The mean wanders in the noise, so the result is its average over the last quarter.
+        # The mean wanders in the noise, so the result is its average over the last half.
         means.append(optimiser.mean.copy())
-        best = as_rules(names, np.mean(means[len(means) * 3 // 4 :], axis=0))
+        best = as_rules(names, np.mean(means[len(means) // 2 :], axis=0))
         tried = [*(as_rules(names, point) for point in points), start, best]
         gain = fitness([bots.make("expert")._reweigh(rules) for rules in tried], tuning, rng)
         optimiser.tell(points, list(-gain[:-2]))

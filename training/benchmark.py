@@ -125,13 +125,20 @@ def _print(report: dict[str, Any]) -> None:
     def cell(row: dict[str, Any], name: str, form: str) -> str:
         if name not in row:
             return ""
-        return "{:{form}} ({:{form}} to {:{form}})".format(row[name], *row[f"{name}_range"], form=form)
+        return "{:{form}} ({:{form}} to {:{form}})".format(
+            row[name], *row[f"{name}_range"], form=form
+        )
 
     print_table(
         f"Medians and ranges on {report['hardware']}",
         ["work", "decisions a second", "ratio", "beside"],
         (
-            [row["work"], cell(row, "per_second", ",.0f"), cell(row, "ratio", ".2f"), row["beside"] or ""]
+            [
+                row["work"],
+                cell(row, "per_second", ",.0f"),
+                cell(row, "ratio", ".2f"),
+                row["beside"] or "",
+            ]
             for row in report["results"]
         ),
     )

@@ -58,26 +58,31 @@ class TrainConfig:
     """An agent to imitate at first, which saves most of the early training."""
     imitation: float = 1.0
     """The weight of imitation at the start; 0 to learn from rewards alone, as --init does."""
-    imitation_share: float = 0.3
+    imitation_share: float = 0.2
     """The share of the run over which that weight falls to 0."""
+
+    temperature: float = 0.1
+    """Sharpens the saved policy, outside the race; training explores at 1."""
 
     num_envs: int = 1024
     """Games played at once."""
     rollout: int = 32_768
     """Learner decisions between updates."""
-    minibatch: int = 2048
+    minibatch: int = 4096
     """Decisions in each gradient step."""
     epochs: int = 2
     """Passes over each rollout."""
-    gae_lambda: float = 0.8
+    gae_lambda: float = 0.3
     """How far advantages look ahead. Nothing is discounted."""
+    value_weight: float = 1.0
+    """The weight of the critic's loss."""
     learning_rate: float = 2e-3
     """Adam's rate at the start."""
     final_learning_rate: float = 0.0
     """Its rate at the end; it changes linearly."""
-    entropy: float = 0.01
+    entropy: float = 0.02
     """The entropy bonus at the start."""
-    final_entropy: float = 0.0
+    final_entropy: float = 0.01
     """The bonus at the end; it changes linearly."""
     race_entropy: float = 0.05
     """A constant bonus for picking spoons, where a habit can be exploited."""

@@ -18,7 +18,7 @@ from spoons_env.layout import LAYOUT, PLAYER_WIDTH, SUIT_PLAYER_WIDTH, SUIT_WIDT
 from spoons_env.rules import MAX_PLAYERS as SEATS
 from spoons_env.rules import PHASES, Phase
 
-SUIT, PLAYER, TABLE, SECRET = 48, 24, 224, 16
+SUIT, PLAYER, TABLE, SECRET = 56, 24, 240, 16
 """Widths: for each suit, for each player, for the rest, and for each player's hidden hand."""
 SIZES = (4 * SUIT, SEATS * PLAYER, TABLE)
 SIZE = sum(SIZES)
@@ -28,6 +28,7 @@ BELIEFS = 4 * 26
 
 _AT = namedtuple("_AT", list(LAYOUT))(*(part.start for part in LAYOUT.values()))  # type: ignore[misc]
 _POINTS = np.array(POINTS)
+_ALL_MISS = (1 - np.arange(65)[:, None] / 64) ** np.arange(16)
 _POWERS = (TWO, EIGHT, TEN, JACK, QUEEN, KING, ACE)
 Array = np.ndarray
 
@@ -46,7 +47,16 @@ def _cards_held(seen: Array, place: int) -> float:
 
 
 @inlined
-def _suit(seen: Array, suit: int, count: int, out: Array, table: Array) -> None:
+def _chance_of_none(seen: Array, place: int, gap: int, share: float) -> float:
+    """That a player has no card of a kind which makes up this share of the unseen cards."""
+    unknown = 1 / seen[gap] - 1 if seen[gap] else _cards_held(seen, place)
+    return _ALL_MISS[int(min(max(share, 0), 1) * 64), int(min(max(unknown + 0.5, 0), 15))]
+
+
+@inlined
+def _suit(
+    seen: Array, suit: int, count: int, unseen_cards: float, out: Array, table: Array
+) -> None:
     at = suit * SUIT_WIDTH
     for rank in range(13):
         held = seen[at + _AT.hand + rank]
@@ -70,6 +80,18 @@ def _suit(seen: Array, suit: int, count: int, out: Array, table: Array) -> None:
         out[45] += near * seen[block + _AT.last_suit]
         out[46] += near * min(2 * seen[block + _AT.shown], 2)
     out[47] = out[28] == 0
+    out[48], out[49], out[50] = (
+        out[28] == 1 / np.float32(3),
+        out[TEN] * (out[28] > 0.4),
+        out[TWO] > 0,
+    )
+    live = (3 * out[29] + 0.75 * 13) * 2 / unseen_cards
+    out[51] = 8 * live - 2
+    for role, place in enumerate((1, 2, count - 1)):
+        out[52 + role] = _chance_of_none(
+            seen, place, at + place * SUIT_PLAYER_WIDTH + _AT.suit_gap, live
+        )
+        out[55] += out[52 + role] / _cards_held(seen, place)
 
 
 @inlined
@@ -96,7 +118,7 @@ def _player(seen: Array, place: int, count: int, best: float, out: Array) -> Non
 
 
 @inlined
-def _table(seen: Array, count: int, players: Array, out: Array) -> None:
+def _table(seen: Array, count: int, unseen_cards: float, players: Array, out: Array) -> None:
     for phase in range(len(PHASES)):
         out[phase] = seen[_AT.phase + phase]
     for rank in range(13):
@@ -119,6 +141,14 @@ def _table(seen: Array, count: int, players: Array, out: Array) -> None:
     for rank in range(13):
         out[102] += out[24 + rank] * _POINTS[4 * rank] / 100
     out[103] = out[24 + ACE] + out[24 + TWO] == 0
+    twos, aces = (4 * out[37 + TWO] + 6) / unseen_cards, (4 * out[37 + ACE] + 6) / unseen_cards
+    out[176], out[177] = 13 * twos - 1, 2 / 13 / max(twos + aces, 2 / 39) - 1
+    for role, place in enumerate((1, count - 1)):
+        gaps = _AT.rank_gap + place * PLAYER_WIDTH
+        no_two = _chance_of_none(seen, place, gaps + TWO, twos)
+        hunts = no_two * _chance_of_none(seen, place, gaps + ACE, aces)
+        out[178 + 3 * role], out[179 + 3 * role] = 2 * no_two - 1, 2 * hunts - 1
+        out[180 + 3 * role] = 2 * hunts / _cards_held(seen, place)
     for role, place in enumerate((0, 1, count - 1)):
         for feature in range(PLAYER):
             out[104 + role * PLAYER + feature] = players[place * PLAYER + feature]
@@ -130,17 +160,18 @@ def _fill(observations: Array, features: Array) -> None:
         seen, out = observations[row], features[row]
         players, table = out[SIZES[0] :], out[SIZES[0] + SIZES[1] :]
         count = max(_count_players(seen), 3)
-        best = seen[_AT.score]
-        for place in range(count):
+        best, unseen_cards = seen[_AT.score], 104 * seen[_AT.stock_size]
+        for place in range(1, count):
+            unseen_cards += _cards_held(seen, place)
             best = min(best, seen[_AT.score + place * PLAYER_WIDTH])
         for suit in range(4):
-            _suit(seen, suit, count, out[suit * SUIT :], table)
+            _suit(seen, suit, count, unseen_cards, out[suit * SUIT :], table)
             if seen[suit * SUIT_WIDTH + _AT.suit_in_force]:
                 for feature in range(SUIT):
                     table[TABLE - SUIT + feature] = out[suit * SUIT + feature]
         for place in range(count):
             _player(seen, place, count, best, players[place * PLAYER :])
-        _table(seen, count, players, table)
+        _table(seen, count, unseen_cards, players, table)
 
 
 @kernel

@@ -95,7 +95,7 @@ def one_torch_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _is_ours(policy: Policy) -> bool:
+def is_ours(policy: Policy) -> bool:
     return type(policy) is Bot or type(policy).__module__ == "training.policies"
 
 
@@ -104,7 +104,7 @@ def play(sets: Sets, threads: int) -> Outcome:
     with one_torch_thread():
         # A user's policy may keep state, so it is asked from this thread only. So is `search`,
         # whose rows split better than its shards do, and which would keep Ctrl-C waiting.
-        alone = any(not _is_ours(p) or getattr(p, "_searches", False) for p in sets.players)
+        alone = any(not is_ours(p) or getattr(p, "_searches", False) for p in sets.players)
         if alone or len(shards) == 1:
             return joined([play_shard(shard, threads) for shard in shards])
         pool = ThreadPoolExecutor(threads)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from spoons_env import actions
-from spoons_env._checks import flag, whole
+from spoons_env._checks import flag, real, whole
 from training import features
 from training.choice import Choice
 from training.features import PLAYER, SEATS, SECRET, SUIT, TABLE
@@ -49,11 +49,13 @@ class NetworkSpec:
     share_players: bool
     hidden_critic: bool
     beliefs: bool
+    temperature: float
 
     def __post_init__(self) -> None:
         whole("width", self.width, 1, MAX_WIDTH)
         whole("depth", self.depth, 1, MAX_DEPTH)
         whole("suit_width", self.suit_width, 1, MAX_WIDTH)
+        real("temperature", self.temperature, 0.001, 100)
         for name in ("share_players", "hidden_critic", "beliefs"):
             flag(name, getattr(self, name))
 
@@ -102,7 +104,7 @@ class Network(nn.Module):
         with torch.no_grad():  # holding back is seldom right, so begin by seldom trying it
             self.rest_out.bias[_SHOWING - _RANKS] = -3
 
-    def forward(self, public: Tensor, mask: Tensor) -> Thought:
+    def forward(self, public: Tensor, mask: Tensor, sharpen: bool = False) -> Thought:
         """The actor, which is handed nothing hidden."""
         suits, players, table = public.split(list(features.SIZES), dim=1)
         by_suit = self.suit_in(suits.unflatten(1, (4, SUIT)).contiguous()).relu()
@@ -124,7 +126,12 @@ class Network(nn.Module):
         if self.spec.share_players:
             aimed = ((legal >= actions.FIRST_SEAT) & (legal < actions.FIRST_SPOON)).nonzero()[:, 0]
             targets = by_player[rows[aimed], legal[aimed] - actions.FIRST_SEAT]
-            logits = logits.index_add(0, aimed, self._aim(targets, trunk.index_select(0, rows[aimed])))
+            logits = logits.index_add(
+                0, aimed, self._aim(targets, trunk.index_select(0, rows[aimed]))
+            )
+        if sharpen:  # not in the race, where being predictable is a fault
+            racing = public[rows, features.RACING] > 0
+            logits = torch.where(racing, logits, logits / self.spec.temperature)
         return Thought(Choice(len(mask), rows, legal, logits), trunk, by_suit)
 
     def _aim(self, targets: Tensor, trunk: Tensor) -> Tensor:

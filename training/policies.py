@@ -43,7 +43,7 @@ class NetworkPolicy(TrainedPolicy):
 
     def _weigh(self, observation: np.ndarray, mask: np.ndarray) -> torch.Tensor:
         public = torch.from_numpy(public_features(observation))
-        return self.network(public, torch.from_numpy(mask)).choice.probabilities()
+        return self.network(public, torch.from_numpy(mask), sharpen=True).choice.probabilities()
 
 
 class ZipPolicy(TrainedPolicy):

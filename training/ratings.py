@@ -45,7 +45,9 @@ def tournament(
     tables = [rules_from({"num_players": size, "etiquette": etiquette}) for size in players]
     names, policies = zip(*map(named, agents), strict=True)
     if len(set(names)) < max(len(names), 2) or not tables:
-        raise ValueError("A tournament needs two or more agents, each named once, and a table size.")
+        raise ValueError(
+            "A tournament needs two or more agents, each named once, and a table size."
+        )
     count, seed = len(names), options["seed"]
     by_table, seats, won, fair = [], np.zeros(count), np.zeros(count), np.zeros(count)
     with referee(**options) as play:

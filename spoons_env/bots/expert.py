@@ -10,6 +10,7 @@ from spoons_env._compile import compiled, inlined
 from spoons_env.bots.reading import (
     Unseen,
     exit_margin,
+    hunt_length,
     lacks_answer,
     lacks_rank,
     lacks_suit,
@@ -126,13 +127,17 @@ def _lead(w: Weights, public: Public, unseen: Unseen, seat: int, card: int, way:
 
 
 @inlined
-def _power(w: Weights, public: Public, unseen: Unseen, seat: int, once: int, rank: int) -> float:
+def _power(
+    w: Weights, public: Public, unseen: Unseen, seat: int, once: int, rank: int, danger: float
+) -> float:
     after, before = seat_after(public, seat, 1), seat_after(public, seat, -1)
     score = 0.0
     if rank == cards.TWO:
         hunts = lacks_answer(public, unseen, after)
         score += hunts * (w["force_a_hunt"] + w["hunt_a_threat"] * _threat(w, public, seat, after))
-        score += w["hunt_a_rival"] * hunts * rivalry(public, seat, after)
+        rival = rivalry(public, seat, after)
+        score += hunts * (w["hunt_a_rival"] * rival + w["force_a_long_hunt"] * hunt_length(unseen))
+        score += hunts * danger * (w["hunt_in_danger"] + w["hunt_a_rival_in_danger"] * rival)
         score -= w["avoid_feeding_answer"] * (1 - hunts) * nearness(public, after)
         score += w["pass_demand_on"] * (public["phase"] == state.ANSWER)
     elif rank == cards.QUEEN:
@@ -144,6 +149,8 @@ def _power(w: Weights, public: Public, unseen: Unseen, seat: int, once: int, ran
     if (rank == cards.TWO or rank == cards.ACE) and not once & ANSWERS:
         twos_about = 13 * share(unseen, TWOS) * (1 - lacks_rank(public, unseen, before, cards.TWO))
         score -= w["keep_an_answer"] + w["keep_answer_to_live_twos"] * twos_about
+        score -= w["keep_answer_to_long_hunt"] * twos_about * hunt_length(unseen)
+        score += w["spend_answer_in_danger"] * danger
     return score
 
 
@@ -190,7 +197,7 @@ def _take_turn(w: Weights, public: Public, hand: Hand, seat: int, legal: Legal) 
             score = w["run_out"]
         else:
             score += _shape(w, once, twice, card, near)
-            score += _power(w, public, unseen, seat, once, rank)
+            score += _power(w, public, unseen, seat, once, rank, danger)
             if rank == cards.TEN:
                 score += _ten(w, once, twice, card)
             elif rank != cards.EIGHT and rank != cards.TWO:
@@ -200,10 +207,14 @@ def _take_turn(w: Weights, public: Public, hand: Hand, seat: int, legal: Legal) 
     if legal[1] or legal[2] & MAY_DRAW:
         # Late in a round that nobody ends, holding back only runs the clock down.
         score = _hold_back(w, public, unseen, seat, danger) - max(public["turns"] - 200, 0)
-        if legal[1] and score > best:
-            return card_to_show(public, seat, legal[1])
-        if legal[2] and score + w["draw_to_save_eight"] > best:
-            return actions.DRAW
+        saves = 1 << action if public["hand_sizes"][seat] > 1 else 0
+        if saves & EIGHTS:
+            score += w["draw_to_save_eight"] + w["draw_to_save_eight_when_safe"] * (1 - 2 * danger)
+            score += w["draw_to_save_eight_late"] * near
+        elif saves & ANSWERS:
+            score += w["show_to_save_answer"] + w["show_to_save_answer_late"] * near
+        if score > best:
+            return card_to_show(public, seat, legal[1]) if legal[1] else actions.DRAW
     return action
 
 

@@ -36,6 +36,12 @@ def share(unseen: Unseen, cards: int) -> float:
 
 
 @inlined
+def hunt_length(unseen: Unseen) -> float:
+    """How much longer than usual a hunt is likely to be: 0 with a full deck, and at most 2."""
+    return 2 / 13 / max(share(unseen, ANSWERS), 2 / 39) - 1
+
+
+@inlined
 def _lacks(public: Public, unseen: Unseen, seat: int, kind: int, cards: int) -> float:
     chance = int(copies(unseen[0], unseen[1], cards) * unseen[2])
     return _ALL_MISS[chance, min(public["may_hold"][seat, kind], 15)]

@@ -32,10 +32,10 @@ SCRATCH = record(
     ("gain_squared", "f8", _MOST_MOVES),
 )
 
-_SAMPLES_A_LOOK = 24
+_SAMPLES_A_LOOK = 32
 # In standard errors: how bad a move must look to be dropped, and how good to be preferred.
-_DROP = 1.5
-_PREFER = 1.0
+_DROP = 1.0
+_PREFER = 1.4
 
 
 @compiled

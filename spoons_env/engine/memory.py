@@ -10,9 +10,11 @@ import numpy as np
 from spoons_env._compile import compiled, inlined
 from spoons_env.cards import ACE, QUEEN, TWO
 from spoons_env.engine.bits import ALL_CARDS
-from spoons_env.engine.state import KINDS, SEATS, Array, Hand, Public
+from spoons_env.engine.state import KIND_BYTES, SEATS, Array, Hand, Public
 
 FIRST_SUIT_KIND = 13
+# The counts stay under 128, so one operation on a word updates eight of them.
+_ONES, _TOPS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 
 
 @compiled
@@ -21,16 +23,16 @@ def forget_round(public: Public) -> None:
     for seat in range(SEATS):
         public["shown"][seat] = 0
         public["last_suit"][seat] = public["spoon_held"][seat] = -1
-        for kind in range(KINDS):
+        for kind in range(KIND_BYTES):
             public["may_hold"][seat, kind] = 0
 
 
 @inlined
 def remember_draws(public: Public, seat: int, count: int) -> None:
     public["hand_sizes"][seat] += count
-    may_hold = public["may_hold"][seat]
-    for kind in range(KINDS):
-        may_hold[kind] += count
+    words = public["may_hold"][seat].view(np.uint64)
+    for word in range(KIND_BYTES // 8):
+        words[word] += np.uint64(count) * _ONES
 
 
 @inlined
@@ -42,9 +44,9 @@ def oldest_place(may_hold: Array, card: int) -> int:
 @inlined
 def close_place(may_hold: Array, card: int) -> None:
     """Account for a card. Taking it to be as old as it could be rules out no real hand."""
-    place = oldest_place(may_hold, card)
-    for kind in range(KINDS):
-        may_hold[kind] -= 1 if may_hold[kind] >= place else 0
+    place, words = np.uint64(oldest_place(may_hold, card)) * _ONES, may_hold.view(np.uint64)
+    for word in range(KIND_BYTES // 8):  # take 1 from each count that is at least `place`
+        words[word] -= (((words[word] | _TOPS) - place) & _TOPS) >> np.uint64(7)
 
 
 @inlined

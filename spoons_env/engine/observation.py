@@ -8,6 +8,7 @@ from spoons_env._compile import compiled, inlined
 from spoons_env.engine.bits import has, lowest
 from spoons_env.engine.memory import FIRST_SUIT_KIND
 from spoons_env.engine.state import DECK, OVER, Array, Hand, Public, players, seat_after
+from spoons_env.engine.vectors import write_gaps, write_suit
 from spoons_env.layout import (
     LAYOUT,
     OBSERVATION_SIZE,
@@ -27,14 +28,6 @@ _HALVES = (0.5 ** np.arange(8)).astype(np.float32)
 @inlined
 def _put(out: Array, index: int, value: float) -> None:
     out[np.uint64(index)] = value  # an unsigned index needs no test for wrapping round
-
-
-@inlined
-def _add_cards(out: Array, start: int, cards: int, value: float) -> None:
-    while cards:
-        card = lowest(cards)
-        out[np.uint64(start + (card & 3) * SUIT_WIDTH + (card >> 2))] += value
-        cards &= cards - 1
 
 
 @inlined
@@ -71,9 +64,7 @@ def _write_player(public: Public, seat: int, place: int, out: Array) -> None:
     _put(out, at + _AT.offender, seat == public["offender"])
     _put(out, at + _AT.holds_queen, has(public["holds_queen"], seat))
     _put(out, at + _AT.holds_answer, has(public["holds_answer"], seat))
-    for rank in range(13):
-        newest = may_hold[rank]
-        _put(out, at + _AT.rank_gap + rank, _GAP[newest] * np.float32(newest < held))
+    write_gaps(out, at + _AT.rank_gap, may_hold, held)
     for suit in range(4):
         newest = may_hold[FIRST_SUIT_KIND + suit]
         block = in_suit + suit * SUIT_WIDTH
@@ -82,9 +73,10 @@ def _write_player(public: Public, seat: int, place: int, out: Array) -> None:
     spoon = public["last_spoon"][seat]
     _put(out, at + _AT.last_spoon + max(spoon, 0), spoon >= 0)
     shown = public["shown"][seat]
-    _add_cards(out, _AT.shown_by, shown, _HALVES[place])
     while shown:
-        out[np.uint64(in_suit + (lowest(shown) & 3) * SUIT_WIDTH + _AT.shown)] += _UNIT.shown
+        block, rank = (lowest(shown) & 3) * SUIT_WIDTH, lowest(shown) >> 2
+        out[block + _AT.shown_by + rank] += _HALVES[place]
+        out[block + in_suit + _AT.shown] += _UNIT.shown
         shown &= shown - 1
 
 
@@ -92,9 +84,11 @@ def _write_player(public: Public, seat: int, place: int, out: Array) -> None:
 def write_observation(public: Public, hand: Hand, seat: int, out: Array) -> None:
     for index in range(OBSERVATION_SIZE):
         out[index] = 0
-    for copy in range(2):
-        _add_cards(out, _AT.hand, hand[copy], _UNIT.hand)
-        _add_cards(out, _AT.pile, public["in_pile"][copy], _UNIT.pile)
+    pile = public["in_pile"]
+    for suit in range(4):
+        at = suit * SUIT_WIDTH
+        write_suit(out, at + _AT.hand, hand[0] >> suit, hand[1] >> suit, _UNIT.hand)
+        write_suit(out, at + _AT.pile, pile[0] >> suit, pile[1] >> suit, _UNIT.pile)
     _write_table(public, out)
     for place in range(players(public)):
         _write_player(public, seat_after(public, seat, place), place, out)

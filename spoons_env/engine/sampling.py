@@ -25,7 +25,17 @@ from spoons_env.engine.bits import (
 from spoons_env.engine.dealing import clear_tally, seed_streams
 from spoons_env.engine.memory import FIRST_SUIT_KIND, close_place, oldest_place, unseen_by
 from spoons_env.engine.piles import add_card, remove_card
-from spoons_env.engine.state import DECK, KINDS, SEATS, Array, Public, State, players, record
+from spoons_env.engine.state import (
+    DECK,
+    KIND_BYTES,
+    KINDS,
+    SEATS,
+    Array,
+    Public,
+    State,
+    players,
+    record,
+)
 from spoons_env.engine.streams import any_of, below, next_bits, shuffle
 
 Sight: TypeAlias = Any
@@ -39,7 +49,7 @@ WORK = record(
     ("card", "i8", DECK),
     ("queue", "i8", DECK),
     ("wanted_by", "i8", DECK),
-    ("may_hold", "u1", KINDS),
+    ("may_hold", "u1", KIND_BYTES),
 )
 
 
@@ -94,7 +104,7 @@ def _fill(work: Work, place: int, stream: Array) -> bool:
 def _list_places(public: Public, seat: int, known: int, game: State, work: Work) -> bool:
     """Hand a seat its known cards, and list the places that are left."""
     may_hold = work["may_hold"]
-    for kind in range(KINDS):
+    for kind in range(KIND_BYTES):
         may_hold[kind] = public["may_hold"][seat, kind]
     unknown = public["hand_sizes"][seat] - size(known)
     while known:

@@ -25,6 +25,7 @@ WENT_OUT = OVER + 1  # lasts only until the end of the move
 NOBODY = -1
 DECK = 104
 KINDS = 13 + 4  # what a player can be known to lack: ranks, then suits
+KIND_BYTES = 24  # padded to whole words
 
 
 def record(*fields: tuple[Any, ...]) -> np.dtype[np.void]:
@@ -68,7 +69,7 @@ PUBLIC = record(
     ("last_suit", "i1", SEATS),
     ("last_spoon", "i1", SEATS),
     ("spoon_held", "i1", SEATS),
-    ("may_hold", "u1", (SEATS, KINDS)),  # see memory.py
+    ("may_hold", "u1", (SEATS, KIND_BYTES)),  # see memory.py
     ("pile", "u1", DECK),
 )
 

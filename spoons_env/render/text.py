@@ -19,7 +19,9 @@ def _cards(prefix: str, cards: Iterable[str]) -> str:
 def spoons_on_show(view: View) -> bool:
     """During a race, and after it for as long as its Jack is on top."""
     held = any(spoon is not None for spoon in view.spoon_held)
-    return view.phase == Phase.SPOONS or (view.phase == Phase.TURN and view.discard[-1][0] == "J" and held)
+    return view.phase == Phase.SPOONS or (
+        view.phase == Phase.TURN and view.discard[-1][0] == "J" and held
+    )
 
 
 def reached_for(view: View, seat: int) -> int | None:

@@ -61,6 +61,7 @@ class TurnBasedPPO(MaskablePPO):
             n_epochs=config.epochs,
             gamma=1.0,
             ent_coef=1.0,
+            vf_coef=config.value_weight,
             device=pick_device(config.device),
         )
 
@@ -96,7 +97,9 @@ class TurnBasedPPO(MaskablePPO):
 
         if config.init is None:
             # Steeply at first, then with a long tail that steadies what the rewards change.
-            self.policy.imitation = config.imitation * max(1 - progress / config.imitation_share, 0) ** 4
+            self.policy.imitation = (
+                config.imitation * max(1 - progress / config.imitation_share, 0) ** 4
+            )
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self.device, self.policy.dtype)
@@ -110,13 +113,15 @@ class TurnBasedPPO(MaskablePPO):
         for player, frozen in arena.frozen.items():
             if len(rows := np.flatnonzero(arena.player == player)):
                 with self.policy.arithmetic():
-                    choice = frozen(*_select(rows, inputs, masks)).choice
+                    choice = frozen(*_select(rows, inputs, masks), sharpen=True).choice
                 actions[rows] = choice.sample()[: len(rows)].cpu().numpy()
         parts = [inputs]
         if self._sees_hands:
             hidden = features.hidden_features(arena.games, step.seat, self.network.spec.beliefs)
             parts.append(self._tensor(hidden))
-        taught = arena.batch.suggest(self.teacher) if self.policy.imitation else -np.ones(self.n_envs)
+        taught = (
+            arena.batch.suggest(self.teacher) if self.policy.imitation else -np.ones(self.n_envs)
+        )
         inputs = torch.cat([*parts, self._tensor(taught[:, None])], 1)
         rows = np.flatnonzero(arena.player == LEARNER)
         if count := len(rows):

@@ -51,7 +51,9 @@ class SpoonsPolicy(MaskableActorCriticPolicy):
                 side_loss = self.belief_weight * self.network.belief_loss(thought, hidden)
                 values = _WithSideLoss.apply(values, side_loss)
         if self.imitation and torch.is_grad_enabled():
-            side_loss = -self.imitation * thought.choice.log_probability(inputs[:, -1].long()).mean()
+            side_loss = (
+                -self.imitation * thought.choice.log_probability(inputs[:, -1].long()).mean()
+            )
             values = _WithSideLoss.apply(values, side_loss)
         return thought, values
 

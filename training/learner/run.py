@@ -41,6 +41,7 @@ def first_network(config: TrainConfig) -> Network:
             share_players=config.player_weights == "shared",
             hidden_critic=config.critic == "hidden",
             beliefs=config.belief_weight > 0,
+            temperature=config.temperature,
         )
         return Network(spec)
     folder = agents.checkpoint_folder(config.init)
@@ -49,6 +50,7 @@ def first_network(config: TrainConfig) -> Network:
     network = checkpoints.load_network(folder)
     if config.belief_weight and not network.spec.beliefs:
         raise ValueError(f"{config.init} has no head for beliefs. Use --belief-weight 0.")
+    network.spec = replace(network.spec, temperature=config.temperature)
     return network
 
 

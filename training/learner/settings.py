@@ -28,6 +28,8 @@ _REAL = {
     "minutes": (0.001, 10**6),
     "belief_weight": (0, 100),
     "imitation": (0, 100),
+    "value_weight": (0, 1000),
+    "temperature": (0.001, 100),
     "imitation_share": (0.001, 1),
     "save_seconds": (0, 10**6),
     **dict.fromkeys(["etiquette_share", "slip", "attention", "gae_lambda"], (0, 1)),

@@ -142,7 +142,7 @@ def test_samples_fit_the_memory_and_change_nothing_that_the_seat_sees(players):
         assert_memory_holds(view, game.reveal())
         assert_memory_holds(view, table)
         redealt += table.hands != game.reveal().hands
-    assert redealt > 600
+    assert redealt > step * 0.9
 
 
 def test_games_that_differ_only_in_hidden_cards_look_and_are_searched_alike():

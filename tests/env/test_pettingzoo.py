@@ -27,7 +27,9 @@ def aec_trace(env, steps=2**63):
 @pytest.mark.parametrize("etiquette", [False, True])
 def test_the_librarys_own_checks(players, etiquette):
     options = {"num_players": players, "etiquette": etiquette, "target_score": 200}
-    aec, parallel = (partial(pettingzoo.make, k, "spoons-v0", **options) for k in ("aec", "parallel"))
+    aec, parallel = (
+        partial(pettingzoo.make, k, "spoons-v0", **options) for k in ("aec", "parallel")
+    )
     checks.api_test(aec(), num_cycles=1500)
     checks.parallel_api_test(parallel(), num_cycles=600)
     checks.seed_test(aec, num_cycles=200)
@@ -66,7 +68,12 @@ def test_a_wave_is_one_parallel_step_and_waiting_seats_only_pass():
     env.step({"player_0": actions.play("JH"), "player_1": actions.PASS})
     picks = dict(zip(env.agents, map(actions.spoon, (0, 0, 1)), strict=True))
     before = env.state()
-    for wrong in (picks | {"player_2": actions.DRAW}, {"player_0": 117}, picks | {"x": 0}, [117] * 3):
+    for wrong in (
+        picks | {"player_2": actions.DRAW},
+        {"player_0": 117},
+        picks | {"x": 0},
+        [117] * 3,
+    ):
         with pytest.raises(ValueError, match=r"may not|owes a choice|not an agent|must map"):
             env.step(wrong)
         assert_same(env.state(), before)

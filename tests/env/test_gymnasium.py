@@ -40,7 +40,9 @@ def test_the_vector_environment_equals_sync_vector_env(mode, options):
         assert_same(results, theirs.step(chosen))
         ended += results[2].sum()
         if mode == AutoresetMode.DISABLED and results[2].any():
-            assert_same(*(envs.reset(options={"reset_mask": results[2]}) for envs in (ours, theirs)))
+            assert_same(
+                *(envs.reset(options={"reset_mask": results[2]}) for envs in (ours, theirs))
+            )
     assert ended > 5
 
 

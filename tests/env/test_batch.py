@@ -35,7 +35,9 @@ def test_each_row_shows_what_its_game_shows():
         for row in range(12):
             game = batch.game(row)
             view, count = game.view(step.seat[row]), game.rules.num_players
-            assert_same((view.observation, view.action_mask), (step.observation[row], step.action_mask[row]))
+            assert_same(
+                (view.observation, view.action_mask), (step.observation[row], step.action_mask[row])
+            )
             assert len(view.legal_actions) > 1 and list(Phase)[step.phase[row]] == view.phase
             order = [(view.seat + k * view.direction) % count for k in range(count)]
             assert step.seats[row].tolist() == order + [-1] * (8 - count)
@@ -56,7 +58,9 @@ def test_a_game_depends_on_neither_its_neighbours_nor_the_threads():
 @pytest.mark.parametrize("reward", ["win", "points"])
 @pytest.mark.parametrize("max_turns", [1, 3, 1000])
 def test_the_steps_of_an_episode_add_up_to_its_result(reward, max_turns):
-    batch = Batch(64, 1, [None, *["greedy"] * 3], reward=reward, target_score=130, max_turns=max_turns)
+    batch = Batch(
+        64, 1, [None, *["greedy"] * 3], reward=reward, target_score=130, max_turns=max_turns
+    )
     step, finished = batch.reset(), 0
     points, returns = np.zeros((2, 64, 4))
     for _ in range(200):
@@ -150,7 +154,9 @@ def test_nothing_reaches_the_engine_before_a_reset():
 def test_both_kinds_of_policy_play_as_the_caller_would(policy):
     def results(batch):
         steps = trace(batch, 300)
-        return [next(s["scores"][row].tolist() for s in steps if s["done"][row]) for row in range(6)]
+        return [
+            next(s["scores"][row].tolist() for s in steps if s["done"][row]) for row in range(6)
+        ]
 
     seated = Batch(6, 2, [policy, None, policy, "expert"], max_rounds=1)
     assert results(seated) == results(Batch(6, 2, [None, None, None, "expert"], max_rounds=1))

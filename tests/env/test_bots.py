@@ -30,7 +30,10 @@ def test_greedy_follows_its_four_habits():
 @pytest.mark.parametrize(
     ("hands", "move"),
     [
-        (("5H 8S 9C", "4C 4D 5C 5D 6C 6S 9S", "6D 7D 7C 7S 9D 9H 3S"), "play 5H"),  # holds the Eight
+        (
+            ("5H 8S 9C", "4C 4D 5C 5D 6C 6S 9S", "6D 7D 7C 7S 9D 9H 3S"),
+            "play 5H",
+        ),  # holds the Eight
         (("TH 5H", "4C", "6D"), "play TH"),  # chains the Ten to go out
     ],
 )
@@ -45,7 +48,7 @@ def test_expert_aims_at_the_player_about_to_go_out_and_picks_spoons_at_random():
 
 
 def test_search_does_not_go_out_into_a_lost_match():
-    game = position("5H", "4C 4D 9S", "6D 3S 9C", scores=[330, 499, 300])
+    game = position("5H", "4C 4D 9S", "6D", scores=[335, 499, 300])  # one card is at most 30
     assert choices("search", game, 5) == {"show 5H": 5}
 
 
@@ -60,7 +63,9 @@ def test_slip_and_attention_are_rates():
             chances[phase] += (step.phase == index).sum()
         step = batch.step(chosen)
     rates = {phase: wrong[phase] / chances[phase] for phase in ("call", "suit", "reversal", "razz")}
-    assert rates == pytest.approx({"call": 0.2, "suit": 0.2, "reversal": 0.2, "razz": 0.3}, abs=0.04)
+    assert rates == pytest.approx(
+        {"call": 0.2, "suit": 0.2, "reversal": 0.2, "razz": 0.3}, abs=0.04
+    )
 
 
 @pytest.mark.parametrize(

@@ -127,7 +127,9 @@ def test_an_eight_names_the_suit_in_force():
 
 
 def race(players=4, seed=0):
-    return do(position("JH 3C", *["4C", "4D", "4H", "4S", "5C"][: players - 1], seed=seed), "play JH")
+    return do(
+        position("JH 3C", *["4C", "4D", "4H", "4S", "5C"][: players - 1], seed=seed), "play JH"
+    )
 
 
 def test_a_jack_has_everybody_pick_one_of_the_spoons():

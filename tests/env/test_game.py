@@ -136,7 +136,11 @@ def test_a_copy_in_any_phase_plays_on_identically_and_independently(duplicate):
 
 def test_one_seed_gives_the_same_deals_whatever_is_played():
     def second_deal(name):
-        game, bot, rng = Game(Rules(target_score=5000), 5), bots.make(name), np.random.default_rng(0)
+        game, bot, rng = (
+            Game(Rules(target_score=5000), 5),
+            bots.make(name),
+            np.random.default_rng(0),
+        )
         while game.view(0).round == 0:
             game.apply(game.to_act[0], bot.act(game.view(game.to_act[0]), rng))
         return game.reveal()

@@ -8,7 +8,6 @@ from spoons_env import Game, records
 from tools.write_records import transcript
 
 
-
 @pytest.mark.parametrize("name", ["three", "four", "eight-etiquette", "set-up"])
 def test_a_committed_record_replays_as_its_transcript_says(name):
     path = DATA / "records" / f"{name}.json"

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV := .venv
+RUN := $(VENV)/bin/python
+INSTALL := -m pip install --quiet
+EXAMPLES := sb3 torchrl rllib
+
+.PHONY: setup train test soak integration $(EXAMPLES:%=integration-%)
+
+setup: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(RUN) $(INSTALL) --constraint constraints.txt --editable ".[dev]" torch==2.13.0
+	touch $@
+
+train: setup
+	$(RUN) -m training.ppo $(ARGS)
+
+# Compiled code checks no bounds in use, so the engine's tests run again with the checks on.
+test: setup
+	$(RUN) -m ruff check .
+	$(RUN) -m ruff format --check .
+	$(RUN) -m mypy
+	$(RUN) -m pytest -q -n 2 --dist loadgroup
+	NUMBA_BOUNDSCHECK=1 $(RUN) -m pytest -q -n 2 --dist loadgroup tests/env
+
+soak: setup
+	$(RUN) -m tools.soak
+
+# Each library gets an environment of its own, because their requirements disagree.
+integration: $(EXAMPLES:%=integration-%)
+
+$(EXAMPLES:%=integration-%): integration-%:
+	$(PYTHON) -m venv $(VENV)-$*
+	$(VENV)-$*/bin/python $(INSTALL) . torch==2.13.0 --requirement examples/$*-requirements.txt
+	$(VENV)-$*/bin/python examples/with_$*.py

@@ -1,0 +1,58 @@
+import os
+import shutil
+import zipfile
+
+import pytest
+from helpers import ROOT, run_python
+
+
+def test_the_environments_import_neither_torch_nor_ray():
+    code = (
+        "import sys, gymnasium; gymnasium.make('spoons_env:Spoons-v0'); "
+        "print({'torch', 'ray', 'pygame', 'training'} & set(sys.modules))"
+    )
+    assert run_python("-c", code).stdout == "set()\n"
+
+
+@pytest.mark.parametrize(
+    "name", ["ppo", "evaluate", "tournament", "exploit", "sweep", "benchmark", "play"]
+)
+def test_help_needs_nothing_that_is_slow_to_import(name):
+    done = run_python("-X", "importtime", "-m", f"training.{name}", "--help")
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert f"python -m training.{name}" in done.stdout
+    assert "tyro" in imported and not imported & {"torch", "numba", "ray", "scipy"}
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "extra"),
+    [("ppo", "torch", "train"), ("sweep", "ray", "ray"), ("benchmark", "pyspiel", "bench")],
+)
+def test_a_missing_extra_is_named(name, module, extra):
+    code = f"import sys, runpy; sys.modules['{module}'] = None; "
+    done = run_python("-c", code + f"runpy.run_module('training.{name}', run_name='__main__')")
+    assert f'pip install ".[{extra}]"' in done.stderr and "Traceback" not in done.stderr
+
+
+def test_the_wheel_has_the_shipped_checkpoints(tmp_path):
+    run_python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT, check=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path)
+    code = (
+        "from training import agents as a; print(*map(a.checkpoint_folder, a.SHIPPED), sep='\\n')"
+    )
+    folders = run_python("-c", code, cwd=tmp_path).stdout.splitlines()
+    assert len(folders) == 2 and (tmp_path / "spoons_env/bots/expert.json").exists()
+    for folder in folders:
+        assert folder.startswith(str(tmp_path)) and "policy.safetensors" in os.listdir(folder)
+
+
+def test_the_compiled_cache_notices_an_edit_to_a_callee(tmp_path):
+    ignore = shutil.ignore_patterns("__pycache__")
+    package = shutil.copytree(ROOT / "spoons_env", tmp_path / "spoons_env", ignore=ignore)
+    code = (
+        "import numpy, spoons_env.engine.entry as e; print(e.seed_of_episode(numpy.uint64(1), 0))"
+    )
+    before = run_python("-c", code, cwd=tmp_path, check=True).stdout
+    streams = package / "engine" / "streams.py"
+    streams.write_text(streams.read_text().replace("np.uint64(11)", "np.uint64(12)"))
+    assert int(run_python("-c", code, cwd=tmp_path).stdout) == int(before) // 2

@@ -1,0 +1,34 @@
+import json
+import time
+
+from training import benchmark
+from training.speed import learners
+
+
+def test_ratios_come_from_the_same_turn(monkeypatch):
+    clock, costs = [0.0], iter([0, 0, 2, 1, 20, 10, 6, 2])  # a warm-up, then three turns
+
+    def work():
+        clock[0] += next(costs)
+        return 60
+
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+    works = {"peer": (work, ""), "ours": (work, "peer")}
+    peer, ours = benchmark.interleave(works, benchmark.Benchmark(repeats=3, seconds=0))
+    assert (peer["per_second"], ours["ratio"], ours["ratio_range"]) == (10, 2, [2, 3])
+
+
+def test_the_command_measures_us_and_the_peers(command):
+    args = "--parts peers threads --repeats 1 --seconds 0 --json"
+    report = json.loads(command("benchmark", *args.split())[1])
+    assert len(report["results"]) == 10 and report["state_bytes"] <= 2048
+    assert {row["beside"] for row in report["results"]} - {None} <= {
+        r["work"] for r in report["results"]
+    }
+
+
+def test_the_stock_learner_runs_our_network(monkeypatch):
+    monkeypatch.setattr(
+        learners, "CONFIG", learners.TrainConfig(num_envs=4, rollout=64, minibatch=32)
+    )
+    assert learners.stock()() == learners.rollouts(learners.our_model())() == 64

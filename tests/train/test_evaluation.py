@@ -1,0 +1,182 @@
+import csv
+import json
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+import training
+from spoons_env import actions
+from spoons_env.events import Kind
+from training import intervals, matches, ratings
+from training.evaluation import evaluate
+
+POLICIES = """
+class Lowest:
+    def act(self, view, rng):
+        print("thinking")
+        return view.legal_actions[0]
+
+class Cheat:
+    def act(self, view, rng):
+        return 128
+"""
+
+
+@pytest.fixture
+def policies(tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text(POLICIES)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    sys.modules.pop("mine", None)
+
+
+def test_an_agent_against_itself_gets_exactly_its_share_of_everything():
+    result = evaluate("expert", "expert", players=5, matches=98)
+    assert (result.matches, result.win_rate) == (100, pytest.approx(1 / 5))
+    assert (result.races_lost, result.fair_shares) == pytest.approx((1 / 5, 1))
+    assert result.win_rate_ci[0] < 1 / 5 < result.win_rate_ci[1]
+
+
+def test_every_match_is_counted_however_long():
+    result = evaluate("random", "random", matches=40, max_turns=7, max_rounds=2, target_score=9999)
+    assert (result.matches, result.rounds, result.blocked_rounds) == (40, 80, 1)
+
+
+@pytest.mark.parametrize("agent", ["eager", "baseline"])
+def test_results_depend_on_the_seed_alone(agent, monkeypatch):
+    def outcome(seed=3, threads=1):
+        return evaluate(agent, matches=96, seed=seed, threads=threads, max_rounds=2)
+
+    whole = outcome()
+    monkeypatch.setattr(matches, "SHARD_MATCHES", 20)
+    assert outcome() == outcome(threads=3) == whole
+    assert outcome(seed=4).points_per_round != whole.points_per_round
+
+
+@pytest.mark.parametrize("rate", [0.002, 0.05, 0.25, 0.6, 0.995])
+@pytest.mark.parametrize("sets", [10, 300])
+@pytest.mark.parametrize("shared_luck", [0, 0.5, 1])
+def test_intervals_cover_the_truth(rate, sets, shared_luck):
+    rng = np.random.default_rng(0)
+    own, common = rng.random((1000, sets, 4)) < rate, rng.random((1000, sets, 1)) < rate
+    wins = np.where(rng.random((1000, sets, 1)) < shared_luck, common, own).mean(axis=2)
+    low, high = np.array([intervals.rate_interval(values) for values in wins]).T
+    covered = ((low <= rate) & (rate <= high)).mean()
+    assert covered > 0.925 and (covered < 0.975 or sets * min(rate, 1 - rate) < 50)
+
+
+def test_intervals_stay_open_at_the_ends():
+    assert intervals.rate_interval(np.zeros(100)) == pytest.approx((0, 3.937 / 103.937), abs=1e-4)
+    assert intervals.rate_interval(np.ones(100)) == pytest.approx((100 / 103.937, 1), abs=1e-4)
+    assert intervals.difference_interval(np.zeros(100))[1] > 0
+
+
+def test_intervals_of_differences_and_across_seeds_cover_the_truth():
+    rng, covered = np.random.default_rng(0), np.zeros(2)
+    for _ in range(600):
+        luck = rng.uniform(-0.2, 0.2, 200)
+        low, high = intervals.difference_interval(
+            np.subtract(*rng.binomial(4, [0.35 + luck, 0.3 + luck]) / 4)
+        )
+        covered[0] += low <= 0.05 <= high
+        low, high = intervals.seeds_interval(
+            rng.binomial(4, luck + rng.normal(0.4, 0.03, (3, 1))) / 4
+        )
+        covered[1] += low <= 0.4 <= high
+    assert (covered / 600 > 0.93).all()
+
+
+def test_a_recurrent_policy_reads_the_history_and_is_cleared_between_matches():
+    class Recurrent:
+        """A GRU over new events. It also counts them, so that a stale state would show."""
+
+        history, cell, head = 200, torch.nn.GRUCell(4, 8), torch.nn.Linear(8, actions.NUM_ACTIONS)
+
+        def __init__(self):
+            self.memory, self.cleared = {}, 0
+
+        @torch.no_grad()
+        def probabilities(self, choices):
+            for slot, first, events, total in zip(
+                choices.slot, choices.first, choices.history, choices.history_total, strict=True
+            ):
+                state, read = (torch.zeros(8), 0) if first else self.memory[slot]
+                assert total >= read and (not first or events[-total, 1] == Kind.ROUND_START)
+                for event in events[len(events) - (total - read) :]:
+                    state = self.cell(torch.tensor(event) / 20, state)
+                self.memory[slot] = state, total
+                self.cleared += first
+            states = torch.stack([self.memory[slot][0] for slot in choices.slot])
+            return self.head(states).softmax(1).numpy()
+
+    policy = Recurrent()
+    results = [evaluate(policy, "random", matches=8, max_rounds=1, max_turns=60) for _ in range(2)]
+    assert results[0] == results[1] and policy.cleared == 16
+
+
+def test_the_command_compares_agents_as_json_csv_and_a_plot(command, policies, tmp_path):
+    options = "--against random greedy --players 3 --matches 12 --csv r.csv --plot r.png"
+    status, out, _ = command(
+        "evaluate", "expert", "mine:Lowest", *options.split(), "--json", "--across-seeds"
+    )
+    report = json.loads(out)
+    first, _, third, _ = report["results"]
+    assert (status, third["agent"], third["against"], third["mode"]) == (
+        0,
+        "mine:Lowest",
+        "random",
+        "sampled",
+    )
+    assert report["differences"][0]["difference"] == first["win_rate"] - third["win_rate"]
+    assert report["across_seeds"][0]["runs"] == 2
+    rows = list(csv.DictReader((tmp_path / "r.csv").read_text().splitlines()))
+    assert len(rows) == 4 + 2 + 2 and float(rows[0]["win_rate_ci_low"]) == first["win_rate_ci"][0]
+    assert (tmp_path / "r.png").stat().st_size > 5000
+
+
+def test_an_agents_name_stays_text_and_the_mode_is_printed(command, tmp_path):
+    name = r"=[bold]$\x$" + "\x1b[2J"
+    (tmp_path / name).symlink_to(training.agents.checkpoint_folder("baseline"))
+    options = "--matches 4 --mode greedy --csv r.csv --plot r.png"
+    status, out, _ = command("evaluate", name, *options.split())
+    assert status == 0 and r"=[bold]$\x$\x1b[2J" in out and "greedy play" in out
+    assert ",'=[bold]" in (tmp_path / "r.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ("exprt", "Did you mean 'expert'"),
+        ("expert --players 9", "from 3 to 8"),
+        ("expert --matches 0", "matches"),
+        ("expert@slip=lots", "give slip a number"),
+        ("expert --csv nowhere/r.csv", "--csv cannot write"),
+        ("mine:Missing", "module:Class"),
+        ("sb3:mine.py", "not a MaskablePPO model"),
+        (".", "no config.json"),
+        ("mine:Cheat --seed 7", "Evaluation seed: 7"),
+        ("expert --ray nonsense", "No Ray cluster"),
+    ],
+)
+def test_a_mistake_gets_one_message(command, policies, args, message):
+    status, out, err = command("evaluate", *args.split())
+    assert (status, out) == (2, "") and message in err and err.count("Error:") == 1
+
+
+def test_ratings_recover_known_odds():
+    assert np.ptp(ratings.fit_ratings(np.array([[0, 99.5], [9.5, 0]]))) == pytest.approx(400)
+
+
+def test_a_tournament_orders_the_bots(command, tmp_path):
+    args = "eager expert random --players 3 5 --matches 300 --json --plot map.png --csv r.csv"
+    report = json.loads(command("tournament", *args.split())[1])
+    rows, cross = report["results"], report["cross_table"]
+    assert [row["agent"] for row in rows] == ["expert", "eager", "random"]
+    assert rows[0]["rating_ci"][0] > rows[1]["rating_ci"][1] > rows[1]["rating"]
+    assert (
+        cross[0][0] is None and cross[0][1] == pytest.approx(1 - cross[1][0]) and cross[0][1] > 0.6
+    )
+    assert sum(row["seats_played"] for row in rows) == 300 * 3 + 300 * 5
+    assert (tmp_path / "map.png").exists()

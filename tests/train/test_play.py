@@ -1,0 +1,87 @@
+import io
+import re
+import sys
+
+import pexpect
+import pytest
+from helpers import DATA, do, position
+from PIL import Image
+
+from spoons_env import Game, actions, records
+from training.terminal.moves import as_typed, read_move
+
+HAND = "KH TH 8S 3C"
+
+
+@pytest.mark.parametrize(
+    ("before", "typed", "move"),
+    [
+        ([], "kh", "play KH"),
+        ([], " 10♥ ", "play TH"),
+        ([], "Show  K H", "show KH"),
+        (["play 8S"], "d", "name diamonds"),
+        (["play 8S"], "Hearts!", "name hearts"),
+        (["play KH"], "2", "seat +2"),
+    ],
+)
+def test_moves_are_read_as_people_type_them(before, typed, move):
+    view = do(position(HAND, "4C", "6D"), *before).view(0)
+    assert read_move(view, typed) == actions.parse(move)
+    assert all(read_move(view, as_typed(view, a)) == a for a in view.legal_actions)
+
+
+def test_a_seat_is_named_by_its_number_whatever_the_direction():
+    view = do(position("4C", "KH 3C", "QD"), "play KH").view(1)
+    assert read_move(view, "seat 0") == actions.seat(1)
+
+
+@pytest.mark.parametrize(
+    ("typed", "why"),
+    [
+        ("5d", "do not hold 5♦"),
+        ("3c", "neither the rank of 7♥ nor the suit in force, hearts"),
+        ("draw", "must show it"),
+        ("pass", "neither play nor draw"),
+        ("razz", "not possible now"),
+        ("[red]", "cannot read"),
+    ],
+)
+def test_an_illegal_move_is_explained(typed, why):
+    with pytest.raises(ValueError, match=why):
+        read_move(position(HAND, "4C", "6D").view(0), typed)
+
+
+def test_a_round_in_a_real_terminal(tmp_path):
+    args = ["-m", "training.play", "--rounds", "1", "--seed", "1", "--etiquette"]
+    terminal = pexpect.spawn(sys.executable, args, cwd=tmp_path, encoding="utf-8", timeout=200)
+    terminal.setwinsize(50, 400)
+    terminal.expect_exact("\n> ")
+    terminal.sendline("zz")
+    terminal.expect("cannot read")
+    while True:
+        terminal.sendline("hint")
+        if terminal.expect([r"champion: (.+?) \d+%", pexpect.EOF]):
+            break
+        terminal.sendline(re.sub(r"\x1b\[[0-9;]*m", "", terminal.match[1]))
+    terminal.close()
+    assert terminal.exitstatus == 0
+    assert Game.replay(records.load(next(tmp_path.glob("spoons-*.json")))).is_over
+
+
+@pytest.mark.parametrize("typed", ["", "help\nquit\n"])
+def test_leaving_saves_the_record(command, monkeypatch, tmp_path, typed):
+    monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+    args = "--against expert --hint expert --seed 0 --record game.json".split()
+    assert command("play", *args)[0] == 0
+    assert 0 in Game.replay(records.load(tmp_path / "game.json")).to_act
+    assert "exists already" in command("play", *args)[2]
+
+
+def test_watching_stepping_through_and_a_gif(command, monkeypatch, tmp_path):
+    args = "--watch --against expert eager greedy --rounds 1 --seed 0 --record game.json"
+    assert "wins the match" in command("play", *args.split())[1]
+    monkeypatch.setattr(sys, "stdin", io.StringIO("\n3\nend\n"))
+    out = command("play", "--replay", "game.json")[1]
+    assert out.count("Pile:") == 4 and "wins the match" in out
+    assert command("play", "--replay", DATA / "records/set-up.json", "--gif", "g.gif")[0] == 0
+    assert Image.open(tmp_path / "g.gif").n_frames > 3

@@ -1,0 +1,121 @@
+"""Playing shards of matches on Ray."""
+
+import logging
+import os
+import pickle
+import site
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from spoons_env.bots import PolicyError
+from training import matches
+
+LOCAL = "local"
+_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # or Ray swaps in an outward address
+_TRIES = 10
+
+
+@contextmanager
+def private_environment() -> Iterator[dict[str, str]]:
+    """Variables under which a Ray head stays on this machine and contacts no other.
+
+    Even with usage statistics off, the head asks the clouds' metadata servers where it runs,
+    unless it finds a cluster's configuration in its home folder. So it gets a home with one.
+    """
+    with tempfile.TemporaryDirectory() as home:
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        homes = {"HOME": home, "USERPROFILE": home, "PYTHONUSERBASE": site.getuserbase()}
+        yield _LOOPBACK | homes | {"RAY_USAGE_STATS_ENABLED": "0"}
+
+
+def _check_reachable(address: str) -> str:
+    """Ray itself would retry for minutes. Returns the host."""
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+    except (OSError, ValueError, OverflowError):
+        raise ValueError(
+            f"No Ray cluster answers at {address!r}. Give the HOST:PORT that `ray start --head` "
+            f"printed, or '{LOCAL}' to start one on this machine."
+        ) from None
+    return host
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """A program that is connected to Ray already keeps its connection."""
+    host = address if address in (LOCAL, "auto") else _check_reachable(address)
+    with private_environment() as private:
+        variables = {LOCAL: private, "127.0.0.1": _LOOPBACK, "localhost": _LOOPBACK}.get(host, {})
+        with mock.patch.dict(os.environ, variables):
+            import ray
+
+            if ray.is_initialized():
+                yield
+                return
+            options: dict[str, Any] = {"_node_ip_address": "127.0.0.1"} if variables else {}
+            options |= {"include_dashboard": False} if host == LOCAL else {}
+            with mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", not variables):
+                ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _play_shard(pickled_players: bytes, shard: matches.Sets) -> matches.Outcome | str:
+    """A policy's fault comes back as its message, which Ray would bury in a traceback."""
+
+    shard = replace(shard, players=pickle.loads(pickled_players))
+    try:
+        with matches.one_torch_thread():
+            return matches.play_shard(shard)
+    except PolicyError as error:
+        return str(error)
+
+
+def _pickled(sets: matches.Sets) -> bytes:
+    """With their weights, and the source of a user's own module, so workers need no files."""
+    from ray import cloudpickle
+
+    modules = {type(policy).__module__ for policy in sets.players if not matches.is_ours(policy)}
+    own = [sys.modules[name] for name in modules - {"__main__"} if name in sys.modules]
+    for module in own:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(list(sets.players))
+    except Exception as error:
+        raise ValueError(f"A policy cannot be sent to Ray: {error}. Play it locally.") from None
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def play(sets: matches.Sets) -> matches.Outcome:
+    """A shard is a pure function of its seeds, so a lost one is just played again."""
+
+    import ray
+
+    task = ray.remote(num_cpus=1, max_retries=_TRIES)(_play_shard)
+    players = ray.put(_pickled(sets))
+    pending = [task.remote(players, replace(shard, players=())) for shard in sets.shards()]
+    outcomes = []
+    for shard in pending:
+        try:
+            outcome = ray.get(shard)
+        except ray.exceptions.RayError as error:
+            raise ValueError(
+                f"Ray could not play the matches: {str(error).strip().splitlines()[-1]} "
+                "Every node needs this package, at the same version, with its 'ray' extra."
+            ) from None
+        if isinstance(outcome, str):
+            raise PolicyError(outcome)
+        outcomes.append(outcome)
+    return matches.joined(outcomes)

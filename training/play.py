@@ -1,0 +1,127 @@
+"""`python -m training.play`: play, watch or replay a match in the terminal."""
+
+import io
+import itertools
+import signal
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from training._cli import command, printable, require, say
+from training._files import check_output
+
+
+@dataclass(frozen=True)
+class Play:
+    """Take a seat against any agents, watch them play, or step through a record."""
+
+    against: tuple[str, ...] = ("champion",)
+    """One agent for all the other seats, or one for each in clockwise order from seat 0."""
+    players: int | None = None
+    """The table's size: 4, unless --against names an agent for each seat."""
+    seat: int = 0
+    """Your seat, and the one whose hand a GIF shows."""
+    rounds: int | None = None
+    """Stop after this many rounds; by default the match goes to 500."""
+    etiquette: bool = False
+    """Make your own calls, and razz the others' slips."""
+    seed: int | None = None
+    """Fixes the deals and the agents' choices."""
+    hint: str = "champion"
+    """The agent that gives hints."""
+    watch: bool = False
+    """Let the agents take every seat, and see all the hands."""
+    delay: float = 0.7
+    """Seconds between moves when watching in a terminal."""
+    record: Path | None = None
+    """A new file for the record; by default spoons-DATE-TIME.json."""
+    replay: Path | None = None
+    """Step through this record, or with --gif only export it."""
+    gif: Path | None = None
+    """Write the match as an animated picture to this file."""
+    all_hands: bool = False
+    """Show every hand in the GIF."""
+
+
+def _record_path(given: Path | None) -> Path:
+    stamp = time.strftime("spoons-%Y%m%d-%H%M%S")
+    names = (Path(f"{stamp}{f'-{n}' if n else ''}.json") for n in itertools.count())
+    path = given or next(name for name in names if not name.exists())
+    check_output("--record", path)
+    if path.exists():
+        raise ValueError(f"{path} exists already, and is left as it is. Choose another --record.")
+    return path
+
+
+def _play(options: Play) -> dict[str, Any]:
+    from spoons_env import Game, Rules, records
+    from spoons_env._checks import real, seed_or_random, whole
+    from training import load
+    from training.terminal import screen, seats, session
+
+    human, specs = None if options.watch else options.seat, list(options.against)
+    each = len(specs) + (human is not None) if len(specs) > 1 else 4
+    size = whole("--players", each if options.players is None else options.players, 3, 8)
+    rules = Rules(size, options.etiquette, max_rounds=options.rounds)
+    whole("--seat", options.seat, 0, size - 1)
+    delay, wanted = real("--delay", options.delay, 0, 3600), size - (human is not None)
+    if len(specs) not in (1, wanted):
+        raise ValueError(f"--against needs one agent or {wanted}, not {len(specs)}.")
+    specs *= wanted // len(specs)
+    if human is not None:
+        specs.insert(human, options.hint)
+    path, seed = _record_path(options.record), seed_or_random(options.seed)
+    policies = {spec: load(spec) for spec in specs}
+    players = [seats.Seated(printable(s), policies[s], i, seed) for i, s in enumerate(specs)]
+    names = [
+        "you" if seat == human else f"seat {seat} ({Path(player.name).name[:20]})"
+        for seat, player in enumerate(players)
+    ]
+    display, game = screen.Screen(names, human), Game(rules, seed)
+    if human is not None:
+        display.say(f"You are seat {human}. Type help for the moves, or hint for advice.", "cyan")
+    try:
+        with suppress(EOFError, KeyboardInterrupt):
+            session.play(game, players, human, display, delay * sys.stdout.isatty())
+    finally:
+        records.save(game.record(), path)
+        say(f"\nThe record is in {path}")
+    return game.record()
+
+
+def _replay(path: Path, options: Play) -> dict[str, Any]:
+    from spoons_env import Game, records
+    from spoons_env._checks import whole
+    from spoons_env.render.words import seat_names
+    from training.terminal import screen, session
+
+    record = records.load(path)
+    size = Game.replay(record).rules.num_players
+    whole("--seat", options.seat, 0, size - 1)
+    if options.gif is None:
+        with suppress(EOFError, KeyboardInterrupt):
+            session.step_through(record, screen.Screen(seat_names(size), None))
+    return record
+
+
+def main(options: Play) -> None:
+    check_output("--gif", options.gif, (".gif",))
+    if options.gif:
+        require("render")
+    for stream in (sys.stdin, sys.stdout):  # not every terminal has the suits' signs
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    for name in {"SIGHUP", "SIGTERM"} & set(dir(signal)):  # a closed terminal keeps its record too
+        signal.signal(getattr(signal, name), signal.default_int_handler)
+    record = _replay(options.replay, options) if options.replay else _play(options)
+    if options.gif:
+        from training.terminal.gif import write_gif
+
+        write_gif(options.gif, record, options.seat, options.all_hands)
+
+
+if __name__ == "__main__":
+    command(Play, main, "play")

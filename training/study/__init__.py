@@ -1,0 +1,1 @@
+"""What `python -m training.sweep` is made of. Not public."""

@@ -1,0 +1,89 @@
+"""A study's table and curves, with intervals across seeds."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from training import evaluation, intervals, plots, reports
+from training._files import write_csv
+from training.study.trials import read_trials
+from training.sweep import Sweep
+
+_POINTS = 20
+_CURVES = 8
+
+
+def _curve(runs: list[Path]) -> tuple[np.ndarray, ...] | None:
+    """The runs' mean training curve, where every run has finished some matches."""
+    tables = [np.loadtxt(run / "progress.csv", delimiter=",", skiprows=1, ndmin=2) for run in runs]
+    edges = np.linspace(0, min(table[-1, 0] for table in tables), _POINTS + 1)
+    wins, fair = (
+        np.array(
+            [np.histogram(table[:, 0], edges, weights=table[:, column])[0] for table in tables]
+        )
+        for column in (3, 4)
+    )
+    known = (fair > 0).all(axis=0)
+    if not known.any():
+        return None
+    shares = wins[:, known] / fair[:, known]
+    half = [
+        np.ptp(intervals.mean_interval(point)) / 2 if len(runs) > 1 else 0 for point in shares.T
+    ]
+    return edges[1:][known], shares.mean(axis=0), np.array(half)
+
+
+def _row(sweep: Sweep, folder: Path, trial: dict[str, Any], runs: list[Path]) -> dict[str, Any]:
+    """Evaluated on new deals, because those that chose the survivors flatter them."""
+    results = evaluation.evaluate_all(
+        runs,
+        [sweep.against],
+        [sweep.players],
+        matches=sweep.matches,
+        seed=sweep.seed,
+        etiquette=trial["setting"].get("etiquette", False),
+    )
+    summary = evaluation.across_seeds(results)[0] if len(runs) > 1 else results[0].as_dict()
+    return {
+        "agent": folder.name,
+        "setting": trial["setting"],
+        "stages": len(trial["win_rates"]),
+        "runs": len(runs),
+        **{
+            key: summary[key]
+            for key in ("against", "players", "matches", "win_rate", "win_rate_ci")
+        },
+        "blocked_rounds": float(np.mean([result.blocked_rounds for result in results])),
+    }
+
+
+def _label(setting: dict[str, Any]) -> str:
+    words = (f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in setting.items())
+    return " ".join(words) or "defaults"
+
+
+def report(sweep: Sweep, out: Path) -> None:
+    trials = read_trials(out)
+    runs = {folder.name: sorted(folder.glob("seed-*")) for folder in trials}
+    rows = [_row(sweep, folder, trial, runs[folder.name]) for folder, trial in trials.items()]
+    rows.sort(key=lambda row: (-row["stages"], -row["win_rate"]))
+    if sweep.json:
+        reports.print_json({"results": rows})
+    else:
+        reports.print_table(
+            f"Against {sweep.against}, with {sweep.matches:,} matches for each of {sweep.seeds} runs",
+            ["trial", "setting", "stages", "win rate (95%)"],
+            (
+                [row["agent"], _label(row["setting"]), f"{row['stages']}/{sweep.stages}"]
+                + [reports.percent(row["win_rate"], row["win_rate_ci"])]
+                for row in rows
+            ),
+        )
+    write_csv(
+        out / "results.csv", (reports.flat(r | {"setting": _label(r["setting"])}) for r in rows)
+    )
+    curves = {
+        f"{r['agent']} {_label(r['setting'])}": _curve(runs[r["agent"]]) for r in rows[:_CURVES]
+    }
+    plots.plot_curves(out / "curves.png", {name: c for name, c in curves.items() if c is not None})

@@ -1,0 +1,155 @@
+"""Running a study's trials. A trial is one setting, trained from every seed, stage by stage.
+
+The study's folder is its only memory: each trial has a `trial.json` and a resumable run for each
+seed. Resuming replays finished stages from those, so no pickle of Ray's is ever read.
+"""
+
+import itertools
+import json
+import os
+import shutil
+import sys
+import tempfile
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import optuna
+
+from spoons_env._checks import read_json
+from training import cluster
+from training._cli import say
+from training._files import write_whole
+from training.study import space
+from training.sweep import Sweep
+
+TUNING_SEED = 2**40  # the final evaluation uses other deals
+_ENVIRONMENT = {"RAY_CHDIR_TO_TRIAL_DIR": "0", "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}
+
+
+def read_trials(out: Path) -> dict[Path, dict[str, Any]]:
+    paths = sorted(out.glob("trial-*/trial.json"))
+    return {path.parent: read_json(path, 2**20) for path in paths}
+
+
+def _write(folder: Path, trial: dict[str, Any]) -> None:
+    folder.mkdir(exist_ok=True)
+    write_whole(folder / "trial.json", json.dumps(trial).encode())
+
+
+def _train_stage(sweep: Sweep, folder: Path, setting: dict[str, Any], stage: int) -> float:
+    from training import checkpoints
+    from training.evaluation import evaluate
+    from training.learner.run import train
+
+    goal, rates = sweep.steps * stage // sweep.stages, []
+    for number in range(sweep.seeds):
+        config = space.train_config(sweep, setting, number)
+        run = folder / f"seed-{config.seed}"
+        if not (run / checkpoints.CONFIG).exists():
+            shutil.rmtree(run, ignore_errors=True)  # killed before its first checkpoint
+            train(replace(config, out=run), lambda r: r.state.steps < goal, show_bar=False)
+        elif checkpoints.read_config(run)["steps_done"] < goal:
+            train(replace(config, resume=run), lambda r: r.state.steps < goal, show_bar=False)
+        table = sweep.against, sweep.players, sweep.matches, TUNING_SEED
+        rates.append(evaluate(run, *table, threads=1, etiquette=config.etiquette).win_rate)
+    return float(np.mean(rates))
+
+
+def _trial(config: dict[str, Any], sweep: Sweep) -> None:
+    from ray import tune
+
+    folder = Path(config["folder"])
+    trial = read_json(folder / "trial.json", 2**20)
+    for stage in range(1, sweep.stages + 1):
+        if len(trial["win_rates"]) < stage:
+            if trial["stopped"]:
+                return
+            trial["win_rates"].append(_train_stage(sweep, folder, trial["setting"], stage))
+            _write(folder, trial)
+        tune.report({"win_rate": trial["win_rates"][stage - 1], "stage": stage})
+
+
+def _searcher(sweep: Sweep, out: Path) -> Any:
+    from ray.tune.search import Searcher
+
+    distributions = space.search_space(sweep)
+    choices = [getattr(d, "choices", None) for d in distributions.values()]
+    grid = (
+        list(itertools.islice(itertools.product(*choices), sweep.trials + 1))
+        if all(choices)
+        else []
+    )  # type: ignore[arg-type]
+    known = read_trials(out)
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    sampler = optuna.samplers.TPESampler(seed=(sweep.seed + len(known)) % 2**32, n_startup_trials=5)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    for trial in known.values():
+        study.enqueue_trial(trial["setting"])
+    exhaustive = 0 < len(grid) <= sweep.trials
+    for point in grid[len(known) :] if exhaustive else []:
+        study.enqueue_trial(dict(zip(distributions, point, strict=True)))
+    count, asked = len(grid) if exhaustive else sweep.trials, {}
+
+    class Settings(Searcher):
+        """The trials on disk first, and then Optuna's suggestions."""
+
+        def suggest(self, trial_id: str) -> Any:
+            if len(asked) == count:
+                return Searcher.FINISHED
+            folder = out / f"trial-{len(asked):05}"
+            asked[trial_id] = folder, (trial := study.ask(distributions))
+            if folder not in known:
+                _write(folder, {"setting": trial.params, "win_rates": [], "stopped": False})
+            return {"folder": str(folder)}
+
+        def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
+            folder, trial = asked[trial_id]
+            if error or not result:
+                study.tell(trial, state=optuna.trial.TrialState.FAIL)
+                return
+            study.tell(trial, result["win_rate"])
+            if result["stage"] < sweep.stages:
+                _write(folder, read_json(folder / "trial.json", 2**20) | {"stopped": True})
+            say(f"{folder.name}: {result['win_rate']:.1%} after stage {result['stage']}")
+
+        def save(self, checkpoint_path: str) -> None:
+            """The study's folder has it all already."""
+
+    return Settings(metric="win_rate", mode="max")
+
+
+def run_trials(sweep: Sweep, folder: Path) -> bool:
+    """Says whether every trial came to its end."""
+    with cluster.connected(sweep.ray), tempfile.TemporaryDirectory() as scratch:
+        import ray
+        from ray import tune
+
+        space.save(sweep, folder)
+        say(f"The study is in {folder}")
+        tuner = tune.Tuner(
+            tune.with_parameters(_trial, sweep=sweep),
+            tune_config=tune.TuneConfig(
+                metric="win_rate",
+                mode="max",
+                num_samples=sweep.trials,
+                search_alg=_searcher(sweep, folder),
+                scheduler=tune.schedulers.ASHAScheduler(
+                    "stage", max_t=sweep.stages, reduction_factor=2
+                ),
+                max_concurrent_trials=max(int(ray.cluster_resources().get("CPU", 1)), 1),
+                reuse_actors=True,
+            ),
+            run_config=tune.RunConfig(
+                storage_path=scratch, verbose=0, failure_config=tune.FailureConfig(max_failures=3)
+            ),
+        )
+        with mock.patch.dict(os.environ, _ENVIRONMENT), redirect_stdout(sys.stderr):
+            results = tuner.fit()
+    for error in results.errors:
+        say(f"A trial failed: {str(error).strip().splitlines()[-1]}")
+    trials = read_trials(folder).values()
+    return all(trial["stopped"] or len(trial["win_rates"]) == sweep.stages for trial in trials)

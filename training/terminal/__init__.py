@@ -1,0 +1,1 @@
+"""What `python -m training.play` is made of. Not public."""

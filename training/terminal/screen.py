@@ -1,0 +1,56 @@
+"""What the player sees and types."""
+
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.panel import Panel
+from rich.text import Text
+
+from spoons_env import Game, events
+from spoons_env.render.text import table_text
+from spoons_env.render.words import narrate
+
+HELP = """Play a card by its name: kh, 10♥, 7 c. To keep a match and draw: show kh. With no match: draw.
+Name a suit, a seat or a spoon: hearts (or h), seat 2, spoon 0 (or just the number).
+With etiquette: rank, roller coaster, spoons, repeat, razz, jump in, pass.
+Also: hint, table, help, quit. Enter makes a move when it is the only one.
+King: a player draws 2. Queen: reverse. Jack: race for spoons. Ten: go again. Eight: wild.
+Two: the next player must answer with an Ace or a Two. Empty your hand; the lowest total wins."""
+
+
+class Screen:
+    """Shows a game as one seat sees it, or with no seat, with every hand open."""
+
+    def __init__(self, names: Sequence[str], seat: int | None) -> None:
+        self.names, self._seat, self._told = names, seat, 0
+        self._console = Console(highlight=False)
+
+    @staticmethod
+    def _coloured(text: str, style: str = "") -> Text:
+        coloured = Text(text, style)
+        coloured.highlight_regex(r"\w+[♥♦]", "bold red")
+        coloured.highlight_regex(r"\w+[♣♠]", "bold")
+        return coloured
+
+    def say(self, text: str, style: str = "") -> None:
+        self._console.print(self._coloured(text, style))
+
+    def tell_news(self, game: Game) -> bool:
+        """Say what has happened since the last time, and whether anything had."""
+        seen = game._events() if self._seat is None else game.history(self._seat)
+        news, self._told = seen[self._told :], len(seen)
+        for line in narrate((e for e in news if e.kind != events.Kind.GRAB), self.names):
+            self.say(line)
+        return bool(news)
+
+    def show_table(self, game: Game) -> None:
+        table = game.reveal() if self._seat is None else None
+        text = table_text(game.view(self._seat or 0), table, self.names)
+        self._console.print(Panel(self._coloured(text), expand=False, border_style="green"))
+
+    def ask(self, prompt: str = "> ") -> str:
+        """Raises `EOFError` when the player quits."""
+        typed = input(prompt)
+        if typed.strip().lower() in ("q", "quit", "exit"):
+            raise EOFError
+        return typed

@@ -1,0 +1,60 @@
+"""Any policy in one seat of one `Game`."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from spoons_env import Game, actions
+from spoons_env.bots import Choices, PolicyError
+from spoons_env.game import refusal
+from spoons_env.rules import MAX_PLAYERS
+
+_HINT_SAMPLES = 20
+
+
+class Seated:
+    def __init__(self, name: str, policy: Any, seat: int, seed: int) -> None:
+        self.name, self._seat, self._first = name, seat, True
+        self._rng = np.random.default_rng([seed, seat])
+        self._policy = copy.deepcopy(policy) if hasattr(policy, "reset") else policy
+
+    def _choices(self, game: Game) -> Choices:
+        view, count = game.view(self._seat), game.rules.num_players
+        seats = np.full((1, MAX_PLAYERS), -1, np.int8)
+        seats[0, :count] = (view.seat + np.arange(count) * view.direction) % count
+        events = total = None
+        if depth := getattr(self._policy, "history", 0):
+            seen = game.history(self._seat)
+            events, total = np.zeros((1, depth, 4), np.int16), np.array([len(seen)])
+            events[0, -len(seen[-depth:]) :] = seen[-depth:]
+        rows = view.observation[None].copy(), view.action_mask[None].copy()
+        return Choices(*rows, np.array([self._seat]), np.array([self._first]), seats, events, total)
+
+    def chances(self, game: Game, samples: int = _HINT_SAMPLES) -> np.ndarray:
+        """The policy's probabilities, or how often it takes each action in so many tries."""
+        view, weights = game.view(self._seat), np.zeros(actions.NUM_ACTIONS)
+        try:
+            if hasattr(self._policy, "probabilities"):
+                weights += np.asarray(self._policy.probabilities(self._choices(game)))[0]
+                weights *= view.action_mask
+            else:
+                if self._first and hasattr(self._policy, "reset"):
+                    self._policy.reset()
+                for _ in range(samples):
+                    action = actions.checked(self._policy.act(view, self._rng))
+                    if action not in view.legal_actions:
+                        raise refusal(view, action)
+                    weights[action] += 1
+            if not (0 < weights.sum() < np.inf and weights.min() >= 0):
+                raise ValueError("its probabilities are not usable")
+        except Exception as error:
+            raise PolicyError(f"The policy {self.name!r} failed at {view!r}: {error}") from error
+        self._first = False
+        return weights / weights.sum()
+
+    def choose(self, game: Game) -> int:
+        legal = game.legal_actions(self._seat)
+        if len(legal) == 1:
+            return legal[0]
+        return int(self._rng.choice(actions.NUM_ACTIONS, p=self.chances(game, 1)))

@@ -1,0 +1,63 @@
+"""Playing, watching and stepping through one match."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from spoons_env import Game, Phase
+from training.terminal import moves
+from training.terminal.screen import HELP, Screen
+from training.terminal.seats import Seated
+
+
+def _ask_move(game: Game, seat: int, screen: Screen, adviser: Seated) -> int:
+    view = game.view(seat)
+    screen.show_table(game)
+    while True:
+        screen.say(moves.question(view), "cyan")
+        typed = screen.ask()
+        word = typed.strip().lower()
+        if word in ("help", "?"):
+            screen.say(HELP)
+        elif word == "table":
+            screen.show_table(game)
+        elif word == "hint":
+            screen.say(f"{adviser.name}: {moves.hint(view, adviser.chances(game).tolist())}")
+        elif word:
+            try:
+                return moves.read_move(view, typed)
+            except ValueError as error:
+                screen.say(str(error), "yellow")
+        elif len(view.legal_actions) == 1:
+            return view.legal_actions[0]
+
+
+def play(
+    game: Game, players: list[Seated], human: int | None, screen: Screen, delay: float
+) -> None:
+    """The agent in the human's seat only gives hints."""
+    while not game.is_over:
+        seat = game.to_act[0]
+        if screen.tell_news(game) and human is None:
+            if game.view(seat).phase == Phase.TURN:
+                screen.show_table(game)
+            time.sleep(delay)
+        if seat == human:
+            game.apply(seat, _ask_move(game, seat, screen, players[seat]))
+        else:
+            game.apply(seat, players[seat].choose(game))
+    screen.tell_news(game)
+    screen.show_table(game)
+
+
+def step_through(record: Mapping[str, Any], screen: Screen) -> None:
+    screen.say("Enter shows the next move; a number goes that many on; end, or quit.", "cyan")
+    skip = 0
+    for game in Game._replaying(record):
+        if not screen.tell_news(game):
+            continue
+        if (skip := skip - 1) < 1 and not game.is_over:
+            screen.show_table(game)
+            typed = screen.ask().strip().lower()
+            skip = 10**9 if typed == "end" else int(typed[:9]) if typed.isdecimal() else 1
+    screen.show_table(game)
