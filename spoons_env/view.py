@@ -22,7 +22,8 @@ def hand_names(hand: np.ndarray) -> tuple[str, ...]:
 
 def stored_rules(public: Any) -> Rules:
     options = {name: public["rules"][name].item() for name in RULE_NAMES}
-    return Rules(**options | {"max_rounds": options["max_rounds"] or None})
+    options["max_rounds"] = options["max_rounds"] or None
+    return Rules(**options)
 
 
 @dataclass(frozen=True)

@@ -84,8 +84,8 @@ def _works(part: Part) -> dict[str, tuple[Work, str]]:
     if part == "threads":
         one = "Batch of 4096, 1 thread"
         return {
-            one: (ours.batch(4096), ""),
-            "Batch of 4096, 2 threads": (ours.batch(4096, threads=2), one),
+            one: (ours.steps_only(4096, 1), ""),
+            "Batch of 4096, 2 threads": (ours.steps_only(4096, 2), one),
         }
     usual = "1,024 games, 4 players"
     return {usual: (ours.batch(1024), "")} | {

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-DEFAULT_STEPS = 20_000_000
+DEFAULT_STEPS = 45_000_000
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class TrainConfig:
     """Train a policy with MaskablePPO, then evaluate it against the baselines."""
 
     steps: int | None = None
-    """Learner decisions to train for: 20,000,000 unless --minutes is given."""
+    """Learner decisions to train for: 45,000,000 unless --minutes is given."""
     minutes: float | None = None
     """Train for this long. The schedules follow the clock, so such a run does not repeat."""
     players: tuple[int, ...] = (4,)
@@ -58,7 +58,7 @@ class TrainConfig:
     """An agent to imitate at first, which saves most of the early training."""
     imitation: float = 1.0
     """The weight of imitation at the start; 0 to learn from rewards alone, as --init does."""
-    imitation_share: float = 0.2
+    imitation_share: float = 0.12
     """The share of the run over which that weight falls to 0."""
 
     temperature: float = 0.1
@@ -70,7 +70,7 @@ class TrainConfig:
     """Learner decisions between updates."""
     minibatch: int = 4096
     """Decisions in each gradient step."""
-    epochs: int = 2
+    epochs: int = 1
     """Passes over each rollout."""
     gae_lambda: float = 0.3
     """How far advantages look ahead. Nothing is discounted."""

@@ -41,18 +41,23 @@ def percent(value: float, interval: Sequence[float], sign: str = "") -> str:
 
 def print_results(results: Sequence["Result"]) -> None:
     first = results[0]
-    manners = ", with etiquette" if first.etiquette else ""
-    print_table(
-        f"One seat against a table of each opponent (seed {first.seed}, {first.mode} play{manners})",
-        ["agent", "against", "players", "matches", "win rate (95%)"]
-        + ["fair shares", "points a round", "races lost", "blocked"],
-        (
-            [r.agent, r.against, r.players, f"{r.matches:,}", percent(r.win_rate, r.win_rate_ci)]
-            + [f"{r.fair_shares:.2f}", f"{r.points_per_round:.1f}", f"{r.races_lost:.1%}"]
-            + [f"{r.blocked_rounds:.2%}"]
-            for r in results
-        ),
-    )
+    how = f"seed {first.seed}, {first.mode} play" + ", with etiquette" * first.etiquette
+    rows = [
+        {
+            "agent": r.agent,
+            "against": r.against,
+            "players": r.players,
+            "matches": f"{r.matches:,}",
+            "win rate (95%)": percent(r.win_rate, r.win_rate_ci),
+            "fair shares": f"{r.fair_shares:.2f}",
+            "points a round": f"{r.points_per_round:.1f}",
+            "races lost": f"{r.races_lost:.1%}",
+            "blocked": f"{r.blocked_rounds:.2%}",
+        }
+        for r in results
+    ]
+    title = f"One seat against a table of each opponent ({how})"
+    print_table(title, list(rows[0]), (list(row.values()) for row in rows))
 
 
 def flat(row: Mapping[str, Any]) -> dict[str, Any]:

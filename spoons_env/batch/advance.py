@@ -24,12 +24,15 @@ from spoons_env.engine.observation import write_observation
 from spoons_env.engine.scoring import write_rewards
 from spoons_env.engine.state import GAME, OVER, SEATS, Array, Journal, State, players, seat_after
 from spoons_env.engine.streams import derive, episode_seed
+from spoons_env.engine.vectors import prefetch
 from spoons_env.events import PRIVATE
+from spoons_env.layout import OBSERVATION_SIZE
 
 Arrays = tuple[Array, ...]
 _PRIVATE = sum(1 << kind for kind in PRIVATE)
 _TABLE_SIZE = -1  # the index from which an episode's seed derives its table size
 _NO_ACTION = -1
+_GAME_BYTES, _ROW_BYTES, _LINE = GAME.itemsize, 4 * OBSERVATION_SIZE, 64
 
 
 @compiled
@@ -127,6 +130,15 @@ def _automatic_move(game: State, lane: Lane, bots: Array, seat: int) -> int:
     return decide(bots[player], public, hand, seat, legal, game["secret"]["streams"][seat])
 
 
+@inlined
+def _fetch_ahead(games: Array, observations: Array, row: int) -> None:
+    """A batch does not fit in the nearer caches, so call for the next row while playing this."""
+    for offset in range(0, _GAME_BYTES, _LINE):
+        prefetch(games, (row + 1) * _GAME_BYTES + offset)
+    for offset in range(0, _ROW_BYTES, _LINE):
+        prefetch(observations, (row + 1) * _ROW_BYTES + offset)
+
+
 @kernel
 def advance(
     raw_games: Array,
@@ -151,9 +163,11 @@ def advance(
     done, scores = results[1], results[7]
     waiting = 0
     for row in rows:
-        game, lane = games[row], lanes[row]
+        _fetch_ahead(raw_games, choices[0], row)
+        game: State = games[row]
+        lane: Lane = lanes[row]
         public, status = game["public"], lane["status"]
-        seat = np.int64(lane["seat"])
+        seat = int(np.int64(lane["seat"]))
         action = actions[row] if status >= FOR_CALLER and public["phase"] != OVER else _NO_ACTION
         lane["unseen"] &= status != FOR_CALLER
         while True:
@@ -192,7 +206,7 @@ def advance(
             if status == FOR_CALLER or not plan["restart"]:
                 break
         lane["status"] = status
-        waiting += status == FOR_POLICY or status == TO_RUN
+        waiting += (status == FOR_POLICY) | (status == TO_RUN)
         if status != TO_RUN:
             _pose(game, lane, seat, row, choices)
             if journal["wanted"]:

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from spoons_env.actions import NUM_ACTIONS
+from spoons_env.batch.recycling import Recycler
 from spoons_env.engine.state import SEATS, record
 from spoons_env.layout import OBSERVATION_SIZE
 
@@ -65,22 +66,29 @@ class Step:
     """The totals now, or the final ones where `done`."""
 
 
-def new_step(games: int, width: int, history: int) -> Step:
-    return Step(
-        np.empty((games, OBSERVATION_SIZE), np.float32),
-        np.empty((games, NUM_ACTIONS), np.int8),
-        np.empty(games, np.int64),
-        np.empty(games, np.int64),
-        np.empty(games, np.bool_),
-        np.empty((games, SEATS), np.int8),
-        np.empty((games, history, 4), np.int16),
-        np.zeros(games, np.int64),
-        np.zeros((games, width), np.float32),
-        np.zeros(games, np.bool_),
-        np.zeros(games, np.bool_),
-        np.zeros(games, np.int32),
-        np.zeros((games, width), np.int32),
-        np.zeros(games, np.int32),
-        np.zeros((games, width), np.int32),
-        np.zeros((games, width), np.int32),
-    )
+class StepMaker:
+    def __init__(self, games: int, width: int) -> None:
+        self._games, self._width = games, width
+        self._observations = Recycler((games, OBSERVATION_SIZE), np.float32)
+        self._masks = Recycler((games, NUM_ACTIONS), np.int8)
+
+    def new(self, history: int) -> Step:
+        games, width = self._games, self._width
+        return Step(
+            observation=self._observations.empty(),
+            action_mask=self._masks.empty(),
+            seat=np.empty(games, np.int64),
+            phase=np.empty(games, np.int64),
+            first=np.empty(games, np.bool_),
+            seats=np.empty((games, SEATS), np.int8),
+            history=np.empty((games, history, 4), np.int16),
+            history_total=np.zeros(games, np.int64),
+            rewards=np.zeros((games, width), np.float32),
+            done=np.zeros(games, np.bool_),
+            round_over=np.zeros(games, np.bool_),
+            rounds=np.zeros(games, np.int32),
+            round_points=np.zeros((games, width), np.int32),
+            blocked=np.zeros(games, np.int32),
+            races_lost=np.zeros((games, width), np.int32),
+            scores=np.zeros((games, width), np.int32),
+        )

@@ -19,7 +19,7 @@ from spoons_env.batch.lanes import (
     TO_RUN,
     TO_START,
     Step,
-    new_step,
+    StepMaker,
 )
 from spoons_env.batch.threads import MAX_THREADS, in_parts
 from spoons_env.bots import Policy
@@ -72,6 +72,7 @@ class Runner:
         self._make_room_for_history(self.history)
         self.games = new_games(self.tables[0], self.count)
         self.lanes = blank(LANE, self.count)
+        self._steps = StepMaker(self.count, self.width)
         self.all_rows = np.arange(self.count)
         self.moves: list[int] = []
         """With `keep_moves`, those of the one game's episode, as `action * SEATS + seat`."""
@@ -125,7 +126,7 @@ class Runner:
 
     def reset(self, set_up: SetUp | None = None, rows: np.ndarray | None = None) -> Step:
         """Start the next episode of these games. The others' rows repeat their last choice."""
-        step = new_step(self.count, self.width, self._rings.shape[2])
+        step = self._steps.new(self._rings.shape[2])
         if rows is not None:
             last = self.started()
             for name in [*list(vars(step))[:8], "scores"]:
@@ -181,8 +182,8 @@ class Runner:
         return played, replaced
 
     def step(self, checked_actions: np.ndarray) -> Step:
-        step = new_step(self.count, self.width, self._rings.shape[2])
         self.last = None  # stays so if a policy fails part-way
+        step = self._steps.new(self._rings.shape[2])
         return self._run(step, self.all_rows, checked_actions)
 
     def started(self) -> Step:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spoons_env._compile import kernel
+from spoons_env._compile import compiled, kernel
 from spoons_env.engine.bits import lowest
 from spoons_env.engine.dealing import begin_match, clear_tally, deal, deal_set_up
 from spoons_env.engine.journal import JOURNAL
@@ -11,7 +11,7 @@ from spoons_env.engine.moves import move
 from spoons_env.engine.observation import write_observation
 from spoons_env.engine.sampling import WORK, look, sample_game
 from spoons_env.engine.scoring import winners, write_rewards
-from spoons_env.engine.state import GAME, SIGHT, Array, blank
+from spoons_env.engine.state import GAME, SIGHT, Array, Journal, State, blank
 from spoons_env.engine.streams import episode_seed
 
 NO_JOURNAL = blank(JOURNAL)  # never written, so every game and thread can share it
@@ -53,15 +53,37 @@ def start_set_up(
     deal_set_up(game, journal.view(JOURNAL)[0], placed, unnamed)
 
 
-@kernel
-def apply(raw: Array, journal: Array, seat: int, action: int) -> int:
-    game = raw.view(GAME)[0]
+@compiled
+def _apply(game: State, journal: Journal, seat: int, action: int) -> int:
     if not is_legal(legal_now(game, seat), action):
         return ILLEGAL
     rounds = game["tally"]["rounds"]
-    move(game, journal.view(JOURNAL)[0], seat, action)
+    move(game, journal, seat, action)
     ended = ROUND_ENDED if game["tally"]["rounds"] != rounds else 0
     return (lowest(game["secret"]["owing"] | 256) & NEXT_SEAT) | ended
+
+
+@compiled
+def _observe(game: State, seat: int, observation: Array, mask: Array) -> None:
+    write_observation(game["public"], game["hands"][seat], seat, observation)
+    write_mask(legal_now(game, seat), mask)
+
+
+@kernel
+def apply(raw: Array, journal: Array, seat: int, action: int) -> int:
+    return _apply(raw.view(GAME)[0], journal.view(JOURNAL)[0], seat, action)
+
+
+@kernel
+def apply_and_observe(
+    raw: Array, journal: Array, seat: int, action: int, observation: Array, mask: Array
+) -> int:
+    """Observes for the next seat. A call from Python costs more than both jobs together."""
+    game = raw.view(GAME)[0]
+    outcome = _apply(game, journal.view(JOURNAL)[0], seat, action)
+    if outcome != ILLEGAL:
+        _observe(game, outcome & NEXT_SEAT, observation, mask)
+    return outcome
 
 
 @kernel
@@ -88,9 +110,7 @@ def random_action(raw: Array, seat: int) -> int:
 
 @kernel
 def observe(raw: Array, seat: int, observation: Array, mask: Array) -> None:
-    game = raw.view(GAME)[0]
-    write_observation(game["public"], game["hands"][seat], seat, observation)
-    write_mask(legal_now(game, seat), mask)
+    _observe(raw.view(GAME)[0], seat, observation, mask)
 
 
 @kernel

@@ -23,6 +23,7 @@ from spoons_env.engine.bits import (
 from spoons_env.engine.piles import can_draw
 from spoons_env.engine.state import Array, Public, State, players
 from spoons_env.engine.streams import below
+from spoons_env.engine.vectors import clear
 
 Legal: TypeAlias = tuple[int, int, int]
 
@@ -116,8 +117,7 @@ def random_legal(legal: Legal, stream: Array) -> int:
 
 @inlined
 def write_mask(legal: Legal, mask: Array) -> None:
-    for action in range(NUM_ACTIONS):
-        mask[action] = 0
+    clear(mask, NUM_ACTIONS)
     for bits, first in ((legal[0], 0), (legal[1], FIRST_SHOW), (legal[2], DRAW)):
         left = bits
         while left:

@@ -1,6 +1,7 @@
 """The observation, from the public part and one seat's own cards."""
 
 from collections import namedtuple
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from spoons_env._compile import compiled, inlined
 from spoons_env.engine.bits import has, lowest
 from spoons_env.engine.memory import FIRST_SUIT_KIND
 from spoons_env.engine.state import DECK, OVER, Array, Hand, Public, players, seat_after
-from spoons_env.engine.vectors import write_gaps, write_suit
+from spoons_env.engine.vectors import clear, write_gaps, write_suit
 from spoons_env.layout import (
     LAYOUT,
     OBSERVATION_SIZE,
@@ -19,8 +20,8 @@ from spoons_env.layout import (
 
 # Compiled code can read a named tuple as constants, but not a mapping.
 _Facts = namedtuple("_Facts", list(LAYOUT))  # type: ignore[misc]
-_AT = _Facts(*(part.start for part in LAYOUT.values()))
-_UNIT = _Facts(*(np.float32(1 / part.scale) for part in LAYOUT.values()))
+AT: Any = _Facts(*(part.start for part in LAYOUT.values()))
+_UNIT: Any = _Facts(*(np.float32(1 / part.scale) for part in LAYOUT.values()))
 _GAP = (1 / np.arange(1, DECK + 2)).astype(np.float32)
 _HALVES = (0.5 ** np.arange(8)).astype(np.float32)
 
@@ -33,62 +34,61 @@ def _put(out: Array, index: int, value: float) -> None:
 @inlined
 def _write_table(public: Public, out: Array) -> None:
     rules = public["rules"]
-    _put(out, _AT.top_suit + (public["top"] & 3) * SUIT_WIDTH, 1)
-    _put(out, _AT.suit_in_force + public["suit"] * SUIT_WIDTH, 1)
-    _put(out, _AT.phase + public["phase"], 1)
-    _put(out, _AT.top_rank + (public["top"] >> 2), 1)
-    _put(out, _AT.kings, public["kings"] * _UNIT.kings)
-    _put(out, _AT.stock_size, public["stock_size"] * _UNIT.stock_size)
-    _put(out, _AT.turns, public["turns"] / rules["max_turns"])
+    _put(out, AT.top_suit + (public["top"] & 3) * SUIT_WIDTH, 1)
+    _put(out, AT.suit_in_force + public["suit"] * SUIT_WIDTH, 1)
+    _put(out, AT.phase + public["phase"], 1)
+    _put(out, AT.top_rank + (public["top"] >> 2), 1)
+    _put(out, AT.kings, public["kings"] * _UNIT.kings)
+    _put(out, AT.stock_size, public["stock_size"] * _UNIT.stock_size)
+    _put(out, AT.turns, public["turns"] / rules["max_turns"])
     for spoon in range(7):
-        _put(out, _AT.spoons_left + spoon, has(public["spoons_left"], spoon))
-    _put(out, _AT.clockwise, public["direction"] == 1)
-    _put(out, _AT.etiquette, rules["etiquette"])
-    _put(out, _AT.reshuffle, rules["reshuffle"])
-    _put(out, _AT.target_score, min(rules["log_target_score"] * _UNIT.target_score, 1))
-    _put(out, _AT.max_turns, min(rules["log_max_turns"] * _UNIT.max_turns, 1))
+        _put(out, AT.spoons_left + spoon, has(public["spoons_left"], spoon))
+    _put(out, AT.clockwise, public["direction"] == 1)
+    _put(out, AT.etiquette, rules["etiquette"])
+    _put(out, AT.reshuffle, rules["reshuffle"])
+    _put(out, AT.target_score, min(rules["log_target_score"] * _UNIT.target_score, 1))
+    _put(out, AT.max_turns, min(rules["log_max_turns"] * _UNIT.max_turns, 1))
     if rules["max_rounds"]:
-        _put(out, _AT.rounds_left, 1 / (rules["max_rounds"] - public["round"]))
+        _put(out, AT.rounds_left, 1 / (rules["max_rounds"] - public["round"]))
 
 
 @inlined
 def _write_player(public: Public, seat: int, place: int, out: Array) -> None:
     at, in_suit = place * PLAYER_WIDTH, place * SUIT_PLAYER_WIDTH
     held, may_hold = public["hand_sizes"][seat], public["may_hold"][seat]
-    _put(out, at + _AT.present, 1)
-    _put(out, at + _AT.hand_size, held * _UNIT.hand_size)
-    _put(out, at + _AT.score, min(public["scores"][seat] / public["rules"]["target_score"], 2))
-    _put(out, at + _AT.dealer, seat == public["dealer"])
-    _put(out, at + _AT.on_turn, (seat == public["player"]) & (public["phase"] != OVER))
-    _put(out, at + _AT.racing, has(public["racing"], seat))
-    _put(out, at + _AT.offender, seat == public["offender"])
-    _put(out, at + _AT.holds_queen, has(public["holds_queen"], seat))
-    _put(out, at + _AT.holds_answer, has(public["holds_answer"], seat))
-    write_gaps(out, at + _AT.rank_gap, may_hold, held)
+    _put(out, at + AT.present, 1)
+    _put(out, at + AT.hand_size, held * _UNIT.hand_size)
+    _put(out, at + AT.score, min(public["scores"][seat] / public["rules"]["target_score"], 2))
+    _put(out, at + AT.dealer, seat == public["dealer"])
+    _put(out, at + AT.on_turn, (seat == public["player"]) & (public["phase"] != OVER))
+    _put(out, at + AT.racing, has(public["racing"], seat))
+    _put(out, at + AT.offender, seat == public["offender"])
+    _put(out, at + AT.holds_queen, has(public["holds_queen"], seat))
+    _put(out, at + AT.holds_answer, has(public["holds_answer"], seat))
+    write_gaps(out, at + AT.rank_gap, may_hold, held)
     for suit in range(4):
         newest = may_hold[FIRST_SUIT_KIND + suit]
         block = in_suit + suit * SUIT_WIDTH
-        _put(out, block + _AT.suit_gap, _GAP[newest] * np.float32(newest < held))
-        _put(out, block + _AT.last_suit, public["last_suit"][seat] == suit)
+        _put(out, block + AT.suit_gap, _GAP[newest] * np.float32(newest < held))
+        _put(out, block + AT.last_suit, public["last_suit"][seat] == suit)
     spoon = public["last_spoon"][seat]
-    _put(out, at + _AT.last_spoon + max(spoon, 0), spoon >= 0)
+    _put(out, at + AT.last_spoon + max(spoon, 0), spoon >= 0)
     shown = public["shown"][seat]
     while shown:
         block, rank = (lowest(shown) & 3) * SUIT_WIDTH, lowest(shown) >> 2
-        out[block + _AT.shown_by + rank] += _HALVES[place]
-        out[block + in_suit + _AT.shown] += _UNIT.shown
+        out[block + AT.shown_by + rank] += _HALVES[place]
+        out[block + in_suit + AT.shown] += _UNIT.shown
         shown &= shown - 1
 
 
 @compiled
 def write_observation(public: Public, hand: Hand, seat: int, out: Array) -> None:
-    for index in range(OBSERVATION_SIZE):
-        out[index] = 0
+    clear(out, OBSERVATION_SIZE)
     pile = public["in_pile"]
     for suit in range(4):
         at = suit * SUIT_WIDTH
-        write_suit(out, at + _AT.hand, hand[0] >> suit, hand[1] >> suit, _UNIT.hand)
-        write_suit(out, at + _AT.pile, pile[0] >> suit, pile[1] >> suit, _UNIT.pile)
+        write_suit(out, at + AT.hand, hand[0] >> suit, hand[1] >> suit, _UNIT.hand)
+        write_suit(out, at + AT.pile, pile[0] >> suit, pile[1] >> suit, _UNIT.pile)
     _write_table(public, out)
     for place in range(players(public)):
         _write_player(public, seat_after(public, seat, place), place, out)

@@ -1,7 +1,7 @@
-"""Two of the observation's loops over the 13 ranks, as vector instructions.
+"""A few machine instructions that Numba does not find by itself.
 
-Numba unrolls loops this short and leaves them scalar. The Python bodies say what the
-instructions do, and run when the JIT is off.
+It unrolls a loop over 13 ranks and leaves it scalar, and calls a `memset` that is slow to start.
+The Python bodies say what the instructions do, and run when the JIT is off.
 """
 
 from typing import Any
@@ -24,6 +24,15 @@ def write_suit(out: np.ndarray, at: int, once: int, twice: int, unit: float) -> 
 def write_gaps(out: np.ndarray, at: int, may_hold: np.ndarray, held: int) -> None:
     newest = may_hold[:_RANKS]
     out[at : at + _RANKS] = (newest < held) / (newest + np.float32(1))
+
+
+def clear(out: np.ndarray, count: int) -> None:
+    """`count` must be a constant."""
+    out[:count] = 0
+
+
+def prefetch(array: np.ndarray, offset: int) -> None:
+    """Ask for the cache line that many bytes into an array. It may lie beyond the end."""
 
 
 def _spread(builder: Any, value: Any) -> Any:
@@ -73,5 +82,32 @@ def _gaps(typing: Any, out: Any, at: Any, may_hold: Any, held: Any) -> Any:
     return types.none(out, types.int64, may_hold, types.uint8), build
 
 
+@intrinsic(prefer_literal=True)
+def _clear(typing: Any, out: Any, count: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(out)(context, builder, args[0]).data
+        zeros = ir.VectorType(context.get_data_type(out.dtype), count.literal_value)
+        builder.store(zeros(None), builder.bitcast(data, zeros.as_pointer()), 1)
+        return context.get_dummy_value()
+
+    return types.none(out, count), build
+
+
+@intrinsic
+def _prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        data = builder.bitcast(context.make_array(array)(context, builder, args[0]).data, pointer)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        for_writing, keep, as_data = number(1), number(3), number(1)
+        builder.call(function, [builder.gep(data, [args[1]]), for_writing, keep, as_data])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), build
+
+
+overload(clear, prefer_literal=True)(lambda out, count: lambda out, count: _clear(out, count))
+overload(prefetch, strict=False)(lambda *types: lambda *args: _prefetch(*args))
 overload(write_suit, strict=False)(lambda *types: lambda *args: _suit(*args))
 overload(write_gaps, strict=False)(lambda *types: lambda *args: _gaps(*args))

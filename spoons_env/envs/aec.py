@@ -1,4 +1,4 @@
-"""The PettingZoo AEC environment. It makes its own checks: the stock wrappers cost more than a move."""
+"""The PettingZoo AEC environment. It does the stock wrappers' checks itself, at less cost."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,13 +9,16 @@ from pettingzoo import AECEnv
 from spoons_env import actions
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.engine import entry
-from spoons_env.engine.entry import ILLEGAL, NEXT_SEAT, NO_JOURNAL, ROUND_ENDED
+from spoons_env.engine.entry import ILLEGAL, NEXT_SEAT, NO_JOURNAL, ROUND_ENDED, apply_and_observe
 from spoons_env.envs import common
 from spoons_env.envs.table import Info, Observation, TableEnv
 from spoons_env.game import refusal
+from spoons_env.layout import OBSERVATION_SIZE
+
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 
 
-class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):  # type: ignore[misc]
+class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
     """Secret choices are asked one by one and resolved together.
 
     As with its reward, an agent's info covers all that has happened since it last acted.
@@ -30,6 +33,7 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):  # type: ignore[mis
         self.infos = {agent: self._info(seat) for agent, seat in self._seats.items()}
         self._skip_agent_selection = None
         self._paid = self._ended = False
+        self._next: Observation | None = None  # made by `step`, and handed out once by `last`
         self._with_news = 0  # the seats whose reward or info must be cleared when they act
         self.agent_selection = self.possible_agents[self.game.to_act[0]]
         if self.render_mode == "human":
@@ -38,7 +42,7 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):  # type: ignore[mis
     def observe(self, agent: str) -> Observation:
         return self._observe(self._seat(agent))
 
-    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         game = self.game
         while self.agents and max_iter > 0:
             game, steps, max_iter = self._game, self._steps, max_iter - 1  # type: ignore[assignment]
@@ -49,9 +53,10 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):  # type: ignore[mis
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Info]:
         if not self.agents:
             raise ValueError("No game is under way. Call reset() first.")
-        agent = self.agent_selection
+        agent, ready = self.agent_selection, self._next
+        self._next = None
         return (
-            self._observe(self._seats[agent]) if observe else None,
+            (ready or self.observe(agent)) if observe else None,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
@@ -69,14 +74,16 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):  # type: ignore[mis
             action = actions.checked(action)
         agent = self.agent_selection
         seat = self._seats[agent]
-        outcome = entry.apply(game._state, NO_JOURNAL, seat, action)
+        seen, mask = np.empty(OBSERVATION_SIZE, _FLOAT32), np.empty(NUM_ACTIONS, _INT8)
+        outcome = apply_and_observe(game._state, NO_JOURNAL, seat, action, seen, mask)
         illegal = outcome == ILLEGAL
         if illegal:
             if not (self._replaces and game.legal_actions(seat)):
                 raise refusal(game.view(seat), action)
             common.warn_illegal()
             action = entry.random_action(game._state, seat)
-            outcome = entry.apply(game._state, NO_JOURNAL, seat, action)
+            outcome = apply_and_observe(game._state, NO_JOURNAL, seat, action, seen, mask)
+        self._next = {"observation": seen, "action_mask": mask}
         game._moves.append((seat, action))
         self._steps += 1
         self.agent_selection = self.possible_agents[outcome & NEXT_SEAT]
@@ -119,5 +126,5 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):  # type: ignore[mis
             raise ValueError("No game is under way. Call reset() first.")
         if action is not None:
             raise ValueError(f"The game is over for {self.agent_selection}. Call step(None).")
-        self._steps += 1
+        self._steps, self._next = self._steps + 1, None
         self._was_dead_step(action)

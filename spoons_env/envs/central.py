@@ -1,4 +1,4 @@
-"""The whole position as one array, for critics that may see it. docs/environments.md has its map."""
+"""The whole position as one array, for critics that may see it."""
 
 import numpy as np
 from gymnasium import spaces

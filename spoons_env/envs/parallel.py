@@ -13,8 +13,8 @@ from spoons_env.envs.table import Info, Observation, TableEnv
 from spoons_env.game import refusal
 
 
-class SpoonsParallelEnv(TableEnv, ParallelEnv[str, Observation, Any]):  # type: ignore[misc]
-    """A wave of the race is one step. A seat that owes nothing has only PASS, or may be left out."""
+class SpoonsParallelEnv(TableEnv, ParallelEnv[str, Observation, Any]):
+    """A wave of the race is one step. A seat that owes nothing may only pass, or be left out."""
 
     def _observations(self) -> dict[str, Observation]:
         observations = {agent: self._observe(seat) for agent, seat in self._seats.items()}
@@ -47,7 +47,7 @@ class SpoonsParallelEnv(TableEnv, ParallelEnv[str, Observation, Any]):  # type: 
             raise refusal(self.game.view(min(illegal)), chosen[min(illegal)])
         return chosen, illegal
 
-    def step(self, actions: dict[str, Any]) -> tuple[Any, ...]:  # type: ignore[override]
+    def step(self, actions: dict[str, Any]) -> tuple[Any, ...]:
         chosen, illegal = self._checked(actions)
         if illegal:
             common.warn_illegal()

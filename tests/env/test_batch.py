@@ -230,3 +230,13 @@ def test_a_copy_of_a_batch_plays_on_alike(duplicate):
     batch = Batch(130, 0, [None, "expert", Lowest(), None], history=3, num_threads=2)
     chosen = batch.reset().action_mask.argmax(axis=1)
     assert_same(vars(duplicate(batch).step(chosen)), vars(batch.step(chosen)))
+
+
+def test_a_kept_view_of_a_step_is_never_written_again():
+    batch = Batch(600, 0)
+    step = batch.reset()
+    kept, expected = step.observation[5, :65], step.observation[5, :65].copy()
+    for _ in range(20):
+        step = batch.step(step.action_mask.argmax(axis=1))
+        assert not np.shares_memory(kept, step.observation)
+    assert_same(kept, expected)

@@ -71,7 +71,7 @@ def test_a_round_in_a_real_terminal(tmp_path):
 @pytest.mark.parametrize("typed", ["", "help\nquit\n"])
 def test_leaving_saves_the_record(command, monkeypatch, tmp_path, typed):
     monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
-    args = "--against expert --hint expert --seed 0 --record game.json".split()
+    args = ["--against", "expert", "--hint", "expert", "--seed", "0", "--record", "game.json"]
     assert command("play", *args)[0] == 0
     assert 0 in Game.replay(records.load(tmp_path / "game.json")).to_act
     assert "exists already" in command("play", *args)[2]

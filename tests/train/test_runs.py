@@ -1,4 +1,4 @@
-"""`python -m training.ppo` and `.exploit`, their folders, and what happens when a run is cut off."""
+"""`python -m training.ppo` and `.exploit`, their folders, and runs that are cut off."""
 
 import errno
 import json

@@ -148,7 +148,7 @@ class TurnBasedPPO(MaskablePPO):
             with torch.no_grad():
                 actions = self._choose()
             chosen = time.perf_counter()
-            _, rewards, over, _ = env.step(actions)
+            rewards, over = env.step(actions)[1:3]
             self.chains.end_rounds(over, rewards)
             self.seconds["inference"] += chosen - started
             self.seconds["environment"] += time.perf_counter() - chosen

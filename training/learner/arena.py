@@ -53,7 +53,7 @@ class Arena(BatchVecEnv):
         self._measured = (self._lineups[:, 1:] > len(snapshots)).all(axis=1)
         self._width = runner.width
         self.results = np.zeros(3)
-        """Matches finished alone against `--opponents`; the wins; the wins that are a fair share."""
+        """Matches finished alone against `--opponents`, their wins, and their fair share."""
 
     def _take(self, step: Step) -> np.ndarray:
         self.now = step
@@ -76,7 +76,7 @@ class Arena(BatchVecEnv):
         rewards = np.zeros((self.num_envs, self._width), np.float32)
         if len(rows := np.flatnonzero(step.round_over)):
             seated, done = self._seated[rows], step.done[rows]
-            size = seated.sum(axis=1, keepdims=True)
+            size = np.add.reduce(seated, axis=1, keepdims=True)
             share = (step.rewards[rows] * (size - 1) + 1) / size * seated
             estimate = win_chance(step.scores[rows], seated, self._estimate)
             chance = np.where(done[:, None], share, estimate)

@@ -56,7 +56,7 @@ class ChainBuffer:
         self._open[still_open] = np.arange(self._size)
         stores = self._actions, self._log_probs, self._values, self._rewards, self._following
         for store in (self.inputs, self.masks, *stores):
-            store[: self._size] = store[kept]  # type: ignore[assignment]
+            store[: self._size] = store[kept]
 
     def add(
         self,

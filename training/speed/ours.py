@@ -7,7 +7,7 @@ import numpy as np
 
 from spoons_env import Batch, Rules, spoons_v0
 from spoons_env._compile import kernel
-from spoons_env.batch.lanes import new_step
+from spoons_env.batch.lanes import StepMaker
 from spoons_env.engine.bits import lowest
 from spoons_env.engine.dealing import begin_match, deal
 from spoons_env.engine.entry import NO_JOURNAL
@@ -37,8 +37,8 @@ def playouts() -> Work:
     return lambda: _random_match(game, NO_JOURNAL, next(seeds))
 
 
-def batch(games: int, players: int = 4, threads: int = 1) -> Work:
-    many = Batch(games, seed=0, num_players=players, num_threads=threads)
+def batch(games: int, players: int = 4) -> Work:
+    many = Batch(games, seed=0, num_players=players)
     step = many.reset()
 
     def work() -> int:
@@ -51,11 +51,35 @@ def batch(games: int, players: int = 4, threads: int = 1) -> Work:
     return work
 
 
+def steps_only(games: int, threads: int) -> Work:
+    """Without the caller's search of the mask, which threads cannot speed up.
+
+    The first legal actions are found beforehand, and then played again from the same start.
+    """
+    many = Batch(games, seed=0, num_threads=threads)
+    step, script = many.reset(), []
+    for _ in range(200):
+        script.append(step.action_mask.argmax(axis=1))
+        step = many.step(script[-1])
+
+    def work() -> int:
+        many.reset(seed=0)
+        for actions in script:
+            many.step(actions)
+        return games * len(script)
+
+    return work
+
+
 def output_only(games: int) -> Work:
     """The limit for a batched step: filling fresh arrays, and the caller's search of the mask."""
 
+    steps = StepMaker(games, 4)
+    step = steps.new(0)
+
     def work() -> int:
-        step = new_step(games, 4, 0)
+        nonlocal step
+        step = steps.new(0)
         step.observation.fill(0)
         step.action_mask.fill(0)
         step.action_mask.argmax(axis=1)

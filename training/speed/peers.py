@@ -1,5 +1,6 @@
 """The peers' work. Each function returns one that does a little of it and counts the decisions."""
 
+import itertools
 import random
 from collections.abc import Callable
 from typing import Any
@@ -36,20 +37,30 @@ def openspiel_from_python() -> Work:
 
 
 def openspiel_playouts() -> Work:
-    """Its rollout evaluator does not count, so the length of a random game is sampled first."""
+    """Its fastest native loop, the rollout evaluator, which Python reaches only through a search.
+
+    A search cannot start before the deal, so here the peer is spared the dealing. The evaluator
+    does not count its decisions, so the length of a random game from each deal is sampled first.
+    """
     import pyspiel
 
-    game, games = _crazy_eights(), 2000
+    game, choose, deals, games = _crazy_eights(), random.Random(0).choice, [], 100
     bots = [pyspiel.make_uniform_random_bot(player, player) for player in range(4)]
-    decisions = 0
-    for seed in range(games):
-        pyspiel.evaluate_bots(state := game.new_initial_state(), bots, seed)
-        decisions += sum(move.player >= 0 for move in state.full_history())
-    evaluator, start = pyspiel.RandomRolloutEvaluator(100, 0), game.new_initial_state()
+    for _ in range(20):
+        dealt, decisions = game.new_initial_state(), 0
+        while dealt.is_chance_node():
+            dealt.apply_action(choose(dealt.legal_actions()))
+        for seed in range(games):
+            pyspiel.evaluate_bots(state := dealt.clone(), bots, seed)
+            decisions += sum(move.player >= 0 for move in state.full_history())
+        deals.append((dealt, decisions))
+    evaluator, turns = pyspiel.RandomRolloutEvaluator(games, 0), itertools.cycle(deals)
+    search = pyspiel.MCTSBot(game, evaluator, 2, 1, 100, False, 0, False)  # one simulation
 
     def work() -> float:
-        evaluator.evaluate(start)
-        return 100 * decisions / games
+        dealt, decisions = next(turns)
+        search.mcts_search(dealt)
+        return decisions
 
     return work
 

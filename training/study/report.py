@@ -72,11 +72,15 @@ def report(sweep: Sweep, out: Path) -> None:
         reports.print_json({"results": rows})
     else:
         reports.print_table(
-            f"Against {sweep.against}, with {sweep.matches:,} matches for each of {sweep.seeds} runs",
+            f"Against {sweep.against}, {sweep.seeds} runs each, {sweep.matches:,} matches a run",
             ["trial", "setting", "stages", "win rate (95%)"],
             (
-                [row["agent"], _label(row["setting"]), f"{row['stages']}/{sweep.stages}"]
-                + [reports.percent(row["win_rate"], row["win_rate_ci"])]
+                [
+                    row["agent"],
+                    _label(row["setting"]),
+                    f"{row['stages']}/{sweep.stages}",
+                    reports.percent(row["win_rate"], row["win_rate_ci"]),
+                ]
                 for row in rows
             ),
         )

@@ -77,12 +77,8 @@ def _searcher(sweep: Sweep, out: Path) -> Any:
     from ray.tune.search import Searcher
 
     distributions = space.search_space(sweep)
-    choices = [getattr(d, "choices", None) for d in distributions.values()]
-    grid = (
-        list(itertools.islice(itertools.product(*choices), sweep.trials + 1))
-        if all(choices)
-        else []
-    )  # type: ignore[arg-type]
+    choices = [getattr(each, "choices", ()) for each in distributions.values()]
+    grid = list(itertools.islice(itertools.product(*choices), sweep.trials + 1))
     known = read_trials(out)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(seed=(sweep.seed + len(known)) % 2**32, n_startup_trials=5)
@@ -92,7 +88,8 @@ def _searcher(sweep: Sweep, out: Path) -> Any:
     exhaustive = 0 < len(grid) <= sweep.trials
     for point in grid[len(known) :] if exhaustive else []:
         study.enqueue_trial(dict(zip(distributions, point, strict=True)))
-    count, asked = len(grid) if exhaustive else sweep.trials, {}
+    count = len(grid) if exhaustive else sweep.trials
+    asked: dict[str, tuple[Path, optuna.Trial]] = {}
 
     class Settings(Searcher):
         """The trials on disk first, and then Optuna's suggestions."""

@@ -10,7 +10,7 @@ from spoons_env import Game, events
 from spoons_env.render.text import table_text
 from spoons_env.render.words import narrate
 
-HELP = """Play a card by its name: kh, 10♥, 7 c. To keep a match and draw: show kh. With no match: draw.
+HELP = """Play a card by name: kh, 10♥. To keep a match and draw: show kh. With no match: draw.
 Name a suit, a seat or a spoon: hearts (or h), seat 2, spoon 0 (or just the number).
 With etiquette: rank, roller coaster, spoons, repeat, razz, jump in, pass.
 Also: hint, table, help, quit. Enter makes a move when it is the only one.

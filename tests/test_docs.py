@@ -1,0 +1,82 @@
+"""The manual's samples run, and its tables agree with the code."""
+
+import io
+import re
+import shlex
+import sys
+
+import pytest
+from helpers import ROOT
+
+from spoons_env import LAYOUT, Game, Step, View, actions, spoons_v0
+from spoons_env.events import Kind
+from training import _cli
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("checkpoints/*/README.md")]
+SMALL_RUN = "--steps 64 --num-envs 16 --rollout 64 --threads 1 --matches 0"
+# Added to each command, to make it quick. The others have tests of their own, and are only parsed.
+QUICK = {
+    "ppo": SMALL_RUN,
+    "evaluate": "--matches 1",
+    "tournament": "--matches 8",
+    "exploit": "--steps 64 --matches 4",
+    "play": "--seed 3",
+}
+
+
+def page(name):
+    return (ROOT / "docs" / f"{name}.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.relative_to(ROOT).as_posix())
+def test_the_samples_run_and_the_links_lead_somewhere(path, command, tmp_path, monkeypatch):
+    text = path.read_text("utf-8")
+    for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
+        assert (path.parent / link).exists(), link
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "mine", raising=False)
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            if code.startswith("# mine.py"):
+                (tmp_path / "mine.py").write_text(code)
+            exec(code, {})
+            continue
+        for name, typed in re.findall(
+            r"^python -m training\.(\w+)(.*)", code.replace("\\\n", ""), re.M
+        ):
+            args = shlex.split(typed, comments=True)
+            with monkeypatch.context() as patch:
+                patch.setattr(sys, "stdin", io.StringIO())
+                if name not in QUICK:
+                    real = _cli.command
+                    patch.setattr(
+                        _cli, "command", lambda kind, _, name, real=real: real(kind, id, name)
+                    )
+                status, _, err = command(name, *args, *QUICK.get(name, "").split())
+            assert status == 0, (name, typed, err)
+    sys.modules.pop("mine", None)
+
+
+def test_the_observation_table_is_the_layout():
+    rows = [
+        f"| `{name}` | {part.start} | {part.indices.shape} | {part.scale:g} | {part.meaning} |"
+        for name, part in LAYOUT.items()
+    ]
+    assert "--- |\n" + "\n".join(rows) + "\n\n" in page("environments")
+    assert f"of {len(Game().view(0).observation)} numbers" in page("environments")
+    assert f"has {spoons_v0.env().state_space.shape[0]:,} numbers" in page("environments")
+
+
+def test_the_action_and_event_tables_have_the_codes_ids():
+    rows = re.findall(r"^\| (\d+)(?:–(\d+))? \| `(.+?)` \|", page("environments"), re.M)
+    assert [a for low, high, _ in rows for a in range(int(low), int(high or low) + 1)] == [
+        *range(131)
+    ]
+    assert all(eval(name, vars(actions)) == int(low) for low, _, name in rows)
+    kinds = re.findall(r"^\| (\d+) \| `(\w+)` \|", page("game"), re.M)
+    assert kinds == [(str(kind.value), kind.name) for kind in Kind]
+
+
+def test_every_field_of_a_view_and_a_step_is_documented():
+    assert [name for name in dir(View) if name[0] != "_" and f"`{name}`" not in page("game")] == []
+    assert [name for name in Step.__annotations__ if f"`{name}`" not in page("batch")] == []
