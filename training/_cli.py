@@ -5,6 +5,8 @@ import os
 import sys
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 Options = TypeVar("Options")
@@ -57,7 +59,12 @@ def command(options: type[Options], main: Callable[[Options], Any], name: str) -
         import tyro
 
         config = (tyro.conf.PositionalRequiredArgs, tyro.conf.FlagCreatePairsOff)
-        main(tyro.cli(options, prog=f"python -m training.{name}", config=config))
+        given: Any = tyro.cli(options, prog=f"python -m training.{name}", config=config)
+        # A shell does not expand the tilde in --out=~/run.
+        paths = {
+            k: Path(os.path.expanduser(v)) for k, v in vars(given).items() if isinstance(v, Path)
+        }
+        main(replace(given, **paths))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError) as error:

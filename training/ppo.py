@@ -11,7 +11,7 @@ BASELINES = ("random", "eager", "greedy", "expert")
 def main(config: TrainConfig) -> None:
     from training.learner.settings import settle
 
-    config = settle(config)
+    config = settle(config, sys.argv)
 
     from training.evaluation import evaluate_all
     from training.learner.run import train
@@ -24,7 +24,7 @@ def main(config: TrainConfig) -> None:
     say(f"Saved in {run.folder}. {run.time_split()}")
     if config.matches:
         results = evaluate_all(
-            [str(run.folder.absolute() if len(run.folder.parts) == 1 else run.folder)],
+            [run.folder],
             BASELINES,
             sorted(set(config.players)),
             matches=config.matches,

@@ -24,7 +24,7 @@ from spoons_env.engine.observation import write_observation
 from spoons_env.engine.scoring import write_rewards
 from spoons_env.engine.state import GAME, OVER, SEATS, Array, Journal, State, players, seat_after
 from spoons_env.engine.streams import derive, episode_seed
-from spoons_env.engine.vectors import prefetch
+from spoons_env.engine.vectors import fence, stream_four
 from spoons_env.events import PRIVATE
 from spoons_env.layout import OBSERVATION_SIZE
 
@@ -32,7 +32,6 @@ Arrays = tuple[Array, ...]
 _PRIVATE = sum(1 << kind for kind in PRIVATE)
 _TABLE_SIZE = -1  # the index from which an episode's seed derives its table size
 _NO_ACTION = -1
-_GAME_BYTES, _ROW_BYTES, _LINE = GAME.itemsize, 4 * OBSERVATION_SIZE, 64
 
 
 @compiled
@@ -93,13 +92,16 @@ def _write_scores(game: State, scores: Array) -> None:
 
 
 @inlined
-def _pose(game: State, lane: Lane, seat: int, row: int, choices: Arrays) -> None:
+def _pose(game: State, lane: Lane, seat: int, row: int, choices: Arrays, draft: Array) -> None:
     """Put a seat's choice to whoever must make it. At the end it has only PASS."""
     observation, mask, seat_out, phase, first, seats, _, _ = choices
     public, hand = game["public"], game["hands"][seat]
     legal = (0, 0, MAY_PASS) if public["phase"] == OVER else legal_for(public, hand[0])
     lane["legal"][0], lane["legal"][1], lane["legal"][2] = legal
-    write_observation(public, hand, seat, observation[row])
+    write_observation(public, hand, seat, draft if len(draft) else observation[row])
+    if len(draft):
+        for at in range(0, OBSERVATION_SIZE, 4):
+            stream_four(draft, observation[row], at)
     write_mask(legal, mask[row])
     seat_out[row], phase[row] = seat, public["phase"]
     first[row] = not has(lane["asked"], seat)
@@ -130,15 +132,6 @@ def _automatic_move(game: State, lane: Lane, bots: Array, seat: int) -> int:
     return decide(bots[player], public, hand, seat, legal, game["secret"]["streams"][seat])
 
 
-@inlined
-def _fetch_ahead(games: Array, observations: Array, row: int) -> None:
-    """A batch does not fit in the nearer caches, so call for the next row while playing this."""
-    for offset in range(0, _GAME_BYTES, _LINE):
-        prefetch(games, (row + 1) * _GAME_BYTES + offset)
-    for offset in range(0, _ROW_BYTES, _LINE):
-        prefetch(observations, (row + 1) * _ROW_BYTES + offset)
-
-
 @kernel
 def advance(
     raw_games: Array,
@@ -149,6 +142,7 @@ def advance(
     rings: Array,
     totals: Array,
     trails: Array,
+    draft: Array,
     rows: Array,
     actions: Array,
     choices: Arrays,
@@ -157,13 +151,13 @@ def advance(
     """Apply each row's checked action and run on. Returns how many rows are not yet through.
 
     Those wait for a policy that is not compiled, or for their full trail of moves to be read.
+    Unless `draft` is empty, each observation is made in it and then streamed out.
     """
     games, lanes, bots = raw_games.view(GAME), raw_lanes.view(LANE), raw_bots.view(SETTINGS)
     plan, journal = raw_plan.view(PLAN)[0], raw_journal.view(JOURNAL)[0]
     done, scores = results[1], results[7]
     waiting = 0
     for row in rows:
-        _fetch_ahead(raw_games, choices[0], row)
         game: State = games[row]
         lane: Lane = lanes[row]
         public, status = game["public"], lane["status"]
@@ -208,8 +202,9 @@ def advance(
         lane["status"] = status
         waiting += (status == FOR_POLICY) | (status == TO_RUN)
         if status != TO_RUN:
-            _pose(game, lane, seat, row, choices)
+            _pose(game, lane, seat, row, choices, draft)
             if journal["wanted"]:
                 choices[7][row] = totals[row, seat]
                 _write_history(rings[row, seat], totals[row, seat], choices[6][row])
+    fence()
     return waiting

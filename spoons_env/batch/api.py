@@ -7,7 +7,7 @@ import numpy as np
 
 from spoons_env._checks import listed, seed_or_random, whole
 from spoons_env.actions import PASS
-from spoons_env.batch.askers import Asker, asker_for
+from spoons_env.batch.askers import Asker, BatchAsker, asker_for
 from spoons_env.batch.lanes import Step
 from spoons_env.batch.runner import Runner
 from spoons_env.bots import Policy
@@ -90,7 +90,7 @@ class Batch:
     def suggest(self, policy: Policy | str) -> np.ndarray:
         """The action that a policy takes in each row. It draws on the acting seat's stream."""
         runner, asker = self._runner, self._adviser(policy)
-        step = runner.started()
+        step = runner.posed_again() if isinstance(asker, BatchAsker) else runner.started()
         if asker.history > step.history.shape[1]:
             raise ValueError(f"That policy reads events. Use a batch with history={asker.history}.")
         actions = np.full(len(self), PASS)

@@ -28,6 +28,7 @@ from spoons_env.engine.journal import JOURNAL
 from spoons_env.engine.scoring import REWARDS
 from spoons_env.engine.state import GAME, blank, new_games
 from spoons_env.game import IllegalAction, refusal
+from spoons_env.layout import OBSERVATION_SIZE
 from spoons_env.rules import rules_from
 from spoons_env.setups import SetUp
 from spoons_env.view import View
@@ -37,6 +38,7 @@ MAX_HISTORY_ROWS = 2**26
 MODES = ("sampled", "greedy")
 _TRAIL = 1024
 _ROWS_A_THREAD = 64
+_ROWS_TO_STREAM = 2048  # so many observations would only push the games out of the cache
 
 
 class Runner:
@@ -128,7 +130,7 @@ class Runner:
         """Start the next episode of these games. The others' rows repeat their last choice."""
         step = self._steps.new(self._rings.shape[2])
         if rows is not None:
-            last = self.started()
+            last = self.posed_again()
             for name in [*list(vars(step))[:8], "scores"]:
                 getattr(step, name)[:] = getattr(last, name)
         return self.restart(step, self.all_rows if rows is None else rows, set_up)
@@ -202,6 +204,7 @@ class Runner:
         self, step: Step, rows: np.ndarray, actions: np.ndarray, journal: np.ndarray | None = None
     ) -> int:
         arrays = tuple(vars(step).values())
+        streams = self.count >= _ROWS_TO_STREAM and step.observation.ctypes.data % 16 == 0
         return advance(
             self.games,
             self.lanes,
@@ -211,6 +214,7 @@ class Runner:
             self._rings,
             self._totals,
             self._trails,
+            np.empty(OBSERVATION_SIZE if streams else 0, np.float32),
             rows,
             actions,
             arrays[:8],
@@ -260,6 +264,13 @@ class Runner:
         mask = np.empty((self.count, vocabulary.NUM_ACTIONS), np.int8)
         choosing.write_masks(self.lanes, mask)
         return mask
+
+    def posed_again(self) -> Step:
+        """The last step, with an observation and a mask that the caller cannot have changed."""
+        last = self.started()
+        observation = np.empty((self.count, OBSERVATION_SIZE), np.float32)
+        choosing.write_observations(self.games, self.lanes, observation)
+        return replace(last, observation=observation, action_mask=self.legal_mask())
 
     def view(self, row: int) -> View:
         """What the seat that must choose knows."""

@@ -22,7 +22,7 @@ from spoons_env.layout import (
 _Facts = namedtuple("_Facts", list(LAYOUT))  # type: ignore[misc]
 AT: Any = _Facts(*(part.start for part in LAYOUT.values()))
 _UNIT: Any = _Facts(*(np.float32(1 / part.scale) for part in LAYOUT.values()))
-_GAP = (1 / np.arange(1, DECK + 2)).astype(np.float32)
+_GAP = np.append(0, 1 / np.arange(1, DECK + 2)).astype(np.float32)
 _HALVES = (0.5 ** np.arange(8)).astype(np.float32)
 
 
@@ -41,8 +41,9 @@ def _write_table(public: Public, out: Array) -> None:
     _put(out, AT.kings, public["kings"] * _UNIT.kings)
     _put(out, AT.stock_size, public["stock_size"] * _UNIT.stock_size)
     _put(out, AT.turns, public["turns"] / rules["max_turns"])
-    for spoon in range(7):
-        _put(out, AT.spoons_left + spoon, has(public["spoons_left"], spoon))
+    if public["spoons_left"]:
+        for spoon in range(7):
+            _put(out, AT.spoons_left + spoon, has(public["spoons_left"], spoon))
     _put(out, AT.clockwise, public["direction"] == 1)
     _put(out, AT.etiquette, rules["etiquette"])
     _put(out, AT.reshuffle, rules["reshuffle"])
@@ -59,19 +60,13 @@ def _write_player(public: Public, seat: int, place: int, out: Array) -> None:
     _put(out, at + AT.present, 1)
     _put(out, at + AT.hand_size, held * _UNIT.hand_size)
     _put(out, at + AT.score, min(public["scores"][seat] / public["rules"]["target_score"], 2))
-    _put(out, at + AT.dealer, seat == public["dealer"])
-    _put(out, at + AT.on_turn, (seat == public["player"]) & (public["phase"] != OVER))
-    _put(out, at + AT.racing, has(public["racing"], seat))
-    _put(out, at + AT.offender, seat == public["offender"])
-    _put(out, at + AT.holds_queen, has(public["holds_queen"], seat))
-    _put(out, at + AT.holds_answer, has(public["holds_answer"], seat))
     write_gaps(out, at + AT.rank_gap, may_hold, held)
     for suit in range(4):
         newest = may_hold[FIRST_SUIT_KIND + suit]
-        block = in_suit + suit * SUIT_WIDTH
-        _put(out, block + AT.suit_gap, _GAP[newest] * np.float32(newest < held))
-        _put(out, block + AT.last_suit, public["last_suit"][seat] == suit)
-    spoon = public["last_spoon"][seat]
+        gap = _GAP[np.uint64(newest + 1 if newest < held else 0)]
+        _put(out, in_suit + suit * SUIT_WIDTH + AT.suit_gap, gap)
+    suit, spoon = public["last_suit"][seat], public["last_spoon"][seat]
+    _put(out, in_suit + max(suit, 0) * SUIT_WIDTH + AT.last_suit, suit >= 0)
     _put(out, at + AT.last_spoon + max(spoon, 0), spoon >= 0)
     shown = public["shown"][seat]
     while shown:
@@ -79,6 +74,15 @@ def _write_player(public: Public, seat: int, place: int, out: Array) -> None:
         out[block + AT.shown_by + rank] += _HALVES[place]
         out[block + in_suit + AT.shown] += _UNIT.shown
         shown &= shown - 1
+
+
+@inlined
+def _mark(public: Public, observer: int, seats: int, fact: int, out: Array) -> None:
+    while seats:
+        place = (lowest(seats) - observer) * public["direction"]
+        place += players(public) if place < 0 else 0
+        _put(out, fact + place * PLAYER_WIDTH, 1)
+        seats &= seats - 1
 
 
 @compiled
@@ -92,3 +96,9 @@ def write_observation(public: Public, hand: Hand, seat: int, out: Array) -> None
     _write_table(public, out)
     for place in range(players(public)):
         _write_player(public, seat_after(public, seat, place), place, out)
+    _mark(public, seat, 1 << public["dealer"], AT.dealer, out)
+    _mark(public, seat, 0 if public["phase"] == OVER else 1 << public["player"], AT.on_turn, out)
+    _mark(public, seat, 0 if public["offender"] < 0 else 1 << public["offender"], AT.offender, out)
+    _mark(public, seat, public["racing"], AT.racing, out)
+    _mark(public, seat, public["holds_queen"], AT.holds_queen, out)
+    _mark(public, seat, public["holds_answer"], AT.holds_answer, out)

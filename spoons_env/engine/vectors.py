@@ -12,17 +12,21 @@ from numba import types
 from numba.extending import intrinsic, overload
 
 _RANKS = 13
-_FLOATS = ir.VectorType(ir.FloatType(), _RANKS)
+_LANES = 16  # a whole vector is one store, so both writers put three zeros after the ranks
+_FLOATS = ir.VectorType(ir.FloatType(), _LANES)
+_NUMBERS = ir.VectorType(ir.IntType(32), _LANES)
 
 
 def write_suit(out: np.ndarray, at: int, once: int, twice: int, unit: float) -> None:
     """The copies of each club in a hand, times `unit`."""
     clubs = 4 * np.arange(_RANKS)
+    out[at : at + _LANES] = 0
     out[at : at + _RANKS] = ((once >> clubs & 1) + (twice >> clubs & 1)) * unit
 
 
 def write_gaps(out: np.ndarray, at: int, may_hold: np.ndarray, held: int) -> None:
     newest = may_hold[:_RANKS]
+    out[at : at + _LANES] = 0
     out[at : at + _RANKS] = (newest < held) / (newest + np.float32(1))
 
 
@@ -31,15 +35,27 @@ def clear(out: np.ndarray, count: int) -> None:
     out[:count] = 0
 
 
-def prefetch(array: np.ndarray, offset: int) -> None:
-    """Ask for the cache line that many bytes into an array. It may lie beyond the end."""
+def stream_four(source: np.ndarray, out: np.ndarray, at: int) -> None:
+    """Copy four floats past the caches. `out` must be aligned to 16 bytes, and `fence` follow."""
+    out[at : at + 4] = source[at : at + 4]
+
+
+def fence() -> None:
+    """Wait until other threads can see what was streamed."""
 
 
 def _spread(builder: Any, value: Any) -> Any:
-    indices = ir.VectorType(ir.IntType(32), _RANKS)
-    empty = ir.Constant(ir.VectorType(value.type, _RANKS), None)
-    first = builder.insert_element(empty, value, indices.element(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(indices, None))
+    empty = ir.VectorType(value.type, _LANES)(None)
+    first = builder.insert_element(empty, value, _NUMBERS.element(0))
+    return builder.shuffle_vector(first, empty, _NUMBERS(None))
+
+
+def _clubs_in(builder: Any, cards: Any) -> Any:
+    """Ranks 0 to 7 are in the low half of the word, and the others in the high half."""
+    halves = builder.bitcast(cards, ir.VectorType(ir.IntType(32), 2))
+    by_rank = builder.shuffle_vector(halves, halves, _NUMBERS([r // 8 for r in range(_LANES)]))
+    bits = _NUMBERS([(r < _RANKS) << 4 * (r % 8) for r in range(_LANES)])
+    return builder.icmp_signed("!=", builder.and_(by_rank, bits), _NUMBERS(None))
 
 
 def _store(context: Any, builder: Any, signature: Any, args: Any, values: Any) -> Any:
@@ -51,18 +67,8 @@ def _store(context: Any, builder: Any, signature: Any, args: Any, values: Any) -
 @intrinsic
 def _suit(typing: Any, out: Any, at: Any, once: Any, twice: Any, unit: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words = ir.VectorType(ir.IntType(64), _RANKS)
-        clubs = words([1 << 4 * rank for rank in range(_RANKS)])
-        copies = [
-            builder.select(
-                builder.icmp_signed(
-                    "!=", builder.and_(_spread(builder, cards), clubs), words(None)
-                ),
-                _spread(builder, args[4]),
-                _FLOATS(None),
-            )
-            for cards in args[2:4]
-        ]
+        units = _spread(builder, args[4])
+        copies = [builder.select(_clubs_in(builder, c), units, _FLOATS(None)) for c in args[2:4]]
         return _store(context, builder, signature, args, builder.fadd(*copies))
 
     return types.none(out, types.int64, types.int64, types.int64, types.float32), build
@@ -72,10 +78,11 @@ def _suit(typing: Any, out: Any, at: Any, once: Any, twice: Any, unit: Any) -> A
 def _gaps(typing: Any, out: Any, at: Any, may_hold: Any, held: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(signature.args[2])(context, builder, args[2]).data
-        counts = ir.VectorType(ir.IntType(8), _RANKS)
+        counts = ir.VectorType(ir.IntType(8), _LANES)
         newest = builder.load(builder.bitcast(data, counts.as_pointer()), align=1)
-        ones = _FLOATS([1.0] * _RANKS)
-        gaps = builder.fdiv(ones, builder.fadd(builder.uitofp(newest, _FLOATS), ones))
+        ones = _FLOATS([1.0] * _LANES)
+        in_ranks = _FLOATS([float(lane < _RANKS) for lane in range(_LANES)])
+        gaps = builder.fdiv(in_ranks, builder.fadd(builder.uitofp(newest, _FLOATS), ones))
         known = builder.icmp_unsigned("<", newest, _spread(builder, args[3]))
         return _store(context, builder, signature, args, builder.select(known, gaps, _FLOATS(None)))
 
@@ -94,20 +101,32 @@ def _clear(typing: Any, out: Any, count: Any) -> Any:
 
 
 @intrinsic
-def _prefetch(typing: Any, array: Any, offset: Any) -> Any:
+def _stream_four(typing: Any, source: Any, out: Any, at: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-        data = builder.bitcast(context.make_array(array)(context, builder, args[0]).data, pointer)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        for_writing, keep, as_data = number(1), number(3), number(1)
-        builder.call(function, [builder.gep(data, [args[1]]), for_writing, keep, as_data])
+        four = ir.VectorType(ir.FloatType(), 4).as_pointer()
+        here, there = (
+            builder.gep(context.make_array(kind)(context, builder, array).data, [args[2]])
+            for kind, array in zip((source, out), args, strict=False)
+        )
+        values = builder.load(builder.bitcast(here, four), align=4)
+        store = builder.store(values, builder.bitcast(there, four), 16)
+        store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
         return context.get_dummy_value()
 
-    return types.none(array, types.int64), build
+    return types.none(source, out, types.int64), build
+
+
+@intrinsic
+def _fence(typing: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.fence("seq_cst")
+        return context.get_dummy_value()
+
+    return types.none(), build
 
 
 overload(clear, prefer_literal=True)(lambda out, count: lambda out, count: _clear(out, count))
-overload(prefetch, strict=False)(lambda *types: lambda *args: _prefetch(*args))
+overload(fence)(lambda: lambda: _fence())
+overload(stream_four, strict=False)(lambda *types: lambda *args: _stream_four(*args))
 overload(write_suit, strict=False)(lambda *types: lambda *args: _suit(*args))
 overload(write_gaps, strict=False)(lambda *types: lambda *args: _gaps(*args))

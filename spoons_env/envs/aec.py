@@ -1,9 +1,11 @@
 """The PettingZoo AEC environment. It does the stock wrappers' checks itself, at less cost."""
 
 from collections.abc import Iterator
+from operator import index
 from typing import Any
 
 import numpy as np
+from numpy import empty, int64
 from pettingzoo import AECEnv
 
 from spoons_env import actions
@@ -68,13 +70,13 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         if game is None or self._ended:
             self._leave(action)
             return
-        if type(action) is np.int64:
-            action = int(action)
+        if type(action) is int64:
+            action = index(action)
         if type(action) is not int or not 0 <= action < NUM_ACTIONS:
             action = actions.checked(action)
         agent = self.agent_selection
         seat = self._seats[agent]
-        seen, mask = np.empty(OBSERVATION_SIZE, _FLOAT32), np.empty(NUM_ACTIONS, _INT8)
+        seen, mask = empty(OBSERVATION_SIZE, _FLOAT32), empty(NUM_ACTIONS, _INT8)
         outcome = apply_and_observe(game._state, NO_JOURNAL, seat, action, seen, mask)
         illegal = outcome == ILLEGAL
         if illegal:

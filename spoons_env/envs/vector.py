@@ -31,8 +31,9 @@ def _with_masks(columns: dict[str, Any], present: np.ndarray) -> dict[str, Any]:
 def _only(columns: dict[str, Any], present: np.ndarray) -> dict[str, Any]:
     """The infos of some games, with zeros for the others."""
     kept = {key: np.zeros(column.shape, column.dtype) for key, column in columns.items()}
+    rows = np.flatnonzero(present)
     for key, column in columns.items():
-        kept[key][present] = column[present]
+        kept[key][rows] = column[rows]
     return _with_masks(kept, present)
 
 

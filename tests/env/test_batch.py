@@ -48,6 +48,11 @@ def test_each_row_shows_what_its_game_shows():
     assert sizes == {3, 5, 8}
 
 
+def test_a_large_batch_streams_the_same_observations():
+    few, many = trace(Batch(9, 0), 5), trace(Batch(2048, 0, num_threads=2), 5)
+    assert_same(few, [{name: array[:9] for name, array in step.items()} for step in many])
+
+
 def test_a_game_depends_on_neither_its_neighbours_nor_the_threads():
     options = dict(seed=3, players=[None, "expert", "random", None], history=5, target_score=50)
     few, many = trace(Batch(3, **options)), trace(Batch(200, num_threads=3, **options))
@@ -240,3 +245,11 @@ def test_a_kept_view_of_a_step_is_never_written_again():
         step = batch.step(step.action_mask.argmax(axis=1))
         assert not np.shares_memory(kept, step.observation)
     assert_same(kept, expected)
+
+
+def test_a_caller_may_scribble_on_a_step():
+    batch = Batch(4, 0)
+    step = batch.reset()
+    expected = step.action_mask.argmax(axis=1)
+    step.action_mask[:] = 0
+    assert_same(batch.suggest(LowestInRows()), expected)

@@ -40,6 +40,7 @@ def test_the_vector_environment_equals_sync_vector_env(mode, options):
         assert_same(results, theirs.step(chosen))
         ended += results[2].sum()
         if mode == AutoresetMode.DISABLED and results[2].any():
+            results[0][:] = 0  # as a caller that normalises in place would
             assert_same(
                 *(envs.reset(options={"reset_mask": results[2]}) for envs in (ours, theirs))
             )

@@ -80,6 +80,7 @@ def test_no_run_is_overwritten(command, tmp_path):
         ("--device tpu", "--device cpu"),
         ("--resume nowhere", "no config.json"),
         (f"--resume {STORED} --seed 9", "keeps its own --seed"),
+        (f"--resume {STORED} --players 4", "keeps its own --players"),
     ],
 )
 def test_a_mistake_gets_one_message_and_leaves_nothing(command, tmp_path, args, message):
@@ -134,7 +135,11 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(command, tmp_path, monkeyp
 
 
 def test_a_stored_run_of_format_1_plays_as_it_did_and_resumes(command, tmp_path):
-    chances = training.load(STORED).probabilities(Batch(8, 0, num_players=[3, 8]).reset())
+    batch = Batch(8, 0, num_players=[3, 8])
+    step = batch.reset()
+    for _ in range(40):
+        step = batch.step(step.action_mask.argmax(axis=1))
+    chances = training.load(STORED).probabilities(step)
     assert chances == pytest.approx(np.loadtxt(STORED / "probabilities.txt"), abs=1e-4)
     folder = shutil.copytree(STORED, tmp_path / "run")
     before, old = progress(folder), RunState.load(folder, snapshots=3)
@@ -142,6 +147,18 @@ def test_a_stored_run_of_format_1_plays_as_it_did_and_resumes(command, tmp_path)
     after, new = progress(folder), RunState.load(folder, snapshots=3)
     assert len(after) > len(before) and np.array_equal(after[: len(before)], before)
     assert torch.equal(new.snapshots[2].table_in.weight, old.snapshots[2].table_in.weight)
+
+
+def test_a_run_that_lost_its_matches_can_be_extended_without_imitation(
+    command, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert command("ppo", *SMALL, "--steps", 6000, "--learning-rate", 0, "--out=~/run")[0] == 0
+    before = progress(tmp_path / "run")
+    assert ((before[:, 2] > 0) & (before[:, 3] == 0)).any()
+    assert command("ppo", "--resume", "run", "--steps", 60_000)[0] == 0
+    imitation = progress(tmp_path / "run")[:, 8]
+    assert imitation[0] == 1 and not imitation[len(before) - 1 :].any()
 
 
 def test_a_config_saved_on_windows_reads_the_same(tmp_path):

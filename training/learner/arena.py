@@ -77,7 +77,9 @@ class Arena(BatchVecEnv):
         if len(rows := np.flatnonzero(step.round_over)):
             seated, done = self._seated[rows], step.done[rows]
             size = np.add.reduce(seated, axis=1, keepdims=True)
-            share = (step.rewards[rows] * (size - 1) + 1) / size * seated
+            scores = np.where(seated, step.scores[rows], np.inf)
+            lowest = scores == scores.min(axis=1, keepdims=True)
+            share = lowest / lowest.sum(axis=1, keepdims=True)
             estimate = win_chance(step.scores[rows], seated, self._estimate)
             chance = np.where(done[:, None], share, estimate)
             rewards[rows] = (chance - self._chance[rows]) * _REWARD_SCALE * np.sqrt(size)

@@ -17,6 +17,7 @@ COLUMNS = (
     "learning_rate",
     "entropy",
     "value_loss",
+    "imitation",
 )
 _POINTS = 40
 

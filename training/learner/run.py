@@ -172,6 +172,9 @@ class Run(BaseCallback):
     def _on_rollout_start(self) -> None:
         self._after_update()
         self.model.follow_schedules(self.progress)
+        if len(self.state.rows):  # a run that is extended does not go back to its teacher
+            before = float(self.state.rows[-1, progress.COLUMNS.index("imitation")])
+            self.model.policy.imitation = min(self.model.policy.imitation, before)
 
     def _on_step(self) -> bool:
         return not (self.stopping or self.finished)
@@ -196,6 +199,7 @@ class Run(BaseCallback):
             model.lr_schedule(0),
             model.policy.entropy,
             self.logger.name_to_value["train/value_loss"],
+            model.policy.imitation,
         )
         model.arena.results[:] = 0
         state.rows = np.vstack([state.rows, row])

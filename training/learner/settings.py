@@ -1,6 +1,7 @@
 """Checking a run's settings before any work starts, and storing them."""
 
 import typing
+from collections.abc import Collection
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -85,12 +86,18 @@ def _saved(folder: Path) -> TrainConfig:
     return config
 
 
-def settle(config: TrainConfig) -> TrainConfig:
-    """The checked settings of a new run, or those of the run to resume."""
+def settle(config: TrainConfig, typed: Collection[str] = ()) -> TrainConfig:
+    """The checked settings of a new run, or those of the run to resume.
+
+    `typed` has the command line's words, which tell a default from a flag with the same value.
+    """
+    flags = {word.partition("=")[0].replace("_", "-") for word in typed}
     check(config)
     if config.resume is not None:
         saved, defaults = replace(_saved(config.resume), out=config.resume), TrainConfig()
-        given = {k: v for k, v in vars(config).items() if v != getattr(defaults, k)}
+        given = {
+            k: v for k, v in vars(config).items() if v != getattr(defaults, k) or _flag(k) in flags
+        }
         for name, value in given.items():
             if name not in (*_FREE_ON_RESUME, "resume") and value != getattr(saved, name):
                 raise ValueError(

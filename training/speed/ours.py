@@ -32,6 +32,11 @@ def _random_match(raw: np.ndarray, raw_journal: np.ndarray, seed: int) -> int:
     return decisions
 
 
+def first_legal(masks: np.ndarray) -> np.ndarray:
+    """NumPy searches `bool` several times faster than `int8`."""
+    return masks.view(np.bool_).argmax(axis=1)
+
+
 def playouts() -> Work:
     game, seeds = new_games(Rules()), itertools.count()
     return lambda: _random_match(game, NO_JOURNAL, next(seeds))
@@ -43,7 +48,7 @@ def batch(games: int, players: int = 4) -> Work:
 
     def work() -> int:
         nonlocal step
-        step = many.step(step.action_mask.argmax(axis=1))
+        step = many.step(first_legal(step.action_mask))
         return games
 
     for _ in range(60):  # out of the opening, where all the games are alike
@@ -59,7 +64,7 @@ def steps_only(games: int, threads: int) -> Work:
     many = Batch(games, seed=0, num_threads=threads)
     step, script = many.reset(), []
     for _ in range(200):
-        script.append(step.action_mask.argmax(axis=1))
+        script.append(first_legal(step.action_mask))
         step = many.step(script[-1])
 
     def work() -> int:
@@ -82,7 +87,7 @@ def output_only(games: int) -> Work:
         step = steps.new(0)
         step.observation.fill(0)
         step.action_mask.fill(0)
-        step.action_mask.argmax(axis=1)
+        first_legal(step.action_mask)
         return games
 
     return work
@@ -94,7 +99,7 @@ def vector_env(games: int) -> Work:
 
     def work() -> int:
         nonlocal info
-        info = envs.step(info["action_mask"].argmax(axis=1))[4]
+        info = envs.step(first_legal(info["action_mask"]))[4]
         return games
 
     return work
