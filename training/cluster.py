@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import secrets
 import site
 import socket
 import sys
@@ -31,8 +32,10 @@ def private_environment() -> Iterator[dict[str, str]]:
     """
     with tempfile.TemporaryDirectory() as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        token = os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32)
+        no_dns = {"RES_OPTIONS": "attempts:0"}  # it would also look its own name up
         homes = {"HOME": home, "USERPROFILE": home, "PYTHONUSERBASE": site.getuserbase()}
-        yield _LOOPBACK | homes | {"RAY_USAGE_STATS_ENABLED": "0"}
+        yield homes | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_TOKEN": token} | no_dns
 
 
 def _check_reachable(address: str) -> str:
@@ -52,18 +55,27 @@ def _check_reachable(address: str) -> str:
 def connected(address: str) -> Iterator[None]:
     """A program that is connected to Ray already keeps its connection."""
     host = address if address in (LOCAL, "auto") else _check_reachable(address)
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        yield
+        return
     with private_environment() as private:
-        variables = {LOCAL: private, "127.0.0.1": _LOOPBACK, "localhost": _LOOPBACK}.get(host, {})
+        variables = private | _LOOPBACK if host == LOCAL else {}
+        options: dict[str, Any] = {}
+        if host == LOCAL:
+            options = {"_node_ip_address": "127.0.0.1", "include_dashboard": False}
+        elif host.startswith("127.") and host != "127.0.0.1":
+            options = {"_node_ip_address": host}
         with mock.patch.dict(os.environ, variables):
             import ray
+            from ray._private import ray_constants
 
-            if ray.is_initialized():
-                yield
-                return
-            options: dict[str, Any] = {"_node_ip_address": "127.0.0.1"} if variables else {}
-            options |= {"include_dashboard": False} if host == LOCAL else {}
-            with mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", not variables):
-                ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+            # Ray read that variable when it was imported, which may have been earlier.
+            outward = ray_constants.ENABLE_RAY_CLUSTER and not variables
+            try:
+                with mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", outward):
+                    ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+            except (ray.exceptions.RayError, RuntimeError) as error:
+                raise ValueError(f"Could not connect to Ray at {address!r}: {error}") from None
         try:
             yield
         finally:

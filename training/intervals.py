@@ -13,7 +13,7 @@ def _critical(units: int) -> float:
 
 
 def rate_interval(sets: np.ndarray) -> Interval:
-    """Wilson's interval for the mean of values from 0 to 1, at their effective sample size.
+    """Clopper and Pearson's interval at the sets' effective sample size (Korn and Graubard).
 
     One imagined set of the greatest possible variance keeps it open when all the sets agree.
     At 0% and 100% nothing shows the variance, and each set counts as a single trial.
@@ -22,10 +22,11 @@ def rate_interval(sets: np.ndarray) -> Interval:
     worst = rate * (1 - rate)
     scatter = float(((sets - rate) ** 2).sum())
     trials = count * count / min(scatter / worst + 1, count) if worst > 1e-12 else count
-    pull = _critical(count) ** 2 / trials
-    centre = (rate + pull / 2) / (1 + pull)
-    half = math.sqrt(pull * worst + pull * pull / 4) / (1 + pull)
-    return max(min(centre - half, rate), 0.0), min(max(centre + half, rate), 1.0)
+    trials *= (float(special.ndtri(0.975)) / _critical(count)) ** 2  # the variance is estimated
+    wins, losses = rate * trials, (1 - rate) * trials
+    low = float(special.betaincinv(wins, losses + 1, 0.025)) if rate > 1e-12 else 0.0
+    high = float(special.betaincinv(wins + 1, losses, 0.975)) if rate < 1 - 1e-12 else 1.0
+    return min(low, rate), max(high, rate)
 
 
 def difference_interval(differences: np.ndarray) -> Interval:

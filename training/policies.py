@@ -59,7 +59,9 @@ class ZipPolicy(TrainedPolicy):
             with torch.random.fork_rng(devices=[]):
                 model = MaskablePPO.load(path, device="cpu")
         except Exception as error:
-            raise ValueError(f"{path} is not a MaskablePPO model: {error}") from None
+            raise ValueError(
+                f"{path} is not a MaskablePPO model ({str(error).removeprefix('Error: ')})."
+            ) from None
         finally:  # loading reseeds the global generators
             random.setstate(states[0])
             np.random.set_state(states[1])

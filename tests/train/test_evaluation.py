@@ -68,8 +68,9 @@ def test_intervals_cover_the_truth(rate, sets, shared_luck):
 
 
 def test_intervals_stay_open_at_the_ends():
-    assert intervals.rate_interval(np.zeros(100)) == pytest.approx((0, 3.937 / 103.937), abs=1e-4)
-    assert intervals.rate_interval(np.ones(100)) == pytest.approx((100 / 103.937, 1), abs=1e-4)
+    edge = 0.025 ** (1 / 97.57)  # 100 sets, less the t correction of (1.960 / 1.984) ** 2
+    assert intervals.rate_interval(np.zeros(100)) == pytest.approx((0, 1 - edge), abs=1e-4)
+    assert intervals.rate_interval(np.ones(100)) == pytest.approx((edge, 1), abs=1e-4)
     assert intervals.difference_interval(np.zeros(100))[1] > 0
 
 

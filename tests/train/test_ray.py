@@ -1,4 +1,4 @@
-"""On a real cluster of two nodes, both on this machine's loopback address."""
+"""On a real cluster of two nodes, both on this machine's loopback addresses."""
 
 import json
 import os
@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -45,18 +46,20 @@ def address(tmp_path_factory):
     port, logs, nodes = free_port(), tmp_path_factory.mktemp("ray"), []
     start = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1"]
     start += [
-        "--node-ip-address=127.0.0.1",
         "--disable-usage-stats",
         "--object-store-memory=100000000",
     ]
     roles = (
         ["--head", f"--port={port}", "--include-dashboard=false"],
-        [f"--address=127.0.0.1:{port}"],
+        [f"--address=127.0.0.2:{port}"],
     )
-    with private_environment() as private:
+    with private_environment() as private, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_AUTH_TOKEN", private["RAY_AUTH_TOKEN"])
         try:
             for number, role in enumerate(roles):
                 ports = [
+                    # Not 127.0.0.1, which Ray replaces with an outward address.
+                    f"--node-ip-address=127.0.0.{2 + number}",
                     f"--min-worker-port={21000 + 500 * number}",
                     f"--max-worker-port={21400 + 500 * number}",
                 ]
@@ -75,10 +78,11 @@ def address(tmp_path_factory):
                 while "runtime started" not in log.read_text():
                     assert nodes[-1].poll() is None, log.read_text()
                     time.sleep(0.2)
-            yield f"127.0.0.1:{port}"
+            yield f"127.0.0.2:{port}"
         finally:
             for node in nodes:
-                os.killpg(node.pid, signal.SIGKILL)
+                with suppress(ProcessLookupError):
+                    os.killpg(node.pid, signal.SIGKILL)
                 node.wait()
 
 
