@@ -64,7 +64,7 @@ for kind in ("parallel", "aec"):
     learner = Learner(game.observation_space("player_0")["observation"].shape[0])
     for _ in range(12):
         with torch.no_grad():
-            rollout = env.rollout(500, learner, break_when_any_done=False)
+            rollout = env.rollout(500, learner, break_when_any_done=False, trust_policy=True)
         learner.learn(rollout)
     result = evaluate(learner, against="random", matches=400)
     print(kind, result)

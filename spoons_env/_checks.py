@@ -97,6 +97,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
+def _number(text: str) -> float:
+    """Some tools write every number with a point."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) <= 2**53 - 1 else number
+
+
 def read_json(path: str | os.PathLike[str], max_bytes: int) -> Any:
     """JSON as any editor saves it: UTF-8 or UTF-16, with or without a byte-order mark."""
     path = Path(path)
@@ -105,6 +111,8 @@ def read_json(path: str | os.PathLike[str], max_bytes: int) -> Any:
     if path.stat().st_size > max_bytes:
         raise ValueError(f"{path} is over the limit of {max_bytes:,} bytes. Is it the right file?")
     try:
-        return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        return json.loads(
+            path.read_bytes(), object_pairs_hook=_without_repeats, parse_float=_number
+        )
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is not valid JSON: {error}. Mend or restore it.") from None

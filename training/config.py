@@ -57,7 +57,7 @@ class TrainConfig:
     teacher: str = "expert"
     """An agent to imitate at first, which saves most of the early training."""
     imitation: float = 1.0
-    """The weight of imitation at the start; 0 to learn from rewards alone, as --init does."""
+    """The weight of imitation at the start; 0 to learn from rewards alone."""
     imitation_share: float = 0.12
     """The share of the run over which that weight falls to 0."""
 

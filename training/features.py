@@ -22,6 +22,7 @@ SUIT, PLAYER, TABLE, SECRET = 56, 24, 240, 16
 SIZES = (4 * SUIT, SEATS * PLAYER, TABLE)
 SIZE = sum(SIZES)
 RACING = SIZES[0] + SIZES[1] + PHASES.index(Phase.SPOONS)
+CALLING = SIZES[0] + SIZES[1] + PHASES.index(Phase.CALL)
 BELIEFS = 4 * 26
 """For each suit, the ranks that the next and the previous player hold."""
 

@@ -34,7 +34,7 @@ def wins_by_block(lineups: np.ndarray, shares: np.ndarray, agents: int) -> np.nd
 
 
 def fit_ratings(wins: np.ndarray) -> np.ndarray:
-    """On the Elo scale, where the average winner has 0. An imagined half win each way keeps them finite."""
+    """Elo, with the average winner at 0. An imagined half win each way keeps them finite."""
     strengths = choix.ilsr_pairwise_dense(wins + (1 - np.eye(len(wins))) / 2, max_iter=5000)
     return _ELO * (strengths - np.average(strengths, weights=wins.sum(axis=1) + 1e-9))
 

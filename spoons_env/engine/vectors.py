@@ -11,6 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload
 
+_instructions: Any = intrinsic(prefer_literal=True)
 _RANKS = 13
 _LANES = 16  # a whole vector is one store, so both writers put three zeros after the ranks
 _FLOATS = ir.VectorType(ir.FloatType(), _LANES)
@@ -64,7 +65,7 @@ def _store(context: Any, builder: Any, signature: Any, args: Any, values: Any) -
     return context.get_dummy_value()
 
 
-@intrinsic
+@_instructions
 def _suit(typing: Any, out: Any, at: Any, once: Any, twice: Any, unit: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         units = _spread(builder, args[4])
@@ -74,7 +75,7 @@ def _suit(typing: Any, out: Any, at: Any, once: Any, twice: Any, unit: Any) -> A
     return types.none(out, types.int64, types.int64, types.int64, types.float32), build
 
 
-@intrinsic
+@_instructions
 def _gaps(typing: Any, out: Any, at: Any, may_hold: Any, held: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(signature.args[2])(context, builder, args[2]).data
@@ -89,7 +90,7 @@ def _gaps(typing: Any, out: Any, at: Any, may_hold: Any, held: Any) -> Any:
     return types.none(out, types.int64, may_hold, types.uint8), build
 
 
-@intrinsic(prefer_literal=True)
+@_instructions
 def _clear(typing: Any, out: Any, count: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(out)(context, builder, args[0]).data
@@ -100,7 +101,7 @@ def _clear(typing: Any, out: Any, count: Any) -> Any:
     return types.none(out, count), build
 
 
-@intrinsic
+@_instructions
 def _stream_four(typing: Any, source: Any, out: Any, at: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         four = ir.VectorType(ir.FloatType(), 4).as_pointer()
@@ -116,7 +117,7 @@ def _stream_four(typing: Any, source: Any, out: Any, at: Any) -> Any:
     return types.none(source, out, types.int64), build
 
 
-@intrinsic
+@_instructions
 def _fence(typing: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.fence("seq_cst")

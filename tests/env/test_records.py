@@ -50,6 +50,11 @@ def test_a_wrong_record_names_its_fault(change, cause):
         Game.replay(position("3C", "4C", "6D").record() | change)
 
 
+def test_whole_numbers_may_have_a_point(tmp_path):
+    (tmp_path / "typed.json").write_text('{"version": 1.0, "seed": 7.0, "actions": []}')
+    assert Game.replay(records.load(tmp_path / "typed.json")).reveal() == Game(seed=7).reveal()
+
+
 def test_a_huge_or_deep_file_is_refused(tmp_path):
     path = tmp_path / "bad.json"
     path.write_text("[" * 100_000)

@@ -16,7 +16,7 @@ import torch
 from helpers import DATA, damaged, fuzzed
 
 import training
-from spoons_env import Batch
+from spoons_env import Batch, Phase
 from training import checkpoints
 from training.evaluation import evaluate
 from training.learner.state import RunState
@@ -37,6 +37,18 @@ def test_a_short_run_from_rewards_alone_beats_eager(command, tmp_path):
     assert status == 0 and all(bot in out for bot in ("random", "eager", "greedy", "expert"))
     assert evaluate("run", "eager", matches=400).win_rate_ci[0] > 0.35
     assert (tmp_path / "run/curve.png").exists() and any((tmp_path / "run/tensorboard").iterdir())
+
+
+def test_a_short_run_with_etiquette_learns_its_calls(command):
+    args = "--etiquette --steps 200000 --rollout 4096 --minibatch 512 --width 64 --suit-width 8"
+    command("ppo", *args.split(), "--matches", 0, "--threads", 1, "--out", "run")
+    policy, batch, right = training.load("run"), Batch(256, 1, etiquette=True), []
+    step = batch.reset()
+    for _ in range(40):
+        expected = batch.suggest("expert")
+        right += list((batch.suggest(policy) == expected)[step.phase == list(Phase).index("call")])
+        step = batch.step(expected)
+    assert len(right) > 2000 and np.mean(right) > 0.99
 
 
 def test_the_same_seed_gives_the_same_weights(command, tmp_path):

@@ -79,6 +79,8 @@ class TurnBasedPPO(MaskablePPO):
         ).to(self.device)
         self.policy.make_optimizer()
         self.policy.race_entropy = config.race_entropy
+        # Calls are imitated throughout: by rewards alone, a short run settles on the commonest.
+        self.policy.call_imitation = config.imitation * config.etiquette
         for frozen in self.arena.frozen.values():
             frozen.to(self.device)
         self._sees_hands = spec.hidden_critic or spec.beliefs
@@ -120,7 +122,7 @@ class TurnBasedPPO(MaskablePPO):
             hidden = features.hidden_features(arena.games, step.seat, self.network.spec.beliefs)
             parts.append(self._tensor(hidden))
         taught = (
-            arena.batch.suggest(self.teacher) if self.policy.imitation else -np.ones(self.n_envs)
+            arena.batch.suggest(self.teacher) if self.policy.is_taught else -np.ones(self.n_envs)
         )
         inputs = torch.cat([*parts, self._tensor(taught[:, None])], 1)
         rows = np.flatnonzero(arena.player == LEARNER)

@@ -76,7 +76,7 @@ class Arena(BatchVecEnv):
         rewards = np.zeros((self.num_envs, self._width), np.float32)
         if len(rows := np.flatnonzero(step.round_over)):
             seated, done = self._seated[rows], step.done[rows]
-            size = np.add.reduce(seated, axis=1, keepdims=True)
+            size = seated.sum(axis=1, keepdims=True)
             scores = np.where(seated, step.scores[rows], np.inf)
             lowest = scores == scores.min(axis=1, keepdims=True)
             share = lowest / lowest.sum(axis=1, keepdims=True)
@@ -86,7 +86,7 @@ class Arena(BatchVecEnv):
             self._chance[rows] = chance
             self._begin_matches(step, rows[done])
             counted = done & self._measured[rows]
-            self.results += counted.sum(), share[counted, 0].sum(), (1 / size[counted]).sum()
+            self.results += counted.sum(), share[counted, 0].sum(), (counted @ (1 / size))[0]
         return self._take(step), rewards, step.round_over, []
 
     def action_masks(self) -> np.ndarray:

@@ -31,7 +31,11 @@ class SpoonsPolicy(MaskableActorCriticPolicy):
     ) -> None:
         super().__init__(*args, **kwargs)
         self.network, self.dtype, self.belief_weight = network, dtype, belief_weight
-        self.entropy = self.race_entropy = self.imitation = 0.0
+        self.entropy = self.race_entropy = self.imitation = self.call_imitation = 0.0
+
+    @property
+    def is_taught(self) -> bool:
+        return bool(self.imitation or self.call_imitation)
 
     def _build(self, lr_schedule: Schedule) -> None:
         """The network is given, and its optimiser is made once it is on its device."""
@@ -50,10 +54,10 @@ class SpoonsPolicy(MaskableActorCriticPolicy):
             if self.belief_weight and torch.is_grad_enabled():
                 side_loss = self.belief_weight * self.network.belief_loss(thought, hidden)
                 values = _WithSideLoss.apply(values, side_loss)
-        if self.imitation and torch.is_grad_enabled():
-            side_loss = (
-                -self.imitation * thought.choice.log_probability(inputs[:, -1].long()).mean()
-            )
+        if self.is_taught and torch.is_grad_enabled():
+            calling = inputs[:, features.CALLING] > 0
+            weight = torch.where(calling, self.call_imitation, self.imitation)
+            side_loss = -(weight * thought.choice.log_probability(inputs[:, -1].long())).mean()
             values = _WithSideLoss.apply(values, side_loss)
         return thought, values
 

@@ -15,6 +15,7 @@ from spoons_env.engine.journal import JOURNAL
 from spoons_env.engine.legal import legal_now, random_legal
 from spoons_env.engine.moves import move
 from spoons_env.engine.state import GAME, OVER, new_games
+from spoons_env.layout import OBSERVATION_SIZE
 from training.speed.peers import Work
 
 
@@ -77,16 +78,16 @@ def steps_only(games: int, threads: int) -> Work:
 
 
 def output_only(games: int) -> Work:
-    """The limit for a batched step: filling fresh arrays, and the caller's search of the mask."""
+    """The limit for a batched step: filling its arrays, and the caller's search of the mask."""
 
     steps = StepMaker(games, 4)
-    step = steps.new(0)
+    step, row = steps.new(0), np.ones(OBSERVATION_SIZE, np.float32)
 
     def work() -> int:
         nonlocal step
         step = steps.new(0)
-        step.observation.fill(0)
-        step.action_mask.fill(0)
+        np.copyto(step.observation, row)
+        step.action_mask.fill(1)
         first_legal(step.action_mask)
         return games
 
