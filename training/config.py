@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-DEFAULT_STEPS = 36_000_000
+DEFAULT_STEPS = 45_000_000
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class TrainConfig:
     """Train a policy with MaskablePPO, then evaluate it against the baselines."""
 
     steps: int | None = None
-    """Learner decisions to train for: 36,000,000 unless --minutes is given."""
+    """Learner decisions to train for: 45,000,000 unless --minutes is given."""
     minutes: float | None = None
     """Train for this long. The schedules follow the clock, so such a run does not repeat."""
     players: tuple[int, ...] = (4,)

@@ -50,7 +50,7 @@ class Arena(BatchVecEnv):
             polite = rng.random(config.num_envs) < config.etiquette_share
             runner.games.view(GAME)["public"]["rules"]["etiquette"] = polite
         self.batch, self.games = Batch._over(runner), runner.games
-        self._measured = (self._lineups[:, 1:] > len(snapshots)).all(axis=1)
+        self._measured: Any = (self._lineups[:, 1:] > len(snapshots)).all(axis=1)
         self._width = runner.width
         self.results = np.zeros(3)
         """Matches finished alone against `--opponents`, their wins, and their fair share."""
