@@ -1,4 +1,4 @@
-"""The two decorators behind all compiled code."""
+"""The decorators behind all compiled code."""
 
 import hashlib
 from collections.abc import Callable
@@ -27,16 +27,21 @@ def _source_tag() -> str:
 _TAG = _source_tag()
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, nogil: bool = True) -> Function:
     """Compile a function that Python calls, and cache it on disk where that is possible."""
     name = function.__qualname__
     function.__qualname__ = f"{name}_{_TAG}"  # names the cache file
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function))
     except RuntimeError:  # no writable cache folder
-        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(nogil=nogil, **_OPTIONS)(function))
     finally:
         function.__qualname__ = name
+
+
+def short_kernel(function: Function) -> Function:
+    """Like `kernel`, for work too short to be worth releasing the interpreter's lock."""
+    return kernel(function, nogil=False)
 
 
 def compiled(function: Function) -> Function:

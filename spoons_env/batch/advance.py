@@ -14,6 +14,7 @@ from spoons_env.batch.lanes import (
     Lane,
     Plan,
 )
+from spoons_env.batch.threads import claim
 from spoons_env.bots.decide import ASKED, SETTINGS, decide
 from spoons_env.engine.bits import has, lowest
 from spoons_env.engine.dealing import begin_match, clear_tally, deal
@@ -24,7 +25,7 @@ from spoons_env.engine.observation import write_observation
 from spoons_env.engine.scoring import write_rewards
 from spoons_env.engine.state import GAME, OVER, SEATS, Array, Journal, State, players, seat_after
 from spoons_env.engine.streams import derive, episode_seed
-from spoons_env.engine.vectors import fence, stream_four
+from spoons_env.engine.vectors import fence, prefetch, stream_four
 from spoons_env.events import PRIVATE
 from spoons_env.layout import OBSERVATION_SIZE
 
@@ -32,6 +33,7 @@ Arrays = tuple[Array, ...]
 _PRIVATE = sum(1 << kind for kind in PRIVATE)
 _TABLE_SIZE = -1  # the index from which an episode's seed derives its table size
 _NO_ACTION = -1
+_GAME_BYTES, _ROW_BYTES, _LINE = GAME.itemsize, 4 * OBSERVATION_SIZE, 64
 
 
 @compiled
@@ -132,6 +134,16 @@ def _automatic_move(game: State, lane: Lane, bots: Array, seat: int) -> int:
     return decide(bots[player], public, hand, seat, legal, game["secret"]["streams"][seat])
 
 
+@inlined
+def _fetch_ahead(games: Array, observations: Array, draft: Array, row: int) -> None:
+    """A batch does not fit in the nearer caches, so call for the next row while playing this."""
+    for offset in range(0, _GAME_BYTES, _LINE):
+        prefetch(games, row * _GAME_BYTES + offset)
+    if not len(draft):
+        for offset in range(0, _ROW_BYTES, _LINE):
+            prefetch(observations, row * _ROW_BYTES + offset)
+
+
 @kernel
 def advance(
     raw_games: Array,
@@ -144,6 +156,8 @@ def advance(
     trails: Array,
     draft: Array,
     rows: Array,
+    tickets: Array,
+    thread: int,
     actions: Array,
     choices: Arrays,
     results: Arrays,
@@ -152,12 +166,17 @@ def advance(
 
     Those wait for a policy that is not compiled, or for their full trail of moves to be read.
     Unless `draft` is empty, each observation is made in it and then streamed out.
+    Threads that are given the same `tickets` share the rows between them.
     """
     games, lanes, bots = raw_games.view(GAME), raw_lanes.view(LANE), raw_bots.view(SETTINGS)
     plan, journal = raw_plan.view(PLAN)[0], raw_journal.view(JOURNAL)[0]
     done, scores = results[1], results[7]
     waiting = 0
-    for row in rows:
+    at, end = claim(tickets, thread, len(rows))
+    while at < end:
+        row = rows[at]
+        at, end = (at + 1, end) if at + 1 < end else claim(tickets, thread, len(rows))
+        _fetch_ahead(raw_games, choices[0], draft, row + 1)
         game: State = games[row]
         lane: Lane = lanes[row]
         public, status = game["public"], lane["status"]

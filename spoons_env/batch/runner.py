@@ -21,7 +21,7 @@ from spoons_env.batch.lanes import (
     Step,
     StepMaker,
 )
-from spoons_env.batch.threads import MAX_THREADS, in_parts
+from spoons_env.batch.threads import MAX_THREADS, new_tickets, together
 from spoons_env.bots import Policy
 from spoons_env.engine import entry
 from spoons_env.engine.journal import JOURNAL
@@ -205,29 +205,34 @@ class Runner:
     ) -> int:
         arrays = tuple(vars(step).values())
         streams = self.count >= _ROWS_TO_STREAM and step.observation.ctypes.data % 16 == 0
-        return advance(
-            self.games,
-            self.lanes,
-            self._bots,
-            self._plan,
-            self._journal() if journal is None else journal,
-            self._rings,
-            self._totals,
-            self._trails,
-            np.empty(OBSERVATION_SIZE if streams else 0, np.float32),
-            rows,
-            actions,
-            arrays[:8],
-            arrays[8:],
-        )
+        threads = max(min(self.threads, len(rows) // _ROWS_A_THREAD), 1)
+        tickets = new_tickets(threads)
+
+        def work(thread: int) -> int:
+            return advance(
+                self.games,
+                self.lanes,
+                self._bots,
+                self._plan,
+                self._journal() if journal is None else journal,
+                self._rings,
+                self._totals,
+                self._trails,
+                np.empty(OBSERVATION_SIZE if streams else 0, np.float32),
+                rows,
+                tickets,
+                thread,
+                actions,
+                arrays[:8],
+                arrays[8:],
+            )
+
+        return sum(together(work, threads))
 
     def _run(
         self, step: Step, rows: np.ndarray, actions: np.ndarray, waiting: bool = False
     ) -> Step:
-        def work(part: np.ndarray) -> int:
-            return self._advance(step, part, actions)
-
-        while any(in_parts(work, rows, self.threads, _ROWS_A_THREAD)) or waiting:
+        while self._advance(step, rows, actions) or waiting:
             waiting = False
             self._read_trail()
             lanes = self.lanes.view(LANE)

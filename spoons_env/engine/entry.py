@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spoons_env._compile import compiled, kernel
+from spoons_env._compile import compiled, short_kernel
 from spoons_env.engine.bits import lowest
 from spoons_env.engine.dealing import begin_match, clear_tally, deal, deal_set_up
 from spoons_env.engine.journal import JOURNAL
@@ -22,19 +22,19 @@ NEXT_SEAT = 7
 ROUND_ENDED = 8
 
 
-@kernel
+@short_kernel
 def seed_of_episode(root: np.uint64, episode: int) -> int:
     return int(np.int64(episode_seed(root, episode)))
 
 
-@kernel
+@short_kernel
 def start(raw: Array, journal: Array, seed: np.uint64) -> None:
     game = raw.view(GAME)[0]
     begin_match(game, seed)
     deal(game, journal.view(JOURNAL)[0])
 
 
-@kernel
+@short_kernel
 def start_set_up(
     raw: Array,
     journal: Array,
@@ -69,12 +69,12 @@ def _observe(game: State, seat: int, observation: Array, mask: Array) -> None:
     write_mask(legal_now(game, seat), mask)
 
 
-@kernel
+@short_kernel
 def apply(raw: Array, journal: Array, seat: int, action: int) -> int:
     return _apply(raw.view(GAME)[0], journal.view(JOURNAL)[0], seat, action)
 
 
-@kernel
+@short_kernel
 def apply_and_observe(
     raw: Array, journal: Array, seat: int, action: int, observation: Array, mask: Array
 ) -> int:
@@ -86,34 +86,34 @@ def apply_and_observe(
     return outcome
 
 
-@kernel
+@short_kernel
 def owing(raw: Array) -> int:
     return raw.view(GAME)[0]["secret"]["owing"]
 
 
-@kernel
+@short_kernel
 def winning(raw: Array) -> int:
     return winners(raw.view(GAME)[0]["public"])
 
 
-@kernel
+@short_kernel
 def legal(raw: Array, seat: int) -> Legal:
     return legal_now(raw.view(GAME)[0], seat)
 
 
-@kernel
+@short_kernel
 def random_action(raw: Array, seat: int) -> int:
     """A legal action from the seat's own stream."""
     game = raw.view(GAME)[0]
     return random_legal(legal_now(game, seat), game["secret"]["streams"][seat])
 
 
-@kernel
+@short_kernel
 def observe(raw: Array, seat: int, observation: Array, mask: Array) -> None:
     _observe(raw.view(GAME)[0], seat, observation, mask)
 
 
-@kernel
+@short_kernel
 def collect(raw: Array, reward: int, rewards: Array, points: Array, scores: Array) -> int:
     """Empty the tally into the arrays, and return the number of blocked rounds."""
     game = raw.view(GAME)[0]
@@ -126,23 +126,23 @@ def collect(raw: Array, reward: int, rewards: Array, points: Array, scores: Arra
     return blocked
 
 
-@kernel
+@short_kernel
 def copy_sight(raw: Array, seat: int, sight: Array) -> None:
     look(raw.view(GAME)[0], seat, sight.view(SIGHT)[0])
 
 
-@kernel
+@short_kernel
 def sight_legal(raw: Array) -> Legal:
     sight = raw.view(SIGHT)[0]
     return legal_for(sight["public"], sight["hand"][0]) if sight["owes"] else (0, 0, 0)
 
 
-@kernel
+@short_kernel
 def sight_observation(raw: Array, observation: Array) -> None:
     sight = raw.view(SIGHT)[0]
     write_observation(sight["public"], sight["hand"], sight["seat"], observation)
 
 
-@kernel
+@short_kernel
 def sample(sight: Array, raw: Array, work: Array, stream: Array) -> None:
     sample_game(sight.view(SIGHT)[0], raw.view(GAME)[0], work.view(WORK)[0], stream)

@@ -4,6 +4,7 @@ It unrolls a loop over 13 ranks and leaves it scalar, and calls a `memset` that 
 The Python bodies say what the instructions do, and run when the JIT is off.
 """
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numba import types
 from numba.extending import intrinsic, overload
 
 _instructions: Any = intrinsic(prefer_literal=True)
+_TICKETS = threading.Lock()
 _RANKS = 13
 _LANES = 16  # a whole vector is one store, so both writers put three zeros after the ranks
 _FLOATS = ir.VectorType(ir.FloatType(), _LANES)
@@ -43,6 +45,17 @@ def stream_four(source: np.ndarray, out: np.ndarray, at: int) -> None:
 
 def fence() -> None:
     """Wait until other threads can see what was streamed."""
+
+
+def prefetch(array: np.ndarray, offset: int) -> None:
+    """Ask for the cache line that many bytes into an array. It may lie beyond the end."""
+
+
+def take_ticket(counters: np.ndarray, index: int) -> int:
+    """Add one to a counter that threads share, and return what it was."""
+    with _TICKETS:
+        counters[index] += 1
+        return int(counters[index] - 1)
 
 
 def _spread(builder: Any, value: Any) -> Any:
@@ -126,6 +139,31 @@ def _fence(typing: Any) -> Any:
     return types.none(), build
 
 
+@_instructions
+def _prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        data = builder.bitcast(context.make_array(array)(context, builder, args[0]).data, pointer)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        for_writing, keep, as_data = number(1), number(3), number(1)
+        builder.call(function, [builder.gep(data, [args[1]]), for_writing, keep, as_data])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), build
+
+
+@_instructions
+def _take_ticket(typing: Any, counters: Any, index: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(counters)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[1].type(1), "monotonic")
+
+    return types.int64(counters, types.int64), build
+
+
+overload(prefetch, strict=False)(lambda *types: lambda *args: _prefetch(*args))
+overload(take_ticket, strict=False)(lambda *types: lambda *args: _take_ticket(*args))
 overload(clear, prefer_literal=True)(lambda out, count: lambda out, count: _clear(out, count))
 overload(fence)(lambda: lambda: _fence())
 overload(stream_four, strict=False)(lambda *types: lambda *args: _stream_four(*args))

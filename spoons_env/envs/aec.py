@@ -1,6 +1,8 @@
 """The PettingZoo AEC environment. It does the stock wrappers' checks itself, at less cost."""
 
+import sys
 from collections.abc import Iterator
+from itertools import repeat
 from operator import index
 from typing import Any
 
@@ -36,7 +38,7 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         self._skip_agent_selection = None
         self._paid = self._ended = False
         self._next: Observation | None = None  # made by `step`, and handed out once by `last`
-        self._with_news = 0  # the seats whose reward or info must be cleared when they act
+        self._has_news = [False] * len(self._seats)  # a reward or info to clear when it acts
         self.agent_selection = self.possible_agents[self.game.to_act[0]]
         if self.render_mode == "human":
             self.render()
@@ -46,8 +48,10 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         game = self.game
-        while self.agents and max_iter > 0:
-            game, steps, max_iter = self._game, self._steps, max_iter - 1  # type: ignore[assignment]
+        for _ in repeat(None, int(min(max_iter, sys.maxsize))):
+            if not self.agents:
+                return
+            game, steps = self._game, self._steps  # type: ignore[assignment]
             yield self.agent_selection
             if steps == self._steps and game is self._game:
                 raise ValueError("Call step() or reset() on each pass of agent_iter().")
@@ -93,19 +97,20 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         # Most moves change no reward and no info, so those are touched only when they must be.
         if self._paid:
             self.rewards, self._paid = dict.fromkeys(self.agents, 0.0), False
-        if illegal or self._with_news >> seat & 1:
+        if illegal or self._has_news[seat]:
             self._cumulative_rewards[agent] = 0.0
             self.infos[agent] = self._info(seat, illegal=illegal)
-            self._with_news = self._with_news & ~(1 << seat) | illegal << seat
-        if outcome & ROUND_ENDED:
+            self._has_news[seat] = illegal
+        if outcome >= ROUND_ENDED:
             self._end_round()
+        if self._history or self.max_cycles or self.render_mode:
+            self._follow_options()
+
+    def _follow_options(self) -> None:
         if self._history:
             self.infos = {a: self.infos[a] | self._recent_events(s) for a, s in self._seats.items()}
-        if (
-            self.max_cycles
-            and self._steps >= self.max_cycles * len(self._seats)
-            and not self._ended
-        ):
+        limit = self.max_cycles and self.max_cycles * len(self._seats)
+        if limit and self._steps >= limit and not self._ended:
             self.truncations, self._ended = dict.fromkeys(self.agents, True), True
         if self.render_mode == "human":
             self.render()
@@ -114,7 +119,7 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         rewards, points, blocked = self._collect()
         self.rewards, self._paid = dict(zip(self.agents, rewards, strict=True)), True
         self._accumulate_rewards()
-        self._with_news = (1 << len(self._seats)) - 1
+        self._has_news = [True] * len(self._seats)
         for agent, seat in self._seats.items():
             old = self.infos[agent]
             self.infos[agent] = self._info(

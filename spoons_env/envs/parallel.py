@@ -1,6 +1,7 @@
 """The PettingZoo Parallel environment."""
 
 from collections.abc import Mapping
+from copy import copy
 from typing import Any
 
 from pettingzoo import ParallelEnv
@@ -66,5 +67,8 @@ class SpoonsParallelEnv(TableEnv, ParallelEnv[str, Observation, Any]):
             dict(zip(self._seats, rewards, strict=True)),
             dict.fromkeys(self._seats, over),
             dict.fromkeys(self._seats, cut_off),
-            {a: self._info(s, points, blocked, s in illegal) for a, s in self._seats.items()},
+            {
+                agent: self._info(seat, copy(points), blocked, seat in illegal)
+                for agent, seat in self._seats.items()
+            },
         )

@@ -54,6 +54,7 @@ class TableEnv:
             agent: spaces.action_space() for agent in self._seats
         }
         self.state_space = central_space()
+        self._no_points = np.zeros(len(self._seats), np.int32)
         self._game: Game | None = None
         self._root: np.uint64 | None = None
 
@@ -99,21 +100,19 @@ class TableEnv:
 
     def _collect(self) -> tuple[list[float], np.ndarray, int]:
         """The rewards, points and blocked rounds since the last call."""
-        count = len(self._seats)
-        rewards, points = np.zeros(count), np.zeros(count, np.int32)
-        self._scores = np.zeros(count, np.int32)
+        rewards, points = np.zeros(len(self._seats)), self._no_points.copy()
+        self._scores = points.copy()
         blocked = entry.collect(self.game._state, self._reward, rewards, points, self._scores)
         return rewards.tolist(), points, blocked
 
     def _info(
         self, seat: int, points: np.ndarray | None = None, blocked: int = 0, illegal: bool = False
     ) -> Info:
+        """The info keeps `points`, so give each its own."""
         info = {
             "scores": self._scores.copy(),
             "round_over": points is not None,
-            "round_points": np.zeros(len(self._seats), np.int32)
-            if points is None
-            else points.copy(),
+            "round_points": self._no_points.copy() if points is None else points,
             "blocked": blocked,
             "illegal_action": illegal,
         }

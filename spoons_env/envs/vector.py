@@ -31,9 +31,9 @@ def _with_masks(columns: dict[str, Any], present: np.ndarray) -> dict[str, Any]:
 def _only(columns: dict[str, Any], present: np.ndarray) -> dict[str, Any]:
     """The infos of some games, with zeros for the others."""
     kept = {key: np.zeros(column.shape, column.dtype) for key, column in columns.items()}
-    rows = np.flatnonzero(present)
+    rows = present.nonzero()[0]
     for key, column in columns.items():
-        kept[key][rows] = column[rows]
+        kept[key][rows] = column.take(rows, axis=0)
     return _with_masks(kept, present)
 
 
@@ -146,8 +146,8 @@ class SpoonsVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
 
     def _restart(self, step: Step, illegal: np.ndarray, ended: np.ndarray) -> dict[str, Any]:
         """Put new games in the rows of those that ended, and return how those ended."""
-        rows, observations = np.flatnonzero(ended), np.full(self.num_envs, None, object)
-        for row in rows:
+        rows, observations = ended.nonzero()[0], np.empty(self.num_envs, object)
+        for row in rows.tolist():
             observations[row] = step.observation[row].copy()
         infos = _only(info_columns(self._runner, step, illegal), ended)
         for column in (step.done, step.round_over, step.round_points, step.blocked, illegal):
