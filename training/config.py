@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-DEFAULT_STEPS = 45_000_000
+DEFAULT_STEPS = 36_000_000
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class TrainConfig:
     """Train a policy with MaskablePPO, then evaluate it against the baselines."""
 
     steps: int | None = None
-    """Learner decisions to train for: 45,000,000 unless --minutes is given."""
+    """Learner decisions to train for: 36,000,000 unless --minutes is given."""
     minutes: float | None = None
     """Train for this long. The schedules follow the clock, so such a run does not repeat."""
     players: tuple[int, ...] = (4,)
@@ -92,7 +92,7 @@ class TrainConfig:
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """Of the arithmetic while training; auto takes bfloat16 where the hardware has it."""
     threads: int | None = None
-    """CPU threads; by default every core, up to 8."""
+    """CPU threads; by default every core, up to 8. With two or more, updates run beside play."""
     save_seconds: float = 60.0
     """Time between checkpoints."""
     matches: int = 4000

@@ -133,7 +133,8 @@ def test_advantages_follow_each_seats_own_chain_across_updates():
         decide(seat, value)
     buffer.finish()  # seat 1's decision and seat 0's last are still open
     assert buffer.returns.tolist() == [2 + 0.5 * (4 - 2), 4]
-    buffer.reset()
+    buffer, first = ChainBuffer(8, 1, 2, torch.zeros(1), gae_lambda=0.5), buffer
+    buffer.start_after(first)
     decide(1, 20)
     buffer.end_rounds(np.array([True]), np.array([[-8, 8]]))
     buffer.finish()

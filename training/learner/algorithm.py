@@ -1,24 +1,21 @@
 """`MaskablePPO`, with its own loss and update, collecting from an `Arena`."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import FloatSchedule
 
 from spoons_env.bots import Policy
-from training import features
 from training.config import TrainConfig
 from training.learner.arena import Arena
 from training.learner.buffer import ChainBuffer
-from training.learner.league import LEARNER
+from training.learner.collector import Collector
 from training.learner.policy import SpoonsPolicy
-from training.network import Network
-
-PARTS = ("environment", "inference", "update")
+from training.network import Network, with_weights
 
 
 def pick_device(name: str) -> torch.device:
@@ -40,20 +37,29 @@ def pick_dtype(precision: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if device.type == "cpu" and native() else torch.float32
 
 
-def _select(rows: np.ndarray, *tensors: torch.Tensor) -> list[torch.Tensor]:
-    """Padded with repeats, because each new number of rows has its bfloat16 routines compiled."""
-    index = torch.from_numpy(np.resize(rows, -(-len(rows) // 32) * 32)).to(tensors[0].device)
-    return [tensor.index_select(0, index) for tensor in tensors]
-
-
 class TurnBasedPPO(MaskablePPO):
+    """With `overlap`, each update runs while the next rollout is played by the weights before it.
+
+    Torch's own threads gain little on operations this small.
+    """
+
     policy: SpoonsPolicy
 
     def __init__(
-        self, config: TrainConfig, arena: Arena, network: Network, teacher: Policy
+        self,
+        config: TrainConfig,
+        arena: Arena,
+        network: Network,
+        teacher: Policy,
+        overlap: bool = False,
     ) -> None:
         self.config, self.arena, self.network, self.teacher = config, arena, network, teacher
-        self.seconds = dict.fromkeys(PARTS, 0.0)
+        threads = (torch.get_num_threads(),)  # a new thread does not inherit it
+        self._updater = (
+            ThreadPoolExecutor(1, "update", torch.set_num_threads, threads) if overlap else None
+        )
+        self._ahead: ChainBuffer | None = None
+        self._update_seconds = 0.0
         super().__init__(
             SpoonsPolicy,
             arena,
@@ -65,31 +71,32 @@ class TurnBasedPPO(MaskablePPO):
             device=pick_device(config.device),
         )
 
-    def _setup_model(self) -> None:
-        config, spec = self.config, self.network.spec
-        self._setup_lr_schedule()
-        self.clip_range = FloatSchedule(self.clip_range)
-        self.policy = SpoonsPolicy(
+    @property
+    def seconds(self) -> dict[str, float]:
+        return self._collector.seconds | {"update": self._update_seconds}
+
+    def _policy_of(self, network: Network) -> SpoonsPolicy:
+        return SpoonsPolicy(
             self.observation_space,
             self.action_space,
             self.lr_schedule,
-            network=self.network,
-            dtype=pick_dtype(config.precision, self.device),
-            belief_weight=config.belief_weight,
+            network=network,
+            dtype=pick_dtype(self.config.precision, self.device),
+            belief_weight=self.config.belief_weight,
         ).to(self.device)
+
+    def _setup_model(self) -> None:
+        config = self.config
+        self.rollout_buffer = None  # type: ignore[assignment]
+        self._setup_lr_schedule()
+        self.clip_range = FloatSchedule(self.clip_range)
+        self.policy = self._policy_of(self.network)
         self.policy.make_optimizer()
         self.policy.race_entropy = config.race_entropy
         # Calls are imitated throughout: by rewards alone, a short run settles on the commonest.
         self.policy.call_imitation = config.imitation * config.etiquette
-        for frozen in self.arena.frozen.values():
-            frozen.to(self.device)
-        self._sees_hands = spec.hidden_critic or spec.beliefs
-        width = features.SIZE + self._sees_hands * features.hidden_size(spec.beliefs) + 1
-        row = torch.empty(width, dtype=self.policy.dtype, device=self.device)
-        self.chains = ChainBuffer(
-            config.rollout, config.num_envs, max(config.players), row, config.gae_lambda
-        )
-        self.rollout_buffer = self.chains  # type: ignore[assignment]
+        actor = self._policy_of(with_weights(self.network.spec, self.network.state_dict()))
+        self._collector = Collector(config, self.arena, actor, self.teacher)
 
     def follow_schedules(self, progress: float) -> None:
         config = self.config
@@ -103,62 +110,35 @@ class TurnBasedPPO(MaskablePPO):
                 config.imitation * max(1 - progress / config.imitation_share, 0) ** 4
             )
 
-    def _tensor(self, array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array).to(self.device, self.policy.dtype)
-
-    def _choose(self) -> np.ndarray:
-        """Everybody's actions for this step. The learner's go into the buffer."""
-        arena, step = self.arena, self.arena.now
-        inputs = self._tensor(features.public_features(step.observation))
-        masks = torch.from_numpy(step.action_mask).to(self.device)
-        actions = np.empty(self.n_envs, np.int64)
-        for player, frozen in arena.frozen.items():
-            if len(rows := np.flatnonzero(arena.player == player)):
-                with self.policy.arithmetic():
-                    choice = frozen(*_select(rows, inputs, masks), sharpen=True).choice
-                actions[rows] = choice.sample()[: len(rows)].cpu().numpy()
-        parts = [inputs]
-        if self._sees_hands:
-            hidden = features.hidden_features(arena.games, step.seat, self.network.spec.beliefs)
-            parts.append(self._tensor(hidden))
-        taught = (
-            arena.batch.suggest(self.teacher) if self.policy.is_taught else -np.ones(self.n_envs)
-        )
-        inputs = torch.cat([*parts, self._tensor(taught[:, None])], 1)
-        rows = np.flatnonzero(arena.player == LEARNER)
-        if count := len(rows):
-            if count < self.n_envs:
-                inputs, masks = _select(rows, inputs, masks)
-            outputs = self.policy(inputs, False, masks)
-            chosen, values, logs = (output[:count].cpu().numpy() for output in outputs)
-            actions[rows] = chosen
-            seats = step.seat[rows]
-            self.chains.add(rows, seats, inputs[:count], masks[:count], chosen, logs, values)
-            self.num_timesteps += count
-        return actions
+    def _collect(self) -> ChainBuffer | None:
+        left = self._total_timesteps - self.num_timesteps
+        return self._collector.collect(min(self.config.rollout, left), self._go_on)
 
     def collect_rollouts(  # type: ignore[override]
         self, env: Arena, callback: BaseCallback, *_: Any
     ) -> bool:
-        self.chains.reset()
         callback.on_rollout_start()
-        goal = min(self.num_timesteps + self.config.rollout, self._total_timesteps)
-        while self.num_timesteps < goal or self.chains.closed < 2:
-            if not callback.on_step():
-                return False
-            started = time.perf_counter()
-            with torch.no_grad():
-                actions = self._choose()
-            chosen = time.perf_counter()
-            rewards, over = env.step(actions)[1:3]
-            self.chains.end_rounds(over, rewards)
-            self.seconds["inference"] += chosen - started
-            self.seconds["environment"] += time.perf_counter() - chosen
-        self.chains.finish()
+        self._go_on = callback.on_step
+        self._collector.follow(self.policy)
+        rollout, self._ahead = self._ahead or self._collect(), None
+        if rollout is None or not self._go_on():
+            return False
+        self.rollout_buffer = rollout  # type: ignore[assignment]
+        self.num_timesteps += rollout.added
         callback.on_rollout_end()
         return True
 
-    def train(self) -> None:
+    def _update(self) -> None:
         started = time.perf_counter()
         super().train()
-        self.seconds["update"] += time.perf_counter() - started
+        self._update_seconds += time.perf_counter() - started
+
+    def train(self) -> None:
+        if self._updater is None or self.num_timesteps >= self._total_timesteps:
+            self._update()
+            return
+        update = self._updater.submit(self._update)
+        try:
+            self._ahead = self._collect()
+        finally:
+            update.result()

@@ -1,6 +1,7 @@
 """A rollout buffer for turn-based games, in which each seat's decisions form their own chain."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -43,20 +44,24 @@ class ChainBuffer:
         self._log_probs, self._values, self._rewards = np.zeros((3, size), np.float32)
         self._following = np.zeros(size, np.int64)
         self._open = np.full((games, seats), _NONE)
-        self._size = 0
+        self._size = self.added = 0
 
     @property
     def closed(self) -> int:
         return self._size - int((self._open != _NONE).sum())
 
-    def reset(self) -> None:
-        still_open = self._open != _NONE
-        kept = self._open[still_open]
-        self._size = len(kept)
+    def _stores(self) -> tuple[Any, ...]:
+        numbers = self._actions, self._log_probs, self._values, self._rewards, self._following
+        return self.inputs, self.masks, *numbers
+
+    def start_after(self, last: "ChainBuffer") -> None:
+        still_open = last._open != _NONE
+        kept = last._open[still_open]
+        self._size, self.added = len(kept), 0
+        self._open.fill(_NONE)
         self._open[still_open] = np.arange(self._size)
-        stores = self._actions, self._log_probs, self._values, self._rewards, self._following
-        for store in (self.inputs, self.masks, *stores):
-            store[: self._size] = store[kept]
+        for store, old in zip(self._stores(), last._stores(), strict=True):
+            store[: self._size] = old[kept]
 
     def add(
         self,
@@ -75,7 +80,7 @@ class ChainBuffer:
         indices, before = np.arange(new.start, new.stop), self._open[games, seats]
         self._following[before[before != _NONE]] = indices[before != _NONE]
         self._open[games, seats] = indices
-        self._size = new.stop
+        self._size, self.added = new.stop, self.added + len(games)
 
     def end_rounds(self, over: np.ndarray, rewards: np.ndarray) -> None:
         last = self._open[over]
@@ -93,10 +98,12 @@ class ChainBuffer:
         self.values = self._values[self._rows]
         self.returns = self.values + advantages[self._rows]
         self._advantages = advantages[self._rows]
+        # The update may run on another thread, where sharing torch's generator would be a race.
+        self._rng = np.random.default_rng(int(torch.randint(2**62, ())))
 
     def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
         device = self.inputs.device
-        order = torch.randperm(len(self._rows)).numpy()
+        order = self._rng.permutation(len(self._rows))
         # Parts of one size, a few rows being used twice or not at all: a tiny last part would
         # make a noisy step, and each new size has its bfloat16 routines compiled.
         size = min(batch_size, len(order))

@@ -100,7 +100,9 @@ class Run(BaseCallback):
         manners = {"slip": config.slip, "attention": config.attention}
         opponents = [agents.load_with(name, manners) for name in config.opponents]
         arena = Arena(config, self.state.snapshots, opponents, seeds)
-        self.model = TurnBasedPPO(config, arena, self.state.network, agents.load(config.teacher))
+        threads, teacher = config.threads or min(cores(), 8), agents.load(config.teacher)
+        torch.set_num_threads(max(threads // 2, 1))  # half for playing, and half for updating
+        self.model = TurnBasedPPO(config, arena, self.state.network, teacher, threads > 1)
         self.model.num_timesteps = self.state.steps
         self.state.give_moments(self.model.policy.optimizer)
         self.folder = config.resume or _new_folder(config)
@@ -248,7 +250,6 @@ def train(
     config: TrainConfig, watch: Callable[[Run], bool] | None = None, show_bar: bool = True
 ) -> Run:
     """Run settled settings. `watch` sees each update, and stops the run by returning False."""
-    torch.set_num_threads(config.threads or min(cores(), 8))
     keep_freed_memory()
     with torch.random.fork_rng(devices=[]):
         run = Run(config, watch)
