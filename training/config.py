@@ -66,7 +66,7 @@ class TrainConfig:
 
     num_envs: int = 1024
     """Games played at once."""
-    rollout: int = 32_768
+    rollout: int = 16_384
     """Learner decisions between updates."""
     minibatch: int = 4096
     """Decisions in each gradient step."""

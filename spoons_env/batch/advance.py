@@ -3,6 +3,7 @@
 import numpy as np
 
 from spoons_env._compile import compiled, inlined, kernel
+from spoons_env.actions import NUM_ACTIONS
 from spoons_env.batch.lanes import (
     CALLER,
     FOR_CALLER,
@@ -135,12 +136,17 @@ def _automatic_move(game: State, lane: Lane, bots: Array, seat: int) -> int:
 
 
 @inlined
-def _fetch_ahead(games: Array, observations: Array, draft: Array, row: int) -> None:
+def _fetch_row(array: Array, row: int, size: int) -> None:
     """A batch does not fit in the nearer caches, so call for the next row while playing this."""
-    for offset in range(0, _GAME_BYTES, _LINE):
-        prefetch(games, row * _GAME_BYTES + offset)
+    for offset in range(0, size, _LINE):
+        prefetch(array, row * size + offset)
+
+
+@inlined
+def _fetch_third(observations: Array, draft: Array, row: int, third: int) -> None:
+    """In parts, because a processor stalls once about a dozen lines are on their way."""
     if not len(draft):
-        for offset in range(0, _ROW_BYTES, _LINE):
+        for offset in range(third * _LINE, _ROW_BYTES, 3 * _LINE):
             prefetch(observations, row * _ROW_BYTES + offset)
 
 
@@ -176,7 +182,7 @@ def advance(
     while at < end:
         row = rows[at]
         at, end = (at + 1, end) if at + 1 < end else claim(tickets, thread, len(rows))
-        _fetch_ahead(raw_games, choices[0], draft, row + 1)
+        _fetch_third(choices[0], draft, row + 1, 0)
         game: State = games[row]
         lane: Lane = lanes[row]
         public, status = game["public"], lane["status"]
@@ -194,6 +200,7 @@ def advance(
                     trails[row, lane["trail_size"]] = action * SEATS + seat
                     lane["trail_size"] += 1
             status = TO_RUN
+            _fetch_third(choices[0], draft, row + 1, 1)
             if journal["count"]:
                 _file_events(journal, players(public), rings[row], totals[row])
             if trails.shape[1] and lane["trail_size"] == trails.shape[1]:
@@ -219,9 +226,12 @@ def advance(
             if status == FOR_CALLER or not plan["restart"]:
                 break
         lane["status"] = status
+        _fetch_row(raw_games, row + 1, _GAME_BYTES)
+        _fetch_row(choices[1], row + 1, NUM_ACTIONS)
         waiting += (status == FOR_POLICY) | (status == TO_RUN)
         if status != TO_RUN:
             _pose(game, lane, seat, row, choices, draft)
+            _fetch_third(choices[0], draft, row + 1, 2)
             if journal["wanted"]:
                 choices[7][row] = totals[row, seat]
                 _write_history(rings[row, seat], totals[row, seat], choices[6][row])

@@ -51,8 +51,10 @@ def test_a_short_run_with_etiquette_learns_its_calls(command):
     assert len(right) > 2000 and np.mean(right) > 0.99
 
 
-def test_the_same_seed_gives_the_same_weights(command, tmp_path):
+@pytest.mark.parametrize("threads", [1, 2], ids=["in turn", "updating beside play"])
+def test_the_same_seed_gives_the_same_weights(command, tmp_path, threads):
     options = [*SMALL, "--steps", 1500, "--league", "--players", 3, 6, "--belief-weight", 1]
+    options += ["--threads", threads]
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         assert command("ppo", *options, "--etiquette", "--seed", seed, "--out", name)[0] == 0
     a, b, c = ((tmp_path / name / "policy.safetensors").read_bytes() for name in "abc")

@@ -95,13 +95,13 @@ def output_only(games: int) -> Work:
 
 
 def vector_env(games: int) -> Work:
-    envs = gymnasium.make_vec("spoons_env:Spoons-v0", games, autoreset_mode="SameStep")
+    envs = gymnasium.make_vec("spoons_env:Spoons-v0", games)
     info = envs.reset(seed=0)[1]
 
     def work() -> int:
         nonlocal info
-        info = envs.step(first_legal(info["action_mask"]))[4]
-        return games
+        _, _, ended, _, info = envs.step(first_legal(info["action_mask"]))
+        return games - int(np.count_nonzero(ended))  # their next step is a reset, not a decision
 
     return work
 
