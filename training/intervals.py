@@ -15,13 +15,13 @@ def _critical(units: int) -> float:
 def rate_interval(sets: np.ndarray) -> Interval:
     """Clopper and Pearson's interval at the sets' effective sample size (Korn and Graubard).
 
-    One imagined set of the greatest possible variance keeps it open when all the sets agree.
-    At 0% and 100% nothing shows the variance, and each set counts as a single trial.
+    One imagined set, as far from the mean as a set can be, allows for rare sets not yet seen.
+    So at and near 0% and 100% each set counts as a single trial.
     """
     count, rate = len(sets), float(sets.mean())
     worst = rate * (1 - rate)
-    scatter = float(((sets - rate) ** 2).sum())
-    trials = count * count / min(scatter / worst + 1, count) if worst > 1e-12 else count
+    scatter = float(((sets - rate) ** 2).sum()) + max(rate, 1 - rate) ** 2
+    trials = count * count / min(scatter / worst, count) if worst > 1e-12 else count
     trials *= (float(special.ndtri(0.975)) / _critical(count)) ** 2  # the variance is estimated
     wins, losses = rate * trials, (1 - rate) * trials
     low = float(special.betaincinv(wins, losses + 1, 0.025)) if rate > 1e-12 else 0.0
