@@ -33,9 +33,10 @@ SCRATCH = record(
 )
 
 _SAMPLES_A_LOOK = 32
-# In standard errors: how bad a move must look to be dropped, and how good to be preferred.
-_DROP = 1.0
-_PREFER = 1.4
+# Before any playout, another move is taken to be a little worse than the expert's, as if by this
+# many samples of this many standard deviations. Without that, a small budget follows noise.
+_PRIOR_SAMPLES = 200
+_PRIOR_GAIN = -0.06
 
 
 @compiled
@@ -88,10 +89,10 @@ def _list_moves(sight: Sight, legal: Legal, habit: int, moves: Array) -> int:
 
 @inlined
 def _estimate(scratch: Scratch, index: int, samples: int, errors: float) -> float:
-    """A move's mean gain over the expert's, plus that many standard errors."""
-    mean = scratch["gain"][index] / samples
-    variance = max(scratch["gain_squared"][index] / samples - mean * mean, 0.0)
-    return mean + errors * math.sqrt(variance / samples)
+    """A move's likely gain over the expert's, plus that many standard errors."""
+    gain, weight = scratch["gain"][index], samples + _PRIOR_SAMPLES
+    spread = math.sqrt(max(scratch["gain_squared"][index] / samples - (gain / samples) ** 2, 0.0))
+    return (gain + spread * (_PRIOR_SAMPLES * _PRIOR_GAIN + errors * math.sqrt(weight))) / weight
 
 
 @compiled
@@ -115,14 +116,14 @@ def _compare(bot: Settings, sight: Sight, scratch: Scratch, count: int, stream: 
         playouts += count
         if samples % _SAMPLES_A_LOOK == 0:
             for index in range(count - 1, 0, -1):
-                if _estimate(scratch, index, samples, _DROP) <= 0:
+                if _estimate(scratch, index, samples, 1.0) <= 0:
                     count -= 1
                     moves[index], gain[index] = moves[count], gain[count]
                     squared[index] = squared[count]
     action, best = moves[0], 0.0
     for index in range(1, count if samples > 1 else 0):
-        if _estimate(scratch, index, samples, -_PREFER) > best:
-            action, best = moves[index], _estimate(scratch, index, samples, -_PREFER)
+        if _estimate(scratch, index, samples, 0.0) > best:
+            action, best = moves[index], _estimate(scratch, index, samples, 0.0)
     return int(np.int64(action))
 
 
