@@ -83,6 +83,10 @@ def load_with(spec: str | os.PathLike[str], bot_defaults: dict[str, Any]) -> Pol
         return ZipPolicy(Path(text.removeprefix("sb3:")).expanduser(), text)
     if re.fullmatch(r"\w[\w.]*:\w+", text):
         return _users_class(text)
+    if os.path.isfile(os.path.expanduser(text)):
+        raise ValueError(f"{brief(text)} is a file. Name a checkpoint's folder, or sb3:model.zip.")
+    if os.sep in text:
+        raise ValueError(f"There is no folder {brief(text)}. Check the checkpoint's path.")
     known = (*bots.NAMES, *SHIPPED)
     raise ValueError(
         f"{brief(text)} is not an agent.{suggestion(text, known)} Name one of {', '.join(known)}, "

@@ -37,8 +37,11 @@ class MatchOptions:
 
     def for_matches(self) -> dict[str, Any]:
         """The keywords for playing, once it is clear that the results can be written."""
+        from spoons_env._checks import whole
         from training.plots import SUFFIXES
 
+        for size in self.players:
+            whole("--players", size, 3, 8)
         check_output("--csv", self.csv)
         check_output("--plot", self.plot, SUFFIXES)
         names = ("matches", "seed", "mode", "etiquette", "threads", "ray")

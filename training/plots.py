@@ -43,31 +43,43 @@ def plot_curves(path: Path, curves: Mapping[str, tuple[np.ndarray, ...]]) -> Non
     for steps, shares, half in curves.values():
         lines += axes.plot(steps / 1e6, shares, marker=".")
         axes.fill_between(steps / 1e6, shares - half, shares + half, alpha=0.2, linewidth=0)
-    axes.axhline(1, color="grey", linestyle=":")
+    lines.append(axes.axhline(1, color="grey", linestyle=":"))
     axes.set(xlabel="millions of learner decisions", ylabel="wins in fair shares (95% band)")
+    axes.set_title("Training matches, which understate the saved policy", fontsize="medium")
     axes.set_ylim(bottom=0)
-    axes.legend(lines, map(_label, curves), frameon=False, loc="lower right", fontsize="small")
+    labels = [*map(_label, curves), "fair share"]
+    axes.figure.legend(lines, labels, frameon=False, loc="outside lower center", fontsize="small")
     _save(axes, path)
 
 
 def plot_results(path: Path, results: Sequence["Result"]) -> None:
-    axes = _axes(8, 1.2 + 0.3 * len(results))
-    rows = np.arange(len(results))
-    rates = np.array([[r.win_rate, *r.win_rate_ci] for r in results]).T * 100
-    axes.errorbar(rates[0], rows, xerr=abs(rates[1:] - rates[0]), fmt="o", capsize=3)
-    fair = [100 / r.players for r in results]
-    axes.plot(fair, rows, "|", color="grey", markersize=14, label="fair share")
-    axes.set_yticks(
-        rows, [f"{_label(r.agent)} v {r.players - 1} {_label(r.against)}" for r in results]
-    )
-    axes.set(xlabel="win rate, % (95% interval)", ylim=(len(results) - 0.5, -0.5))
-    axes.figure.legend(frameon=False, loc="outside upper right")
+    """A row for each opponent and table size, and in it a colour for each agent."""
+    agents = list(dict.fromkeys(r.agent for r in results))
+    tables = list(dict.fromkeys((r.against, r.players) for r in results))
+    axes = _axes(8, 1.6 + (0.25 + 0.12 * len(agents)) * len(tables) + 0.2 * len(agents))
+    marks = []
+    for index, agent in enumerate(agents):
+        own = [r for r in results if r.agent == agent]
+        rows = np.array([tables.index((r.against, r.players)) for r in own])
+        rates = np.array([[r.win_rate, *r.win_rate_ci] for r in own]).T * 100
+        heights = rows + 0.7 * ((index + 0.5) / len(agents) - 0.5)
+        errors = abs(rates[1:] - rates[0])
+        marks.append(axes.errorbar(rates[0], heights, xerr=errors, fmt="o", capsize=3))
+    rows, fair = np.arange(len(tables)), [100 / players for _, players in tables]
+    marks.append(axes.vlines(fair, rows - 0.4, rows + 0.4, color="grey", linestyle=":"))
+    axes.set_yticks(rows, [f"against {_label(name)}\n{size} players" for name, size in tables])
+    matches = min(r.matches for r in results)
+    axes.set_xlabel(f"win rate, % (95% interval; at least {matches:,} matches each)")
+    axes.set_ylim(len(tables) - 0.5, -0.5)
+    labels = [*map(_label, agents), "fair share"]
+    axes.figure.legend(marks, labels, frameon=False, loc="outside upper center")
     _save(axes, path)
 
 
-def plot_cross_table(path: Path, names: Sequence[str], table: np.ndarray) -> None:
-    axes = _axes(3.5 + 0.7 * len(names), 2 + 0.6 * len(names))
-    image = axes.imshow(table * 100, cmap="RdBu", vmin=0, vmax=100)
+def plot_cross_table(path: Path, names: Sequence[str], table: np.ndarray, title: str) -> None:
+    axes = _axes(3 + 0.7 * len(names), 2 + 0.6 * len(names))
+    axes.set(title=title, facecolor="lightgrey")
+    image = axes.imshow(table * 100, cmap="RdBu", vmin=0, vmax=100, aspect="auto")
     for (row, column), share in np.ndenumerate(table):
         if not np.isnan(share):
             colour = "white" if abs(share - 0.5) > 0.3 else "black"
@@ -75,5 +87,5 @@ def plot_cross_table(path: Path, names: Sequence[str], table: np.ndarray) -> Non
     labels = [_label(name) for name in names]
     axes.set_xticks(range(len(names)), labels, rotation=30, ha="right")
     axes.set_yticks(range(len(names)), labels)
-    axes.figure.colorbar(image, label="% of the two's wins that went to the row")
+    axes.figure.colorbar(image, label="the row's share of the pair's wins, %")
     _save(axes, path)

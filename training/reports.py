@@ -58,6 +58,10 @@ def print_results(results: Sequence["Result"]) -> None:
     ]
     title = f"One seat against a table of each opponent ({how})"
     print_table(title, list(rows[0]), (list(row.values()) for row in rows))
+    print("A fair share is 1 win in as many matches as there are players.")
+    if any(r.matches < 100 * r.players for r in results):
+        print("Under 100 sets of deals give wide intervals. Raise --matches to narrow them.")
+    print()
 
 
 def flat(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,12 +15,17 @@ class Tournament(MatchOptions):
     """Seat the agents together at random, rotate each line-up through the seats, and rate them."""
 
 
+def _played(report: dict[str, Any]) -> str:
+    sizes = ", ".join(map(str, report["players"]))
+    return f"{report['matches']:,} matches at tables of {sizes}"
+
+
 def _print(report: dict[str, Any]) -> None:
     from training.reports import print_table
 
     results = report["results"]
     print_table(
-        f"Ratings on the Elo scale (seed {report['seed']}, {report['mode']} play)",
+        f"Elo ratings from {_played(report)} (seed {report['seed']}, {report['mode']} play)",
         ["agent", "rating (95%)", "seats played", "fair shares"],
         (
             [
@@ -34,7 +39,7 @@ def _print(report: dict[str, Any]) -> None:
     )
     names = [row["agent"] for row in results]
     print_table(
-        "When one of the two won at a table with both, how often it was the row",
+        "The row's share of the wins that it and the column took at the same table",
         ["", *names],
         (
             [name, *("" if share is None else f"{share:.1%}" for share in row)]
@@ -56,7 +61,8 @@ def main(options: Tournament) -> None:
         write_csv(options.csv, map(reports.flat, report["results"]))
     if options.plot:
         names = [row["agent"] for row in report["results"]]
-        plots.plot_cross_table(options.plot, names, np.array(report["cross_table"], float))
+        table = np.array(report["cross_table"], float)
+        plots.plot_cross_table(options.plot, names, table, _played(report))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spoons_env import actions, bots
-from spoons_env._checks import brief, whole
+from spoons_env._checks import brief, suggestion, whole
 from spoons_env.batch import choosing
 from spoons_env.batch.lanes import Step
 from spoons_env.batch.threads import in_parts
@@ -44,9 +44,11 @@ class Asker:
 
     def failure(self, runner: "Runner", row: int, what: str) -> PolicyError:
         view = runner.view(row)
+        legal = ", ".join(f"{a} ({actions.describe(a)})" for a in view.legal_actions)
         return PolicyError(
             f"The policy {brief(policy_name(self.policy))} {what}\n"
-            f"Game seed: {runner.seed_of(row)}. Position: {view!r}"
+            f"Game seed: {runner.seed_of(row)}. Position: {view!r}\n"
+            f"Legal actions: {legal}."
         )
 
 
@@ -132,6 +134,11 @@ class BatchAsker(Asker):
 
 def asker_for(policy: Policy | str) -> Asker:
     if isinstance(policy, str):
+        if policy not in bots.NAMES:
+            raise ValueError(
+                f"{brief(policy)} is not a bot.{suggestion(policy, bots.NAMES)} Name one of "
+                f"{', '.join(bots.NAMES)}, or for any other agent pass training.load(name)."
+            )
         policy = bots.make(policy)
     if isinstance(policy, type):
         raise ValueError(f"{policy.__name__} is a class. Pass an instance: {policy.__name__}().")

@@ -107,7 +107,8 @@ def table_picture(view: View, table: Table | None = None, names: Sequence[str] =
     canvas = Canvas(WIDTH, HEIGHT, _ROOM)
     canvas.oval(_X, _Y, 452, 262, _RIM)
     canvas.oval(_X, _Y, 438, 248, _FELT)
-    canvas.text(f"Round {view.round + 1}", 16, 20, 26, _PALE, "midleft")
+    limit = f" of {view.rules.max_rounds}" if view.rules.max_rounds else ""
+    canvas.text(f"Round {view.round + 1}{limit}", 16, 20, 26, _PALE, "midleft")
     canvas.text(f"to {view.rules.target_score}", WIDTH - 16, 20, 26, _PALE, "midright")
     _piles(canvas, view)
     _spoons(canvas, view)

@@ -80,8 +80,9 @@ def test_leaving_saves_the_record(command, monkeypatch, tmp_path, typed):
 def test_watching_stepping_through_and_a_gif(command, monkeypatch, tmp_path):
     args = "--watch --against expert eager greedy --rounds 1 --seed 0 --record game.json"
     assert "wins the match" in command("play", *args.split())[1]
-    monkeypatch.setattr(sys, "stdin", io.StringIO("\n3\nend\n"))
+    monkeypatch.setattr(sys, "stdin", io.StringIO("\nhelp\n3\nend\n"))
     out = command("play", "--replay", "game.json")[1]
     assert out.count("Pile:") == 4 and "wins the match" in out
+    assert out.count("Enter shows") == 2 and "gets spoon" in out
     assert command("play", "--replay", DATA / "records/set-up.json", "--gif", "g.gif")[0] == 0
     assert Image.open(tmp_path / "g.gif").n_frames > 3

@@ -19,6 +19,7 @@ import training
 from spoons_env import Batch, Phase
 from training import checkpoints
 from training.evaluation import evaluate
+from training.learner.progress import curve
 from training.learner.state import RunState
 
 SMALL = ["--num-envs", "32", "--rollout", "256", "--minibatch", "128", "--width", "8"]
@@ -90,6 +91,7 @@ def test_no_run_is_overwritten(command, tmp_path):
         ("--width 100000", "--width"),
         ("--learning-rate nan", "--learning-rate"),
         ("--opponents nobody", "not an agent"),
+        ("--opponents runs/gone", "no folder"),
         ("--init expert", "--init takes a checkpoint"),
         ("--device tpu", "--device cpu"),
         ("--resume nowhere", "no config.json"),
@@ -209,3 +211,9 @@ def test_exploit_finds_the_hole_in_greedy(command):
     (row,) = json.loads(command("exploit", *args.split())[1])["results"]
     assert row["gain"] == pytest.approx(row["win_rate"] - 1 / 4)
     assert row["races_lost"] < evaluate("expert", "greedy", matches=400).races_lost / 2
+
+
+def test_a_curve_pools_the_few_early_matches():
+    rows = np.array([[1, 0, 5, 5, 1.25], [2, 0, 295, 70, 73.75], [3, 0, 300, 150, 75]])
+    steps, shares, _ = curve(np.vstack([rows, [4, 0, 0, 0, 0]]))
+    assert steps.tolist() == [2, 3] and shares.tolist() == [1, 2]

@@ -20,6 +20,7 @@ COLUMNS = (
     "imitation",
 )
 _POINTS = 40
+_MATCHES_A_POINT = 200
 
 
 def curve(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -27,7 +28,11 @@ def curve(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows = rows[rows[:, 2] > 0]
     if not len(rows):
         return np.zeros(0), np.zeros(0), np.zeros(0)
-    parts = np.array_split(rows, min(_POINTS, len(rows)))
+    points = min(_POINTS, len(rows), max(int(rows[:, 2].sum()) // _MATCHES_A_POINT, 1))
+    # Cut by matches, not steps: few have ended early in a run, and alone they would be noise.
+    ended = rows[:, 2].cumsum()
+    cuts = np.searchsorted(ended, ended[-1] * np.arange(1, points) / points) + 1
+    parts = [part for part in np.split(rows, cuts) if len(part)]
     matches, wins, fair = np.array([part[:, 2:5].sum(axis=0) for part in parts]).T
     error = np.sqrt(np.maximum(wins * (1 - wins / matches), 1))
     return np.array([part[-1, 0] for part in parts]), wins / fair, 1.96 * error / fair

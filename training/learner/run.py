@@ -218,7 +218,7 @@ class Run(BaseCallback):
         if matches:
             self.logger.record("rollout/win_rate", wins / matches)
             self.logger.record("rollout/fair_shares", wins / fair)
-            status += f", winning {wins / matches:.1%}"
+            status += f", winning {wins / matches:.1%} (fair share {fair / matches:.0%})"
         self.logger.record("time/fps", self.state.steps / self.state.seconds)
         self.logger.dump(self.state.steps)
         self._bar.set_postfix_str(status, refresh=False)

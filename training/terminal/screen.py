@@ -6,16 +6,19 @@ from rich.console import Console
 from rich.panel import Panel
 from rich.text import Text
 
-from spoons_env import Game, events
+from spoons_env import Game
 from spoons_env.render.text import table_text
 from spoons_env.render.words import narrate
 
-HELP = """Play a card by name: kh, 10♥. To keep a match and draw: show kh. With no match: draw.
-Name a suit, a seat or a spoon: hearts (or h), seat 2, spoon 0 (or just the number).
+HELP = """Play a card by name: kh, 10♥. Keep a match and draw: show kh. No match: draw.
+Name a suit, a seat or a spoon: hearts (or h), seat 2, spoon 0 (or the number).
 With etiquette: rank, roller coaster, spoons, repeat, razz, jump in, pass.
 Also: hint, table, help, quit. Enter makes a move when it is the only one.
-King: a player draws 2. Queen: reverse. Jack: race for spoons. Ten: go again. Eight: wild.
-Two: the next player must answer with an Ace or a Two. Empty your hand; the lowest total wins."""
+King: a player draws 2, and 1 more for each King under it. Queen: reverse.
+Jack: race for spoons. Ten: go again. Eight: wild.
+Two: the next player must answer with an Ace or a Two.
+Cards left in hand cost: Ten, Eight 30; King, Queen, Jack 20; Ace, Two 10;
+others 5. The lowest total wins."""
 
 
 class Screen:
@@ -39,7 +42,7 @@ class Screen:
         """Say what has happened since the last time, and whether anything had."""
         seen = game._events() if self._seat is None else game.history(self._seat)
         news, self._told = seen[self._told :], len(seen)
-        for line in narrate((e for e in news if e.kind != events.Kind.GRAB), self.names):
+        for line in narrate(news, self.names):
             self.say(line)
         return bool(news)
 

@@ -9,6 +9,8 @@ from training.terminal import moves
 from training.terminal.screen import HELP, Screen
 from training.terminal.seats import Seated
 
+_REPLAY_HELP = "Enter shows the next move; a number goes that many on; end, or quit."
+
 
 def _ask_move(game: Game, seat: int, screen: Screen, adviser: Seated) -> int:
     view = game.view(seat)
@@ -50,14 +52,21 @@ def play(
     screen.show_table(game)
 
 
+def _ask_steps(screen: Screen) -> int:
+    while (typed := screen.ask().strip().lower() or "1") != "end":
+        if typed.isdecimal():
+            return int(typed[:9])
+        screen.say(_REPLAY_HELP, "cyan")
+    return 10**9
+
+
 def step_through(record: Mapping[str, Any], screen: Screen) -> None:
-    screen.say("Enter shows the next move; a number goes that many on; end, or quit.", "cyan")
+    screen.say(_REPLAY_HELP, "cyan")
     skip = 0
     for game in Game._replaying(record):
         if not screen.tell_news(game):
             continue
         if (skip := skip - 1) < 1 and not game.is_over:
             screen.show_table(game)
-            typed = screen.ask().strip().lower()
-            skip = 10**9 if typed == "end" else int(typed[:9]) if typed.isdecimal() else 1
+            skip = _ask_steps(screen)
     screen.show_table(game)
