@@ -10,6 +10,9 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    raise ImportError("Uncompiled, the engine's small integers overflow. Unset NUMBA_DISABLE_JIT.")
+
 # Compiled code never allocates, so it can do without reference counting.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 

@@ -34,6 +34,11 @@ def test_a_missing_extra_is_named(name, module, extra):
     assert f'pip install ".[{extra}]"' in done.stderr and "Traceback" not in done.stderr
 
 
+def test_running_uncompiled_is_refused():
+    code = "import os; os.environ['NUMBA_DISABLE_JIT'] = '1'; from spoons_env import Game"
+    assert "Unset NUMBA_DISABLE_JIT" in run_python("-c", code).stderr
+
+
 def test_the_wheel_has_the_shipped_checkpoints(tmp_path):
     run_python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT, check=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path)
