@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 RUN := $(VENV)/bin/python
-INSTALL := -m pip install --quiet --no-compile
+INSTALL := -m pip install --quiet
 EXAMPLES := sb3 torchrl rllib
 
 .PHONY: setup train test soak integration $(EXAMPLES:%=integration-%)
