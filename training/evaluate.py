@@ -38,10 +38,11 @@ class MatchOptions:
     def for_matches(self) -> dict[str, Any]:
         """The keywords for playing, once it is clear that the results can be written."""
         from spoons_env._checks import whole
+        from spoons_env.rules import MAX_PLAYERS, MIN_PLAYERS
         from training.plots import SUFFIXES
 
         for size in self.players:
-            whole("--players", size, 3, 8)
+            whole("--players", size, MIN_PLAYERS, MAX_PLAYERS)
         check_output("--csv", self.csv)
         check_output("--plot", self.plot, SUFFIXES)
         names = ("matches", "seed", "mode", "etiquette", "threads", "ray")

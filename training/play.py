@@ -59,12 +59,14 @@ def _record_path(given: Path | None) -> Path:
 def _play(options: Play) -> dict[str, Any]:
     from spoons_env import Game, Rules, records
     from spoons_env._checks import real, seed_or_random, whole
+    from spoons_env.rules import MAX_PLAYERS, MIN_PLAYERS
     from training import load
     from training.terminal import screen, seats, session
 
     human, specs = None if options.watch else options.seat, list(options.against)
     each = len(specs) + (human is not None) if len(specs) > 1 else 4
-    size = whole("--players", each if options.players is None else options.players, 3, 8)
+    size = each if options.players is None else options.players
+    whole("--players", size, MIN_PLAYERS, MAX_PLAYERS)
     rules = Rules(size, options.etiquette, max_rounds=options.rounds)
     whole("--seat", options.seat, 0, size - 1)
     delay, wanted = real("--delay", options.delay, 0, 3600), size - (human is not None)

@@ -48,7 +48,7 @@ def tournament(
         raise ValueError(
             "A tournament needs two or more agents, each named once, and a table size."
         )
-    count, seed, matches = len(names), options["seed"], 0
+    count, seed = len(names), options["seed"]
     by_table, seats, won, fair = [], np.zeros(count), np.zeros(count), np.zeros(count)
     with referee(**options) as play:
         for rules in tables:
@@ -56,7 +56,6 @@ def tournament(
             lineups = draw_lineups(count, rules.num_players, len(roots), seed)
             shares = play(Sets(policies, lineups, roots, rules, options["mode"])).shares
             by_table.append(wins_by_block(lineups, shares, count))
-            matches += lineups.size
             np.add.at(won, lineups, shares.sum(axis=1))
             np.add.at(seats, lineups, rules.num_players)
             np.add.at(fair, lineups, 1)
@@ -77,7 +76,7 @@ def tournament(
         cross = (wins / (wins + wins.T))[np.ix_(order, order)]
     return {
         "players": list(players),
-        "matches": matches,
+        "matches": int(fair.sum()),  # each match has one win to share
         "seed": seed,
         "mode": options["mode"],
         "results": [

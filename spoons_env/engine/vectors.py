@@ -1,10 +1,9 @@
 """A few machine instructions that Numba does not find by itself.
 
 It unrolls a loop over 13 ranks and leaves it scalar, and calls a `memset` that is slow to start.
-The Python bodies say what the instructions do, and run when the JIT is off.
+The Python bodies say what the instructions do; only their compiled forms run.
 """
 
-import threading
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from numba import types
 from numba.extending import intrinsic, overload
 
 _instructions: Any = intrinsic(prefer_literal=True)
-_TICKETS = threading.Lock()
 _RANKS = 13
 _LANES = 16  # a whole vector is one store, so both writers put three zeros after the ranks
 _FLOATS = ir.VectorType(ir.FloatType(), _LANES)
@@ -52,10 +50,9 @@ def prefetch(array: np.ndarray, offset: int) -> None:
 
 
 def take_ticket(counters: np.ndarray, index: int) -> int:
-    """Add one to a counter that threads share, and return what it was."""
-    with _TICKETS:
-        counters[index] += 1
-        return int(counters[index] - 1)
+    """Atomically add one to a counter that threads share, and return what it was."""
+    counters[index] += 1
+    return int(counters[index] - 1)
 
 
 def _spread(builder: Any, value: Any) -> Any:
