@@ -1,6 +1,8 @@
 """The decorators behind all compiled code."""
 
+import functools
 import hashlib
+import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -17,23 +19,26 @@ if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def _source_tag() -> str:
-    """Numba's cache notices neither an edit to a callee's file nor a change of bounds checks."""
+@functools.cache
+def _source_tag(home: Path) -> str:
+    """Numba's cache notices neither an edit to a callee's file nor a change of bounds checks.
+
+    A kernel may call into this package, and into its own folder, `home`.
+    """
     package = Path(__file__).parent
     digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())  # type: ignore[attr-defined]
-    for path in sorted(package.rglob("*.py")):
+    for path in sorted({*package.rglob("*.py"), *home.glob("*.py")}):
         if path.parent.name not in ("envs", "render"):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
 
-_TAG = _source_tag()
-
-
 def kernel(function: Function, nogil: bool = True) -> Function:
     """Compile a function that Python calls, and cache it on disk where that is possible."""
     name = function.__qualname__
-    function.__qualname__ = f"{name}_{_TAG}"  # names the cache file
+    home, package = Path(inspect.getfile(function)).parent, Path(__file__).parent
+    tag = _source_tag(package if home.is_relative_to(package) else home)
+    function.__qualname__ = f"{name}_{tag}"  # names the cache file
     try:
         return cast(Function, numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function))
     except RuntimeError:  # no writable cache folder

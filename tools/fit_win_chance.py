@@ -2,10 +2,10 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from spoons_env import Batch
-from training.learner import shaping
+from training.features.standings import fitted_chances
+from training.learner.shaping import prospects
 
 GAMES, STEPS, SEED = 4096, 3000, 2**62
 
@@ -34,15 +34,17 @@ def experts_matches() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def main() -> None:
     scores, seated, shares = experts_matches()
 
+    def log_loss(chances: np.ndarray) -> float:
+        return -(shares * np.log(chances + 1e-12)).sum() / len(scores)
+
     def loss(fit: np.ndarray) -> float:
-        logits = np.where(seated, shaping.fitted_logits(scores, seated, tuple(fit)), -1e9)
-        return -(shares * log_softmax(logits, axis=1)).sum() / len(scores)
+        return log_loss(fitted_chances(scores, seated.sum(axis=1), tuple(fit))[0])
 
     bounds = [(1, 20), (-2, 30), (0, 1), (5, 500), (0, 2000)]
     best = minimize(loss, [5, 1, 0.05, 50, 50], method="SLSQP", bounds=bounds, tol=1e-9)
-    rough = -(shares * np.log(shaping.win_chance(scores, seated, "rough") + 1e-12)).sum()
+    rough = log_loss(prospects(scores, seated, "rough")[0])
     print(f"FITTED = {tuple(best.x.round(3).tolist())}")
-    print(f"Log loss on {len(scores):,} rounds: {best.fun:.4f}; rough: {rough / len(scores):.4f}")
+    print(f"Log loss on {len(scores):,} rounds: {best.fun:.4f}; rough: {rough:.4f}")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-DEFAULT_STEPS = 36_000_000
+DEFAULT_STEPS = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class TrainConfig:
     """Train a policy with MaskablePPO, then evaluate it against the baselines."""
 
     steps: int | None = None
-    """Learner decisions to train for: 36,000,000 unless --minutes is given."""
+    """Learner decisions to train for: 30,000,000 unless --minutes is given."""
     minutes: float | None = None
     """Train for this long. The schedules follow the clock, so such a run does not repeat."""
     players: tuple[int, ...] = (4,)
@@ -39,26 +39,30 @@ class TrainConfig:
     attention: float | None = 0.9
     """With --etiquette, how often the opposing bots razz; None for their own default."""
 
-    width: int = 128
+    width: int = 96
     """Units in each layer of the trunk."""
     depth: int = 2
     """Layers in the trunk."""
-    suit_width: int = 64
-    """Units in the encoder that the four suits share."""
+    head_width: int = 64
+    """Units in the heads that score moves and positions."""
     player_weights: Literal["shared", "separate"] = "shared"
     """Whether one encoder serves all the players."""
-    critic: Literal["hidden", "public"] = "hidden"
+    critic: Literal["hidden", "public"] = "public"
     """Whether the critic sees the hidden hands. The actor never does."""
     belief_weight: float = 0.0
     """The weight of predicting the neighbours' hands as a side task."""
     win_chance: Literal["fitted", "rough"] = "fitted"
     """The estimate of the chance to win whose change is a round's reward."""
+    drills: float = 0.8
+    """The share of tables whose rounds start from made-up scores, drawn by what is at stake."""
+    learn_race: bool = False
+    """Learn to pick spoons, which pays only against a habit. Otherwise pick at random."""
 
     teacher: str = "expert"
     """An agent to imitate at first, which saves most of the early training."""
     imitation: float = 1.0
     """The weight of imitation at the start; 0 to learn from rewards alone."""
-    imitation_share: float = 0.12
+    imitation_share: float = 0.05
     """The share of the run over which that weight falls to 0."""
 
     temperature: float = 0.1
@@ -66,13 +70,13 @@ class TrainConfig:
 
     num_envs: int = 1024
     """Games played at once."""
-    rollout: int = 16_384
+    rollout: int = 8192
     """Learner decisions between updates."""
-    minibatch: int = 4096
+    minibatch: int = 2048
     """Decisions in each gradient step."""
     epochs: int = 1
     """Passes over each rollout."""
-    gae_lambda: float = 0.3
+    gae_lambda: float = 0.0
     """How far advantages look ahead. Nothing is discounted."""
     value_weight: float = 1.0
     """The weight of the critic's loss."""
@@ -80,17 +84,15 @@ class TrainConfig:
     """Adam's rate at the start."""
     final_learning_rate: float = 0.0
     """Its rate at the end; it changes linearly."""
-    entropy: float = 0.02
+    entropy: float = 0.1
     """The entropy bonus at the start."""
-    final_entropy: float = 0.01
+    final_entropy: float = 0.03
     """The bonus at the end; it changes linearly."""
     race_entropy: float = 0.05
-    """A constant bonus for picking spoons, where a habit can be exploited."""
+    """With --learn-race, a constant bonus for picking spoons, where a habit can be exploited."""
 
     device: str = "auto"
     """auto (a GPU where there is one), cpu, cuda, cuda:1 or mps."""
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """Of the arithmetic while training; auto takes bfloat16 where the hardware has it."""
     threads: int | None = None
     """CPU threads; by default every core, up to 8. With two or more, updates run beside play."""
     save_seconds: float = 60.0

@@ -1,51 +1,45 @@
-"""The policy network. Its weights are shared across suits, and optionally across players."""
+"""The policy network. It scores each legal move by what the move leaves, given the position."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from spoons_env import actions
 from spoons_env._checks import flag, real, whole
-from training import features
+from spoons_env.rules import MAX_PLAYERS as SEATS
+from spoons_env.rules import Phase
 from training.choice import Choice
-from training.features import PLAYER, SEATS, SECRET, SUIT, TABLE
+from training.features.hidden import SECRET
+from training.features.moves import MOVE
+from training.features.position import PLAYER, SIZES, SUIT
+from training.features.public import Decisions
 
 MAX_WIDTH = 2048
 MAX_DEPTH = 8
-_PLAYER_WIDTH = 32
-_CRITIC_WIDTH = 64
+_PART_WIDTH = 24  # of a suit or a player
+_HAND_WIDTH = 32
+_MOVE_GAIN = 3.0  # so that the moves' scores learn faster than the terms
 
-# The heads' outputs lie side by side: for each suit 13 plays, 13 shows and naming it; then a
-# term for each rank, drawing, the actions from FIRST_SEAT on, and a term for showing.
-_BY_SUIT = 27
-_RANKS = 4 * _BY_SUIT
-_DRAW = _RANKS + 13
-_SHOWING = _DRAW + 1 + actions.NUM_ACTIONS - actions.FIRST_SEAT
-
-
-def _terms(action: int) -> tuple[int, int]:
-    """The two outputs whose sum is an action's logit."""
-    if action < actions.DRAW:
-        shown, card = divmod(action, actions.FIRST_SHOW)
-        rank, suit = divmod(card, 4)
-        return suit * _BY_SUIT + 13 * shown + rank, _SHOWING if shown else _RANKS + rank
-    if action == actions.DRAW:
-        return _DRAW, _SHOWING
-    if action < actions.FIRST_SEAT:
-        return ((action - actions.FIRST_SUIT) * _BY_SUIT + 26,) * 2
-    return (_DRAW + 1 + action - actions.FIRST_SEAT,) * 2
-
-
-_TERMS = torch.tensor([_terms(action) for action in range(actions.NUM_ACTIONS)])
+# An action's logit is its move's score plus a term. Cards have a term for each rank, played or
+# shown, and the suits share one, so that no suit is treated differently.
+_TERM_OF = np.r_[
+    np.arange(actions.DRAW) // 4,
+    26,
+    [27] * 4,
+    28 + np.arange(actions.NUM_ACTIONS - actions.FIRST_SEAT),
+]
+_HOLDING_TERMS = _TERM_OF[actions.FIRST_SHOW : actions.DRAW + 1]
+_SPOON_TERMS = _TERM_OF[actions.FIRST_SPOON : actions.CALL_RANK]
 
 
 @dataclass(frozen=True)
 class NetworkSpec:
     width: int
     depth: int
-    suit_width: int
+    head_width: int
     share_players: bool
     hidden_critic: bool
     beliefs: bool
@@ -54,7 +48,7 @@ class NetworkSpec:
     def __post_init__(self) -> None:
         whole("width", self.width, 1, MAX_WIDTH)
         whole("depth", self.depth, 1, MAX_DEPTH)
-        whole("suit_width", self.suit_width, 1, MAX_WIDTH)
+        whole("head_width", self.head_width, 2, MAX_WIDTH)
         real("temperature", self.temperature, 0.001, 100)
         for name in ("share_players", "hidden_critic", "beliefs"):
             flag(name, getattr(self, name))
@@ -76,79 +70,87 @@ def _layer(inputs: int, outputs: int, gain: float = 1.4, bias: bool = True) -> n
     return layer
 
 
+def _summed_over_seats(encoder: nn.Linear, seats: Tensor) -> Tensor:
+    """A seat's first feature is 1 if it is taken. With no bias, an empty one adds nothing."""
+    by_seat = seats.unflatten(1, (SEATS, -1))
+    taken = int(by_seat[:, :, 0].sum(0).count_nonzero())
+    return encoder(by_seat[:, :taken].contiguous()).relu().sum(1)
+
+
 class Network(nn.Module):
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
         self.spec = spec
-        width, suit_width = spec.width, spec.suit_width
-        self.suit_in = _layer(SUIT, suit_width)
-        self.table_in = _layer(TABLE, width, 1.0)
-        self.suits_in = _layer(suit_width, width, 0.25, bias=False)
-        self.trunk = nn.ModuleList(_layer(width, width, 0.7) for _ in range(spec.depth - 1))
-        self.suit_context = _layer(width, suit_width, 0.7)
-        self.suit_out = _layer(suit_width, _BY_SUIT, 0.01)
-        self.rest_out = _layer(width, _SHOWING + 1 - _RANKS, 0.01)
+        width, head = spec.width, spec.head_width
+        self.suit_in = _layer(SUIT, _PART_WIDTH, 0.7)
         if spec.share_players:
-            self.player_in = _layer(PLAYER, _PLAYER_WIDTH, bias=False)  # so empty seats give 0
-            self.player_context = _layer(width, _PLAYER_WIDTH, 0.7)
-            self.player_out = _layer(_PLAYER_WIDTH, 1, 0.01, bias=False)
-        players = _PLAYER_WIDTH if spec.share_players else SEATS * PLAYER
-        self.players_in = _layer(players, width, 0.25, bias=False)
-        self.critic_in = _layer(width, _CRITIC_WIDTH)
-        self.critic_out = _layer(_CRITIC_WIDTH, 1, 0.1)
+            self.player_in = _layer(PLAYER, _PART_WIDTH, 0.7, bias=False)
+        players = _PART_WIDTH if spec.share_players else SEATS * PLAYER
+        self.table_in = _layer(SIZES[0] + _PART_WIDTH + players, width, 1.0)
+        self.trunk = nn.ModuleList(_layer(width, width, 0.7) for _ in range(spec.depth - 1))
+        self.move_in = _layer(MOVE, head, bias=False)
+        self.move_context = _layer(width, head, 0.5)
+        self.move_mix = _layer(head, head // 2)
+        self.move_weights = _layer(width, head // 2, 0.01)
+        nn.init.normal_(self.move_weights.bias, 0, 0.02)
+        self.terms_out = _layer(width, int(_TERM_OF[-1]) + 1, 0.01)
+        self.critic_in = _layer(width, head, 1.0)
+        self.critic_mix = _layer(head, head // 2)
+        self.critic_out = _layer(head // 2, 1, 0.1)
         if spec.hidden_critic:
-            self.secret_in = _layer(SEATS * SECRET, _CRITIC_WIDTH, 1.0)
+            self.secret_in = _layer(SECRET, _HAND_WIDTH, bias=False)
+            self.secrets_in = _layer(_HAND_WIDTH, head, 0.5, bias=False)
         if spec.beliefs:
-            self.belief_out = _layer(suit_width, 26, 0.01)
+            self.belief_context = _layer(width, _PART_WIDTH, 0.7)
+            self.belief_out = _layer(_PART_WIDTH, 26, 0.01)
             nn.init.constant_(self.belief_out.bias, -2.3)
         with torch.no_grad():  # holding back is seldom right, so begin by seldom trying it
-            self.rest_out.bias[_SHOWING - _RANKS] = -3
+            self.terms_out.bias[_HOLDING_TERMS] = -3
 
-    def forward(self, public: Tensor, mask: Tensor, sharpen: bool = False) -> Thought:
+    def pick_spoons_at_random(self) -> None:
+        with torch.no_grad():
+            self.terms_out.weight[_SPOON_TERMS] = self.terms_out.bias[_SPOON_TERMS] = 0
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.table_in.weight.device)
+
+    def forward(self, decisions: Decisions, sharpen: bool = False) -> Thought:
         """The actor, which is handed nothing hidden."""
-        suits, players, table = public.split(list(features.SIZES), dim=1)
+        table, suits, players = self.tensor(decisions.positions).split(list(SIZES), dim=1)
         by_suit = self.suit_in(suits.unflatten(1, (4, SUIT)).contiguous()).relu()
-        by_player = players.unflatten(1, (SEATS, PLAYER))
         if self.spec.share_players:
-            seated = int(by_player[:, :, 0].any(0).sum())
-            players = self.player_in(by_player[:, :seated].contiguous()).relu().sum(1)
-        trunk = self.table_in(table) + self.suits_in(by_suit.sum(1)) + self.players_in(players)
-        trunk = trunk.relu_()
+            players = _summed_over_seats(self.player_in, players)
+        trunk = self.table_in(torch.cat([table, by_suit.sum(1), players], 1)).relu_()
         for layer in self.trunk:
             trunk = trunk + layer(trunk).relu_()
-        by_suit = (by_suit + self.suit_context(trunk)[:, None]).relu_()
-        outputs = torch.cat([self.suit_out(by_suit).flatten(1), self.rest_out(trunk)], 1)
 
-        # About 3 of the 131 actions are legal, so only those get a logit.
-        rows, legal = mask.nonzero(as_tuple=True)
-        places = rows[:, None] * outputs.shape[1] + _TERMS.to(legal.device)[legal]
-        logits = outputs.flatten().gather(0, places.flatten()).float().view(-1, 2).sum(1)
-        if self.spec.share_players:
-            aimed = ((legal >= actions.FIRST_SEAT) & (legal < actions.FIRST_SPOON)).nonzero()[:, 0]
-            targets = by_player[rows[aimed], legal[aimed] - actions.FIRST_SEAT]
-            logits = logits.index_add(
-                0, aimed, self._aim(targets, trunk.index_select(0, rows[aimed]))
-            )
+        every, counts = np.arange(len(table)), decisions.move_counts
+        owners, rows = self.tensor(every.repeat(counts)), every.repeat(decisions.action_counts)
+        moves = self.move_in(self.tensor(decisions.moves))
+        moves = moves.add_(self.move_context(trunk).index_select(0, owners)).relu_()
+        # The position sets the last layer's weights: whether a move is good hangs on the scores.
+        weights = _MOVE_GAIN * self.move_weights(trunk)
+        scores = (self.move_mix(moves).relu_() * weights.index_select(0, owners)).sum(1)
+        terms = self.terms_out(trunk)
+        move_of = self.tensor((counts.cumsum() - counts)[rows] + decisions.move_of)
+        term_of = self.tensor(rows * terms.shape[1] + _TERM_OF[decisions.actions])
+        logits = scores.gather(0, move_of) + terms.flatten().gather(0, term_of)
         if sharpen:  # not in the race, where being predictable is a fault
-            racing = public[rows, features.RACING] > 0
+            racing = self.tensor(decisions.in_phase(Phase.SPOONS)[rows])
             logits = torch.where(racing, logits, logits / self.spec.temperature)
-        return Thought(Choice(len(mask), rows, legal, logits), trunk, by_suit)
-
-    def _aim(self, targets: Tensor, trunk: Tensor) -> Tensor:
-        # In float32, because bfloat16 compiles a routine for each new number of rows.
-        with torch.autocast(trunk.device.type, enabled=False):
-            inner = self.player_in(targets.float()) + self.player_context(trunk.float())
-            return self.player_out(inner.relu_())[:, 0]
+        choice = Choice(len(table), self.tensor(rows), self.tensor(decisions.actions), logits)
+        return Thought(choice, trunk, by_suit)
 
     def value(self, thought: Thought, hidden: Tensor) -> Tensor:
         inner = self.critic_in(thought.trunk)
         if self.spec.hidden_critic:
-            inner = inner + self.secret_in(hidden[:, : SEATS * SECRET])
-        return self.critic_out(inner.relu_())[:, 0].float()
+            hands = _summed_over_seats(self.secret_in, hidden[:, : SEATS * SECRET])
+            inner = inner + self.secrets_in(hands)
+        return self.critic_out(self.critic_mix(inner.relu_()).relu_())[:, 0]
 
     def belief_loss(self, thought: Thought, hidden: Tensor) -> Tensor:
-        guesses = self.belief_out(thought.suits).flatten(1).float()
-        truth = hidden[:, SEATS * SECRET :].float()
+        inner = (thought.suits + self.belief_context(thought.trunk)[:, None]).relu_()
+        guesses, truth = self.belief_out(inner).flatten(1), hidden[:, SEATS * SECRET :]
         return nn.functional.binary_cross_entropy_with_logits(guesses, truth)
 
 

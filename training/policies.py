@@ -11,7 +11,7 @@ from spoons_env import View
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.bots import Choices
 from spoons_env.layout import OBSERVATION_SIZE
-from training.features import public_features
+from training.features.public import decisions
 from training.network import Network
 
 
@@ -42,8 +42,7 @@ class NetworkPolicy(TrainedPolicy):
         self.network, self.name = network, name
 
     def _weigh(self, observation: np.ndarray, mask: np.ndarray) -> torch.Tensor:
-        public = torch.from_numpy(public_features(observation))
-        return self.network(public, torch.from_numpy(mask), sharpen=True).choice.probabilities()
+        return self.network(decisions(observation, mask), sharpen=True).choice.probabilities()
 
 
 class ZipPolicy(TrainedPolicy):

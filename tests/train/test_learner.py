@@ -12,14 +12,15 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 import training
-from spoons_env import LAYOUT, Batch, bots
-from training import features
+from spoons_env import LAYOUT, Batch, Phase, bots
 from training.choice import Choice
 from training.config import TrainConfig
 from training.evaluation import evaluate
+from training.features.hidden import hidden_features
+from training.features.public import decisions
 from training.learner import league
 from training.learner.arena import Arena
-from training.learner.buffer import ChainBuffer
+from training.learner.buffer import ChainBuffer, Inputs
 from training.learner.policy import SpoonsPolicy
 from training.learner.run import first_network
 
@@ -101,12 +102,11 @@ def test_the_critic_sees_hidden_hands_and_the_actor_does_not():
     batch, step = some_positions()
     spaces = gymnasium.spaces.Box(0, 1), gymnasium.spaces.Discrete(131), lambda _: 0
     network = first_network(TrainConfig(critic="hidden"))
-    policy = SpoonsPolicy(*spaces, network=network, dtype=torch.float32, belief_weight=0)
-    public = features.public_features(step.observation)
-    hidden = features.hidden_features(batch._runner.games, step.seat, beliefs=False)
+    policy = SpoonsPolicy(*spaces, network=network, belief_weight=0)
+    public = decisions(step.observation, step.action_mask)
+    hidden = hidden_features(batch._runner.games, np.arange(64), step.seat, beliefs=False)
     (_, values, logs), (_, other_values, other_logs) = (
-        policy(torch.tensor(np.c_[public, hands, np.zeros(64, "f4")]), True, step.action_mask)
-        for hands in (hidden, hidden[::-1])
+        policy(Inputs(public, hands, None), True) for hands in (hidden, hidden[::-1].copy())
     )
     assert torch.equal(logs, other_logs) and not torch.allclose(values, other_values)
 
@@ -123,38 +123,66 @@ def test_the_network_treats_the_suits_alike():
 
 
 def test_advantages_follow_each_seats_own_chain_across_updates():
-    buffer = ChainBuffer(8, games=1, seats=2, inputs=torch.zeros(1), gae_lambda=0.5)
+    buffer = ChainBuffer(8, games=1, seats=2, gae_lambda=0.5, device="cpu")
+    step = Batch(1, 0).reset()
+    public = decisions(step.observation, step.action_mask)
 
     def decide(seat, value):
         one = np.zeros(1, int)
-        buffer.add(one, one + seat, torch.zeros(1, 1), torch.zeros(1, 131), one, one, one + value)
+        buffer.add(one, one + seat, Inputs(public, one + value, one), one, one, one + value)
 
     for seat, value in ((0, 1), (1, 10), (0, 2), (0, 4)):
         decide(seat, value)
     buffer.finish()  # seat 1's decision and seat 0's last are still open
     assert buffer.returns.tolist() == [2 + 0.5 * (4 - 2), 4]
-    buffer, first = ChainBuffer(8, 1, 2, torch.zeros(1), gae_lambda=0.5), buffer
+    buffer, first = ChainBuffer(8, 1, 2, 0.5, "cpu"), buffer
     buffer.start_after(first)
     decide(1, 20)
     buffer.end_rounds(np.array([True]), np.array([[-8, 8]]))
     buffer.finish()
     assert buffer.returns.tolist() == [-8, 20 + 0.5 * (8 - 20), 8]
+    (part,) = buffer.get(3)  # the inputs were carried over with their decisions
+    assert part.observations.hidden.tolist() == part.old_values.tolist()
 
 
 def test_shaped_rewards_add_up_to_the_result_of_the_match():
-    config = TrainConfig(num_envs=32, players=(3, 5))
+    config = TrainConfig(num_envs=32, players=(3, 5), drills=0)
     arena = Arena(config, [], [bots.make("greedy")], np.random.SeedSequence(0))
     arena.reset()
     returns, matches = np.zeros((32, 5)), 0
     for _ in range(300):
         size = (arena.now.seats >= 0).sum(axis=1)
-        returns += arena.step(arena.batch.suggest("expert"))[1]
+        returns += arena.stakes.copy() * arena.step(arena.batch.suggest("expert"))[1]
         for game in np.flatnonzero(arena.now.done):
             n = size[game]
             above_fair_share = arena.now.rewards[game] * (n - 1) / n
-            assert returns[game] == pytest.approx(above_fair_share * 4 * n**0.5, abs=1e-4)
+            assert returns[game] == pytest.approx(above_fair_share, abs=1e-4)
             returns[game], matches = 0, matches + 1
     assert matches == arena.results[0] > 20
+
+
+def test_drills_show_their_scores_raise_the_stakes_and_stay_out_of_the_log():
+    stakes = {}
+    for share in (0, 1):
+        config = TrainConfig(num_envs=128, drills=share)
+        arena = Arena(config, [], [bots.make("expert")], np.random.SeedSequence(0))
+        arena.reset()
+        for _ in range(400):
+            seen = arena.step(arena.batch.suggest("expert"))[0]
+        totals = [arena.batch.game(row).view(0).scores[0] for row in range(128)]
+        assert seen[:, LAYOUT["score"].start] * 500 == pytest.approx(totals, abs=0.01)
+        assert (arena.results[0] == 0) == share
+        stakes[share] = arena.stakes[:, 0].mean()
+    assert stakes[1] > 1.15 * stakes[0]
+
+
+def test_the_race_is_played_at_random_unless_it_is_learned():
+    step = some_positions()[1]
+    racing = step.phase == list(Phase).index("spoons")
+    free = step.action_mask[racing]
+    for name in ("baseline", "champion"):
+        chances = training.load(name).probabilities(step)[racing]
+        assert len(free) and chances == pytest.approx(free / free.sum(axis=1, keepdims=True))
 
 
 def test_a_league_seats_everybody_and_renews_its_snapshots_at_their_own_pace():

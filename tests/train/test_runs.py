@@ -23,7 +23,7 @@ from training.learner.progress import curve
 from training.learner.state import RunState
 
 SMALL = ["--num-envs", "32", "--rollout", "256", "--minibatch", "128", "--width", "8"]
-SMALL += ["--suit-width", "4", "--matches", "0", "--threads", "1"]
+SMALL += ["--head-width", "4", "--matches", "0", "--threads", "1"]
 STORED = DATA / "run-format-1"
 
 
@@ -32,7 +32,7 @@ def progress(folder):
 
 
 def test_a_short_run_from_rewards_alone_beats_eager(command, tmp_path):
-    args = "--steps 400000 --rollout 8192 --minibatch 1024 --width 64 --suit-width 32 --imitation 0"
+    args = "--steps 100000 --rollout 4096 --minibatch 512 --width 64 --imitation 0"
     more = "--gae-lambda 0.8 --opponents eager --matches 8 --threads 1 --out run"
     status, out, _ = command("ppo", *args.split(), *more.split())
     assert status == 0 and all(bot in out for bot in ("random", "eager", "greedy", "expert"))
@@ -41,7 +41,7 @@ def test_a_short_run_from_rewards_alone_beats_eager(command, tmp_path):
 
 
 def test_a_short_run_with_etiquette_learns_its_calls(command):
-    args = "--etiquette --steps 200000 --rollout 4096 --minibatch 512 --width 64 --suit-width 8"
+    args = "--etiquette --steps 200000 --rollout 4096 --minibatch 512 --width 64"
     command("ppo", *args.split(), "--matches", 0, "--threads", 1, "--out", "run")
     policy, batch, right = training.load("run"), Batch(256, 1, etiquette=True), []
     step = batch.reset()
@@ -55,7 +55,7 @@ def test_a_short_run_with_etiquette_learns_its_calls(command):
 @pytest.mark.parametrize("threads", [1, 2], ids=["in turn", "updating beside play"])
 def test_the_same_seed_gives_the_same_weights(command, tmp_path, threads):
     options = [*SMALL, "--steps", 1500, "--league", "--players", 3, 6, "--belief-weight", 1]
-    options += ["--threads", threads]
+    options += ["--critic", "hidden", "--threads", threads]
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         assert command("ppo", *options, "--etiquette", "--seed", seed, "--out", name)[0] == 0
     a, b, c = ((tmp_path / name / "policy.safetensors").read_bytes() for name in "abc")

@@ -29,14 +29,6 @@ def pick_device(name: str) -> torch.device:
     return device
 
 
-def pick_dtype(precision: str, device: torch.device) -> torch.dtype:
-    if precision != "auto":
-        return getattr(torch, precision)
-    # Emulated bfloat16 is slower than float32, so ask for the instructions themselves.
-    native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    return torch.bfloat16 if device.type == "cpu" and native() else torch.float32
-
-
 class TurnBasedPPO(MaskablePPO):
     """With `overlap`, each update runs while the next rollout is played by the weights before it.
 
@@ -81,7 +73,6 @@ class TurnBasedPPO(MaskablePPO):
             self.action_space,
             self.lr_schedule,
             network=network,
-            dtype=pick_dtype(self.config.precision, self.device),
             belief_weight=self.config.belief_weight,
         ).to(self.device)
 

@@ -11,12 +11,11 @@ from spoons_env.bots import Policy
 from spoons_env.engine.state import GAME
 from training.config import TrainConfig
 from training.learner import league
-from training.learner.shaping import win_chance
+from training.learner.drills import drill_scores
+from training.learner.shaping import prospects, shares_of_the_win
 from training.network import Network
 from training.policies import NetworkPolicy
 from training.vec_env import BatchVecEnv
-
-_REWARD_SCALE = 4.0  # times the root of the table's size, for returns of about unit size
 
 
 class Arena(BatchVecEnv):
@@ -34,7 +33,7 @@ class Arena(BatchVecEnv):
         seed: np.random.SeedSequence,
     ) -> None:
         super().__init__(config.num_envs)
-        rng = np.random.default_rng(seed)
+        self._rng = rng = np.random.default_rng(seed)
         self._estimate = config.win_chance
         self._lineups = league.lineups(config, rng)
         rivals = [
@@ -50,43 +49,45 @@ class Arena(BatchVecEnv):
             polite = rng.random(config.num_envs) < config.etiquette_share
             runner.games.view(GAME)["public"]["rules"]["etiquette"] = polite
         self.batch, self.games = Batch._over(runner), runner.games
-        self._measured: Any = (self._lineups[:, 1:] > len(snapshots)).all(axis=1)
-        self._width = runner.width
+        self._runner = runner
+        self._drilled = rng.permutation(config.num_envs) < int(config.drills * config.num_envs)
+        self._measured = (self._lineups[:, 1:] > len(snapshots)).all(axis=1) & ~self._drilled
         self.results = np.zeros(3)
-        """Matches finished alone against `--opponents`, their wins, and their fair share."""
+        """Real matches finished alone against `--opponents`, their wins, and their fair share."""
 
     def _take(self, step: Step) -> np.ndarray:
         self.now = step
         self.player = self._lineups[np.arange(self.num_envs), step.seat]
         return step.observation
 
-    def _begin_matches(self, step: Step, rows: np.ndarray) -> None:
-        self._seated[rows] = step.seats[rows, : self._width] >= 0
-        self._chance[rows] = self._seated[rows] / self._seated[rows].sum(axis=1, keepdims=True)
+    def _begin_rounds(self, step: Step, rows: np.ndarray) -> Step:
+        self._seated[rows] = step.seats[rows, : self._runner.width] >= 0
+        scores = self.games.view(GAME)["public"]["scores"][:, : self._runner.width]
+        if len(drilled := rows[self._drilled[rows]]):
+            learning = self._lineups[drilled] == league.LEARNER
+            scores[drilled] = drill_scores(self._seated[drilled], learning, self._rng)
+            step = self._runner.posed_again()
+        self._chance[rows], self.stakes[rows] = prospects(
+            scores[rows], self._seated[rows], self._estimate
+        )
+        return step
 
     def reset(self) -> np.ndarray:
-        step = self.batch.reset()
-        self._seated = np.zeros((self.num_envs, self._width), bool)
-        self._chance = np.zeros((self.num_envs, self._width))
-        self._begin_matches(step, np.arange(self.num_envs))
-        return self._take(step)
+        self._seated = np.zeros(self._lineups.shape, bool)
+        self._chance, self.stakes = np.zeros((2, *self._lineups.shape))
+        return self._take(self._begin_rounds(self.batch.reset(), np.arange(self.num_envs)))
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         step = self.batch.step(self._actions)
-        rewards = np.zeros((self.num_envs, self._width), np.float32)
+        rewards = np.zeros(self._lineups.shape, np.float32)
         if len(rows := np.flatnonzero(step.round_over)):
-            seated, done = self._seated[rows], step.done[rows]
-            size = seated.sum(axis=1, keepdims=True)
-            scores = np.where(seated, step.scores[rows], np.inf)
-            lowest = scores == scores.min(axis=1, keepdims=True)
-            share = lowest / lowest.sum(axis=1, keepdims=True)
-            estimate = win_chance(step.scores[rows], seated, self._estimate)
-            chance = np.where(done[:, None], share, estimate)
-            rewards[rows] = (chance - self._chance[rows]) * _REWARD_SCALE * np.sqrt(size)
-            self._chance[rows] = chance
-            self._begin_matches(step, rows[done])
+            seated, done, scores = self._seated[rows], step.done[rows], step.scores[rows]
+            share = shares_of_the_win(scores, seated)
+            chance = np.where(done[:, None], share, prospects(scores, seated, self._estimate)[0])
+            rewards[rows] = (chance - self._chance[rows]) / self.stakes[rows]
             counted = done & self._measured[rows]
-            self.results += counted.sum(), share[counted, 0].sum(), (counted @ (1 / size))[0]
+            self.results += counted.sum(), counted @ share[:, 0], counted @ (1 / seated.sum(axis=1))
+            step = self._begin_rounds(step, rows)
         return self._take(step), rewards, step.round_over, []
 
     def action_masks(self) -> np.ndarray:

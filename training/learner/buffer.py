@@ -1,16 +1,33 @@
 """A rollout buffer for turn-based games, in which each seat's decisions form their own chain."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 
 from spoons_env._compile import kernel
-from spoons_env.actions import NUM_ACTIONS
+from training.features.public import Decisions
 
 _NONE = -1
+
+
+class Inputs(NamedTuple):
+    """What the learner's policy is given, in place of observations."""
+
+    public: Decisions
+    hidden: np.ndarray
+    taught: np.ndarray
+    """The teacher's actions."""
+
+    def take(self, rows: np.ndarray) -> "Inputs":
+        return Inputs(self.public.take(rows), self.hidden.take(rows, 0), self.taught[rows])
+
+    @staticmethod
+    def join(parts: Sequence["Inputs"]) -> "Inputs":
+        public, hidden, taught = zip(*parts, strict=True)
+        return Inputs(Decisions.join(public), np.concatenate(hidden), np.concatenate(taught))
 
 
 @kernel
@@ -33,13 +50,11 @@ class ChainBuffer:
     """
 
     def __init__(
-        self, rollout: int, games: int, seats: int, inputs: torch.Tensor, gae_lambda: float
+        self, rollout: int, games: int, seats: int, gae_lambda: float, device: torch.device
     ) -> None:
-        """`inputs` is an empty row with the width, type and device of those to be stored."""
         size = rollout + games * (seats + 1)
-        self.gae_lambda = gae_lambda
-        self.inputs = inputs.new_empty((size, len(inputs)))
-        self.masks = inputs.new_empty((size, NUM_ACTIONS), dtype=torch.int8)
+        self.gae_lambda, self._device = gae_lambda, device
+        self._inputs: list[Inputs] = []
         self._actions = np.zeros(size, np.int64)
         self._log_probs, self._values, self._rewards = np.zeros((3, size), np.float32)
         self._following = np.zeros(size, np.int64)
@@ -50,9 +65,8 @@ class ChainBuffer:
     def closed(self) -> int:
         return self._size - int((self._open != _NONE).sum())
 
-    def _stores(self) -> tuple[Any, ...]:
-        numbers = self._actions, self._log_probs, self._values, self._rewards, self._following
-        return self.inputs, self.masks, *numbers
+    def _stores(self) -> tuple[np.ndarray, ...]:
+        return self._actions, self._log_probs, self._values, self._rewards, self._following
 
     def start_after(self, last: "ChainBuffer") -> None:
         still_open = last._open != _NONE
@@ -60,6 +74,7 @@ class ChainBuffer:
         self._size, self.added = len(kept), 0
         self._open.fill(_NONE)
         self._open[still_open] = np.arange(self._size)
+        self._inputs = [last._inputs[0].take(kept)] if len(kept) else []
         for store, old in zip(self._stores(), last._stores(), strict=True):
             store[: self._size] = old[kept]
 
@@ -67,14 +82,13 @@ class ChainBuffer:
         self,
         games: np.ndarray,
         seats: np.ndarray,
-        inputs: torch.Tensor,
-        masks: torch.Tensor,
+        inputs: Inputs,
         actions: np.ndarray,
         log_probs: np.ndarray,
         values: np.ndarray,
     ) -> None:
         new = slice(self._size, self._size + len(games))
-        self.inputs[new], self.masks[new] = inputs, masks
+        self._inputs.append(inputs)
         self._actions[new], self._log_probs[new], self._values[new] = actions, log_probs, values
         self._rewards[new], self._following[new] = np.nan, _NONE
         indices, before = np.arange(new.start, new.stop), self._open[games, seats]
@@ -88,7 +102,7 @@ class ChainBuffer:
         self._open[over] = _NONE
 
     def finish(self) -> None:
-        size = self._size
+        size, self._inputs = self._size, [Inputs.join(self._inputs)]
         advantages = np.zeros(size, np.float32)
         _advantages(self._following, self._rewards, self._values, self.gae_lambda, advantages)
         self._rows = np.flatnonzero(
@@ -102,16 +116,14 @@ class ChainBuffer:
         self._rng = np.random.default_rng(int(torch.randint(2**62, ())))
 
     def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
-        device = self.inputs.device
         order = self._rng.permutation(len(self._rows))
         # Parts of one size, a few rows being used twice or not at all: a tiny last part would
         # make a noisy step, and each new size has its bfloat16 routines compiled.
         size = min(batch_size, len(order))
         for part in np.resize(order, (round(len(order) / size), size)):
             rows = self._rows[part]
-            index = torch.from_numpy(rows).to(device)
             actions, *numbers = (
-                torch.from_numpy(column).to(device)
+                torch.from_numpy(column).to(self._device)
                 for column in (
                     self._actions[rows],
                     self.values[part],
@@ -120,5 +132,5 @@ class ChainBuffer:
                     self.returns[part],
                 )
             )
-            inputs, masks = self.inputs.index_select(0, index), self.masks.index_select(0, index)
-            yield MaskableRolloutBufferSamples(inputs, actions, *numbers, masks)  # type: ignore[call-arg]
+            inputs = self._inputs[0].take(rows)
+            yield MaskableRolloutBufferSamples(inputs, actions, *numbers, None)  # type: ignore[call-arg, arg-type]

@@ -6,19 +6,16 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
+from spoons_env.actions import CALL_RANK, FIRST_SPOON
 from spoons_env.bots import Policy
-from training import features
+from spoons_env.engine.state import SPOONS
 from training.config import TrainConfig
+from training.features.hidden import hidden_features
+from training.features.public import decisions
 from training.learner.arena import Arena
-from training.learner.buffer import ChainBuffer
+from training.learner.buffer import ChainBuffer, Inputs
 from training.learner.league import LEARNER
 from training.learner.policy import SpoonsPolicy
-
-
-def _select(rows: np.ndarray, *tensors: torch.Tensor) -> list[torch.Tensor]:
-    """Padded with repeats, because each new number of rows has its bfloat16 routines compiled."""
-    index = torch.from_numpy(np.resize(rows, -(-len(rows) // 32) * 32)).to(tensors[0].device)
-    return [tensor.index_select(0, index) for tensor in tensors]
 
 
 class Collector:
@@ -28,49 +25,44 @@ class Collector:
         self, config: TrainConfig, arena: Arena, actor: SpoonsPolicy, teacher: Policy
     ) -> None:
         self._arena, self._actor, self._teacher = arena, actor, teacher
-        self._device, spec = actor.device, actor.network.spec
+        self._learns_race = config.learn_race
         for frozen in arena.frozen.values():
-            frozen.to(self._device)
-        self._sees_hands = spec.hidden_critic or spec.beliefs
-        width = features.SIZE + self._sees_hands * features.hidden_size(spec.beliefs) + 1
-        row = torch.empty(width, dtype=actor.dtype, device=self._device)
-        shape = config.rollout, config.num_envs, max(config.players)
-        self._chains, self._spare = (ChainBuffer(*shape, row, config.gae_lambda) for _ in range(2))
+            frozen.to(actor.device)
+        shape = config.rollout, config.num_envs, max(config.players), config.gae_lambda
+        self._chains, self._spare = (ChainBuffer(*shape, actor.device) for _ in range(2))
         self.seconds = {"environment": 0.0, "inference": 0.0}
 
     def follow(self, policy: SpoonsPolicy) -> None:
         self._actor.network.load_state_dict(policy.network.state_dict())
         self._taught = policy.is_taught
 
-    def _tensor(self, array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array).to(self._device, self._actor.dtype)
+    def _inputs(self, rows: np.ndarray) -> Inputs:
+        arena, step, spec = self._arena, self._arena.now, self._actor.network.spec
+        hidden = np.zeros((len(rows), 0), np.float32)
+        if spec.hidden_critic or spec.beliefs:
+            hidden = hidden_features(arena.games, rows, step.seat, spec.beliefs)
+        taught = arena.batch.suggest(self._teacher)[rows] if self._taught else -np.ones_like(rows)
+        return Inputs(decisions(step.observation, step.action_mask, rows), hidden, taught)
 
     def _choose(self) -> np.ndarray:
         """Everybody's actions for this step. The learner's go into the buffer."""
         arena, actor, step = self._arena, self._actor, self._arena.now
-        inputs = self._tensor(features.public_features(step.observation))
-        masks = torch.from_numpy(step.action_mask).to(self._device)
         actions = np.empty(arena.num_envs, np.int64)
+        learning = arena.player == LEARNER
+        if not self._learns_race:
+            racing = learning & (step.phase == SPOONS)
+            free = step.action_mask[racing, FIRST_SPOON:CALL_RANK]
+            actions[racing] = FIRST_SPOON + (free + torch.rand(free.shape).numpy()).argmax(axis=1)
+            learning &= ~racing
         for player, frozen in arena.frozen.items():
             if len(rows := np.flatnonzero(arena.player == player)):
-                with actor.arithmetic():
-                    choice = frozen(*_select(rows, inputs, masks), sharpen=True).choice
-                actions[rows] = choice.sample()[: len(rows)].cpu().numpy()
-        parts = [inputs]
-        if self._sees_hands:
-            hidden = features.hidden_features(arena.games, step.seat, actor.network.spec.beliefs)
-            parts.append(self._tensor(hidden))
-        taught = arena.batch.suggest(self._teacher) if self._taught else -np.ones(arena.num_envs)
-        inputs = torch.cat([*parts, self._tensor(taught[:, None])], 1)
-        rows = np.flatnonzero(arena.player == LEARNER)
-        if count := len(rows):
-            if count < arena.num_envs:
-                inputs, masks = _select(rows, inputs, masks)
-            outputs = actor(inputs, False, masks)
-            chosen, values, logs = (output[:count].cpu().numpy() for output in outputs)
+                posed = decisions(step.observation, step.action_mask, rows)
+                actions[rows] = frozen(posed, sharpen=True).choice.sample().cpu().numpy()
+        if len(rows := np.flatnonzero(learning)):
+            inputs = self._inputs(rows)
+            chosen, values, logs = (output.cpu().numpy() for output in actor(inputs))
             actions[rows] = chosen
-            seats = step.seat[rows]
-            self._chains.add(rows, seats, inputs[:count], masks[:count], chosen, logs, values)
+            self._chains.add(rows, step.seat[rows], inputs, chosen, logs, values)
         return actions
 
     def collect(self, decisions: int, go_on: Callable[[], bool]) -> ChainBuffer | None:

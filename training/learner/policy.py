@@ -7,8 +7,9 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from training import features
-from training.network import Network, Thought
+from spoons_env.rules import Phase
+from training.learner.buffer import Inputs
+from training.network import Network
 
 
 class _WithSideLoss(torch.autograd.Function):
@@ -24,13 +25,11 @@ class _WithSideLoss(torch.autograd.Function):
 
 
 class SpoonsPolicy(MaskableActorCriticPolicy):
-    """Its inputs are the public features, any hidden ones, and the teacher's action."""
+    """It is given `Inputs` in place of observations and masks."""
 
-    def __init__(
-        self, *args: Any, network: Network, dtype: torch.dtype, belief_weight: float, **kwargs: Any
-    ) -> None:
+    def __init__(self, *args: Any, network: Network, belief_weight: float, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.network, self.dtype, self.belief_weight = network, dtype, belief_weight
+        self.network, self.belief_weight = network, belief_weight
         self.entropy = self.race_entropy = self.imitation = self.call_imitation = 0.0
 
     @property
@@ -43,28 +42,14 @@ class SpoonsPolicy(MaskableActorCriticPolicy):
     def make_optimizer(self) -> None:
         self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
 
-    def arithmetic(self) -> torch.autocast:
-        return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+    def _by_phase(self, inputs: Inputs, phase: Phase, weight: float, otherwise: float) -> Tensor:
+        return torch.where(self.network.tensor(inputs.public.in_phase(phase)), weight, otherwise)
 
-    def _think(self, inputs: Tensor, masks: Any) -> tuple[Thought, Tensor]:
-        public, hidden = inputs[:, : features.SIZE], inputs[:, features.SIZE : -1]
-        with self.arithmetic():
-            thought = self.network(public, torch.as_tensor(masks, device=inputs.device))
-            values = self.network.value(thought, hidden)
-            if self.belief_weight and torch.is_grad_enabled():
-                side_loss = self.belief_weight * self.network.belief_loss(thought, hidden)
-                values = _WithSideLoss.apply(values, side_loss)
-        if self.is_taught and torch.is_grad_enabled():
-            calling = inputs[:, features.CALLING] > 0
-            weight = torch.where(calling, self.call_imitation, self.imitation)
-            side_loss = -(weight * thought.choice.log_probability(inputs[:, -1].long())).mean()
-            values = _WithSideLoss.apply(values, side_loss)
-        return thought, values
-
-    def forward(
-        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    def forward(  # type: ignore[override]
+        self, inputs: Inputs, deterministic: bool = False
     ) -> tuple[Tensor, Tensor, Tensor]:
-        thought, values = self._think(obs, action_masks)
+        thought = self.network(inputs.public)
+        values = self.network.value(thought, self.network.tensor(inputs.hidden))
         actions = thought.choice.likeliest() if deterministic else thought.choice.sample()
         return actions, values, thought.choice.log_probability(actions)
 
@@ -72,6 +57,15 @@ class SpoonsPolicy(MaskableActorCriticPolicy):
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The entropy comes already weighted, because the race has a weight of its own."""
-        thought, values = self._think(obs, action_masks)
-        weight = torch.where(obs[:, features.RACING] > 0, self.race_entropy, self.entropy)
+        network = self.network
+        thought, hidden = network(obs.public), network.tensor(obs.hidden)
+        values = network.value(thought, hidden)
+        if self.belief_weight:
+            side_loss = self.belief_weight * network.belief_loss(thought, hidden)
+            values = _WithSideLoss.apply(values, side_loss)
+        if self.is_taught:
+            weight = self._by_phase(obs, Phase.CALL, self.call_imitation, self.imitation)
+            copied = thought.choice.log_probability(network.tensor(obs.taught))
+            values = _WithSideLoss.apply(values, -(weight * copied).mean())
+        weight = self._by_phase(obs, Phase.SPOONS, self.race_entropy, self.entropy)
         return values, thought.choice.log_probability(actions), thought.choice.entropy() * weight

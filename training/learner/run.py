@@ -37,7 +37,7 @@ def first_network(config: TrainConfig) -> Network:
         spec = NetworkSpec(
             config.width,
             config.depth,
-            config.suit_width,
+            config.head_width,
             share_players=config.player_weights == "shared",
             hidden_critic=config.critic == "hidden",
             beliefs=config.belief_weight > 0,
@@ -86,6 +86,8 @@ class Run(BaseCallback):
         torch.manual_seed(int(seeds.generate_state(1)[0]))
         if config.resume is None:
             network = first_network(config)
+            if not config.learn_race:
+                network.pick_spoons_at_random()
             past = league.first_snapshots(network) if config.league else []
             self.state = RunState(network, past, {}, np.zeros((0, len(progress.COLUMNS))))
         spec = self.state.network.spec
@@ -93,7 +95,7 @@ class Run(BaseCallback):
             config,
             width=spec.width,
             depth=spec.depth,
-            suit_width=spec.suit_width,
+            head_width=spec.head_width,
             player_weights="shared" if spec.share_players else "separate",
             critic="hidden" if spec.hidden_critic else "public",
         )

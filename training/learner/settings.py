@@ -17,7 +17,7 @@ _WHOLE = {
     "seed": (0, MAX_SEED),
     "width": (1, 2048),
     "depth": (1, 8),
-    "suit_width": (1, 2048),
+    "head_width": (2, 2048),
     "num_envs": (1, 65_536),
     "rollout": (2, 2**21),
     "minibatch": (2, 2**21),
@@ -33,12 +33,12 @@ _REAL = {
     "temperature": (0.001, 100),
     "imitation_share": (0.001, 1),
     "save_seconds": (0, 10**6),
-    **dict.fromkeys(["etiquette_share", "slip", "attention", "gae_lambda"], (0, 1)),
+    **dict.fromkeys(["drills", "etiquette_share", "slip", "attention", "gae_lambda"], (0, 1)),
     **dict.fromkeys(["learning_rate", "final_learning_rate"], (0, 1)),
     **dict.fromkeys(["entropy", "final_entropy", "race_entropy"], (0, 10)),
 }
 _PLACES = ("out", "resume")  # where a run is, and so not stored in it
-_FREE_ON_RESUME = ("steps", "minutes", "device", "precision", "threads", "save_seconds", "matches")
+_FREE_ON_RESUME = ("steps", "minutes", "device", "threads", "save_seconds", "matches")
 
 
 def _flag(name: str) -> str:

@@ -8,15 +8,19 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from training import agents, features
+from spoons_env.actions import NUM_ACTIONS, PASS
+from training import agents
 from training.config import TrainConfig
-from training.learner.algorithm import TurnBasedPPO, pick_dtype
+from training.features.hidden import hidden_size
+from training.features.public import decisions
+from training.learner.algorithm import TurnBasedPPO
 from training.learner.arena import Arena
+from training.learner.buffer import Inputs
 from training.learner.policy import SpoonsPolicy
 from training.learner.run import first_network, keep_freed_memory
 from training.speed.peers import Work
 
-CONFIG = TrainConfig(device="cpu")
+CONFIG = TrainConfig(device="cpu", learn_race=True)  # as stock MaskablePPO must
 
 
 class _FromObservations(SpoonsPolicy):
@@ -26,13 +30,18 @@ class _FromObservations(SpoonsPolicy):
         super().__init__(*args, **kwargs)
         self.make_optimizer()
 
-    def _think(self, inputs: torch.Tensor, masks: Any) -> Any:
-        public = torch.from_numpy(features.public_features(inputs.numpy())).to(self.dtype)
-        hidden = features.hidden_size(self.network.spec.beliefs)
-        return super()._think(torch.nn.functional.pad(public, (0, hidden + 1)), masks)
+    def _inputs(self, obs: Any, masks: Any) -> Inputs:
+        hidden = np.zeros((len(obs), hidden_size(self.network.spec.beliefs)), np.float32)
+        return Inputs(decisions(obs.numpy(), np.asarray(masks)), hidden, np.zeros(0))
+
+    def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
+        return super().forward(self._inputs(obs, action_masks), deterministic)
+
+    def evaluate_actions(self, obs: Any, actions: torch.Tensor, action_masks: Any = None) -> Any:
+        return super().evaluate_actions(self._inputs(obs, action_masks), actions)
 
     def predict_values(self, obs: Any) -> torch.Tensor:
-        return self._think(obs, torch.eye(1, 131).expand(len(obs), -1))[1]
+        return self.forward(obs, True, np.eye(1, NUM_ACTIONS, PASS).repeat(len(obs), axis=0))[1]
 
 
 def rollouts(model: MaskablePPO) -> Work:
@@ -58,7 +67,6 @@ def stock() -> Work:
     envs = DummyVecEnv([lambda: gymnasium.make("spoons_env:Spoons-v0")] * CONFIG.num_envs)
     policy = {
         "network": first_network(CONFIG),
-        "dtype": pick_dtype(CONFIG.precision, torch.device("cpu")),
         "belief_weight": CONFIG.belief_weight,
     }
     model = MaskablePPO(

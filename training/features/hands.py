@@ -1,0 +1,99 @@
+"""The shape of a hand, told without naming a suit."""
+
+from spoons_env._compile import compiled, inlined
+from spoons_env.cards import ACE, EIGHT, JACK, KING, POINTS, QUEEN, TEN, TWO
+from spoons_env.engine.bits import (
+    ALL_CARDS,
+    ANSWERS,
+    CLUBS,
+    EIGHTS,
+    JACKS,
+    KINGS,
+    QUEENS,
+    TENS,
+    copies,
+    of_rank,
+    size,
+)
+from spoons_env.engine.state import Array
+
+POWERS = (TWO, EIGHT, TEN, JACK, QUEEN, KING, ACE)
+HAND = 28
+"""The numbers that `describe_hand` writes."""
+
+_FACES = JACKS | QUEENS | KINGS
+_PLAIN = ALL_CARDS & ~(ANSWERS | EIGHTS | TENS | _FACES)
+_WORTH = tuple(POINTS[4 * rank] for rank in (TEN, KING, ACE, TWO + 1))
+
+
+@inlined
+def points(once: int, twice: int) -> int:
+    return (
+        _WORTH[0] * copies(once, twice, TENS | EIGHTS)
+        + _WORTH[1] * copies(once, twice, _FACES)
+        + _WORTH[2] * copies(once, twice, ANSWERS)
+        + _WORTH[3] * copies(once, twice, _PLAIN)
+    )
+
+
+@inlined
+def same_suit(cards: int) -> int:
+    """Every card that shares a suit with one of these."""
+    for shift in (32, 16, 8, 4):
+        cards |= cards >> shift
+    return (cards & 15) * CLUBS
+
+
+@inlined
+def same_rank(cards: int) -> int:
+    cards |= cards >> 2
+    return ((cards | cards >> 1) & CLUBS) * 15
+
+
+@inlined
+def tens_are_free(once: int) -> bool:
+    """Whether the Tens can be played in a row, with a card to follow the last."""
+    return once & EIGHTS != 0 or same_suit(once & TENS) & once & ~TENS != 0
+
+
+@inlined
+def turns_needed(once: int, twice: int) -> int:
+    return copies(once, twice, ~TENS) + (once & TENS != 0 and not tens_are_free(once))
+
+
+@inlined
+def ways_out(once: int, twice: int) -> int:
+    """The top cards on which the whole hand can be played in one turn."""
+    if turns_needed(once, twice) != 1:
+        return 0
+    if once & TENS == 0:
+        return ALL_CARDS if once & EIGHTS else same_suit(once) | same_rank(once)
+    first = once & TENS
+    if copies(once, twice, TENS) > 1 and once & ~TENS and not once & EIGHTS:
+        first &= ~same_suit(once & ~TENS) | twice  # the Ten of the last card's suit must wait
+    return same_suit(first) | TENS
+
+
+@compiled
+def describe_hand(once: int, twice: int, unseen: int, unseen_twice: int, out: Array) -> None:
+    for index, rank in enumerate(POWERS):
+        out[index] = min(copies(once, twice, of_rank(rank)), 3)
+    held, turns, tame = copies(once, twice, -1), turns_needed(once, twice), once & ~EIGHTS
+    out[7], out[8] = min(held, 24) / 4 - 1, min(points(once, twice), 300) / 50 - 1
+    out[9], out[10], out[11], out[12] = turns == 0, turns == 1, turns == 2, turns == 3
+    out[13] = 3 / (turns + 1) - 1
+    out[14], out[15] = once & ANSWERS != 0, once & EIGHTS != 0
+    out[16] = once & TENS != 0 and not tens_are_free(once)
+    out[17] = copies(once, twice, TENS & same_suit(tame & ~TENS))
+    longest = singles = 0
+    for suit in range(4):
+        length = copies(once, twice, CLUBS << suit & ~EIGHTS)
+        longest, singles = max(longest, length), singles + (length == 1)
+    out[18], out[19], out[20] = min(longest, 6) / 2 - 1, singles / 2, size(same_suit(tame)) / 26 - 1
+    out[21], out[22] = min(size(tame) - size(same_rank(tame)) // 4, 3), min(size(twice), 2)
+    one_unseen = 1 / max(copies(unseen, unseen_twice, -1), 1)
+    follows = copies(unseen, unseen_twice, same_suit(tame) | same_rank(tame)) * one_unseen
+    out[23], out[24] = 4 * follows - 2.5, 0 if once & EIGHTS else 3 * (1 - follows)
+    out[25] = 3 * copies(unseen, unseen_twice, ways_out(once, twice)) * one_unseen
+    hard_turns = turns - copies(once, twice, EIGHTS)
+    out[26], out[27] = hard_turns <= 0, hard_turns == 1

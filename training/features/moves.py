@@ -1,0 +1,82 @@
+"""The features of a move: the hand that it leaves, the card that it leaves, and for whom."""
+
+from spoons_env import actions
+from spoons_env._compile import compiled, inlined
+from spoons_env.cards import EIGHT, QUEEN, TWO
+from spoons_env.engine.bits import ANSWERS, EIGHTS, TENS, copies, has, of_rank, of_suit
+from spoons_env.engine.observation import AT
+from spoons_env.engine.state import TARGET, Array
+from training.features.hands import HAND, POWERS, describe_hand, points, ways_out
+from training.features.outlook import OUTLOOK, describe_outlook, forced_draws
+from training.features.reading import Reading, cannot_follow, live, of_suit_and_player
+
+_KINDS, _LEAD, _NEIGHBOUR = 11, 13, 9
+_PLAIN, _HOLDING, _NAMING, _AIMING = range(len(POWERS), _KINDS)
+MOVE = HAND + _KINDS + _LEAD + 3 * _NEIGHBOUR + OUTLOOK
+
+
+@inlined
+def _neighbour(seen: Array, read: Reading, place: int, top: int, out: Array) -> None:
+    held, stuck = read["held"][place], cannot_follow(seen, read, place, top)
+    near = 3 / (held + 1)
+    out[0], out[1], out[2] = 3 * stuck - 1, near - 0.7, held == 1
+    out[3], out[4] = 2 * read["rivalry"][place] - 0.6, read["exit"][place]
+    out[5], out[6] = (1 - stuck) * near * near, (1 - stuck) * near * read["exit"][place]
+    out[7] = of_suit_and_player(seen, AT.last_suit, top & 3, place)
+    out[8] = of_suit_and_player(seen, AT.suit_gap, top & 3, place)
+
+
+@inlined
+def _lead(read: Reading, once: int, twice: int, top: int, out: Array) -> None:
+    in_suit, in_rank = of_suit(top & 3) & ~EIGHTS, of_rank(top >> 2)
+    length = copies(once, twice, in_suit)
+    out[0], out[1], out[2] = length == 0, length == 1, min(length, 6) / 2
+    out[3] = min(points(once & in_suit, twice & in_suit), 120) / 40
+    out[4], out[5] = once & in_suit & TENS != 0, once & in_suit & ANSWERS != 0
+    out[6], out[7] = once & in_rank != 0, has(ways_out(once, twice), top)
+    out[8], out[9] = 12 * live(read, in_suit) - 2.8, 13 * live(read, in_rank) - 1
+
+
+@inlined
+def _suit_to_name(read: Reading, once: int, twice: int) -> int:
+    """A guess: the longest, then the costliest, then the hardest to follow."""
+    best, most = 0, -1.0
+    for suit in range(4):
+        cards = of_suit(suit) & ~EIGHTS
+        merit = copies(once, twice, cards) + points(once & cards, twice & cards) / 100
+        merit += (read["no_suit"][1, suit] - live(read, cards)) / 50
+        best, most = (suit, merit) if merit > most else (best, most)
+    return best
+
+
+@compiled
+def describe_move(seen: Array, read: Reading, action: int, out: Array) -> None:
+    """For a play, holding back, naming a suit or naming a player. `out` must hold zeros."""
+    once, twice, count, top = read["once"], read["twice"], read["count"], read["top"]
+    lead = out[HAND + _KINDS :]
+    kind, way, draws, neighbours = _HOLDING, 1, (0, 1.0), (1, 2, count - 1)
+    if action < actions.FIRST_SHOW:
+        once, twice = once & (~(1 << action) | twice), twice & ~(1 << action)
+        rank, top, kind = action >> 2, action, _PLAIN
+        draws = forced_draws(seen, read, rank)
+        for index, power in enumerate(POWERS):
+            kind = index if rank == power else kind
+        if rank == QUEEN:
+            way, neighbours = -1, (count - 1, count - 2, 1)
+        elif rank == EIGHT:
+            top = 4 * EIGHT + _suit_to_name(read, once, twice)
+    elif action >= actions.FIRST_SEAT:
+        named = action - actions.FIRST_SEAT
+        kind, neighbours = _AIMING, (named, 1, count - 1)
+        draws = named, (1.0 + 2 * seen[AT.kings]) * seen[AT.phase + TARGET]
+        lead[10], lead[11] = 2 * named / count - 1, min(read["held"][named], 16) / 4 - 1
+    elif action >= actions.FIRST_SUIT:
+        kind, draws, top = _NAMING, (0, 0.0), 4 * EIGHT + action - actions.FIRST_SUIT
+    demand = action >> 2 == TWO
+    describe_hand(once, twice, read["unseen"], read["unseen_twice"], out)
+    out[HAND + kind] = 1
+    _lead(read, once, twice, top, lead)
+    lead[12] = 2 * read["hunts"][1] * demand
+    for role, place in enumerate(neighbours):
+        _neighbour(seen, read, place, top, lead[_LEAD + role * _NEIGHBOUR :])
+    describe_outlook(seen, read, (once, twice), top, way, draws, demand, out[MOVE - OUTLOOK :])

@@ -1,0 +1,84 @@
+"""A rough guess at who will go out after a move, and at what that is worth.
+
+Most of what a policy can gain lies here: late in a match, it matters who ends the round.
+"""
+
+from spoons_env._compile import inlined
+from spoons_env.cards import EIGHT, KING, TWO
+from spoons_env.engine.bits import ANSWERS, EIGHTS, has
+from spoons_env.engine.observation import AT
+from spoons_env.engine.state import Array
+from spoons_env.layout import PLAYER_WIDTH
+from training.features.hands import points, turns_needed, ways_out
+from training.features.reading import Reading, cannot_follow, live
+from training.features.standings import exit_gains
+
+OUTLOOK = 10
+"""The numbers that `describe_outlook` writes."""
+
+_POINTS_A_DRAW = 14
+
+
+@inlined
+def forced_draws(seen: Array, read: Reading, rank: int) -> tuple[int, float]:
+    """Who draws if that rank is played, and about how many cards."""
+    if rank == TWO:
+        return 1, read["hunts"][1] / max(live(read, ANSWERS), 0.05)
+    victim, worst = 1, -1e9
+    for place in range(1, read["count"] if rank == KING else 0):
+        threat = (read["rivalry"][place] / 2 - read["exit"][place]) / (
+            read["held"][place] + 0.5
+        ) ** 2
+        victim, worst = (place, threat) if threat > worst else (victim, worst)
+    return victim, (rank == KING) * (2.0 + 2 * seen[AT.kings])
+
+
+@inlined
+def describe_outlook(
+    seen: Array,
+    read: Reading,
+    hand: tuple[int, int],
+    top: int,
+    way: int,
+    draws: tuple[int, float],
+    demand: bool,
+    out: Array,
+) -> None:
+    """`top` has the suit in force, `way` is -1 after a Queen, and `draws` is who draws how many."""
+    count, worth, gains = read["count"], read["work"][2], read["work"][3]
+    (once, twice), (victim, drawn) = hand, draws
+    for place in range(count):
+        worth[place] = read["points"][place]
+    worth[0] = points(once, twice)
+    worth[victim] += _POINTS_A_DRAW * drawn * (once != 0)
+    exit_gains(read["scores"], worth, count, read["work"], gains)
+
+    goes_on, soon = 1.0 * (once != 0), gains[0] * (once == 0)  # through the next lap of the table
+    total = after = before = 0.0
+    for order in range(1, count + 1):
+        place = order % count if way > 0 else count - order
+        cards = 1.0 * (read["held"][place] if place else turns_needed(once, twice))
+        if place == 0:
+            follows = 0.3 + 0.5 * has(ways_out(once, twice), top) + 0.2 * (once & EIGHTS != 0)
+        elif demand and order == 1:
+            follows = 1 - read["hunts"][1]
+        else:
+            follows = 1 - cannot_follow(seen, read, place, top)
+            follows = follows if order == 1 else 0.25 + follows / 2  # the top card may change
+        cards += drawn * (place == victim and not demand)
+        if cards == 1:
+            soon += goes_on * follows * gains[place]
+            goes_on *= 1 - follows
+        cards += 2 * read["hunts"][1] * (demand and order == 1)
+        chance = 1 / (cards + 1 - follows / 2 + order / count / 2) ** 3
+        total += chance
+        after += chance * gains[place]
+        before += chance * read["exit"][place]
+    after, before = after / total, before / total
+    out[0], out[1], out[2] = 2 * soon, 2 - 2 * goes_on, 2 * (soon + goes_on * after)
+    out[3] = min(max(6 * (after - before), -3), 3)
+    out[4] = min(max(3 * (gains[0] - read["exit"][0]), -3), 3)
+    out[5], out[6] = min(2 * total, 2), 2 * after
+    following = 1 if way > 0 else count - 1
+    out[7] = seen[AT.rank_gap + following * PLAYER_WIDTH + EIGHT]
+    out[8], out[9] = gains[following] - after, (gains[victim] - after) * (drawn > 0)

@@ -1,0 +1,134 @@
+"""An observation, read back into sets of cards and chances."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from spoons_env._compile import compiled, inlined
+from spoons_env.cards import ACE, EIGHT, TWO
+from spoons_env.engine.bits import ALL_CARDS, EIGHTS, copies, of_rank, of_suit
+from spoons_env.engine.observation import AT
+from spoons_env.engine.state import SEATS, Array, record
+from spoons_env.layout import PLAYER_WIDTH, SUIT_PLAYER_WIDTH, SUIT_WIDTH
+from training.features.hands import points
+from training.features.standings import FITTED, TARGET, exit_gains, win_chances
+
+Reading: TypeAlias = Any
+
+# Arrays by player begin with the observer, and go on in the direction of play.
+READING = record(
+    *((name, "i8") for name in ("count", "once", "twice", "unseen", "unseen_twice")),
+    ("top", "i8"),  # the top card's rank, with the suit in force
+    ("one_unseen", "f8"),  # one card's share of those unseen
+    ("luck", "f8"),
+    ("shown", "i8", SEATS),
+    ("held", "i8", SEATS),
+    ("scores", "f8", SEATS),
+    ("points", "f8", SEATS),  # expected in the hand
+    ("chance", "f8", SEATS),  # to win the match
+    ("rivalry", "f8", SEATS),  # share of the others' chance to win
+    ("exit", "f8", SEATS),  # what the observer gains if this player goes out now
+    ("hunts", "f8", SEATS),  # the chance of no answer to a Two
+    ("no_suit", "f8", (SEATS, 4)),  # the chance of neither that suit nor an Eight
+    ("work", "f8", (4, SEATS)),
+)
+
+_ALL_MISS = (1 - np.arange(257)[:, None] / 256) ** np.arange(16)
+
+
+@inlined
+def live(read: Reading, cards: int) -> float:
+    """These cards' share of those unseen."""
+    return copies(read["unseen"], read["unseen_twice"], cards) * read["one_unseen"]
+
+
+@inlined
+def _lacks(read: Reading, place: int, gap: float, cards: int) -> float:
+    if read["shown"][place] & cards:
+        return 0.0
+    unknown = read["held"][place] - copies(read["shown"][place], 0, -1)
+    unknown = min(int(1 / gap - 0.5), unknown) if gap > 0 else unknown
+    return _ALL_MISS[int(256 * live(read, cards)), min(max(unknown, 0), 15)]
+
+
+@inlined
+def lacks_rank(seen: Array, read: Reading, place: int, rank: int) -> float:
+    return _lacks(read, place, seen[AT.rank_gap + place * PLAYER_WIDTH + rank], of_rank(rank))
+
+
+@inlined
+def cannot_follow(seen: Array, read: Reading, place: int, top: int) -> float:
+    no_rank = 1.0 if top >> 2 == EIGHT else lacks_rank(seen, read, place, top >> 2)
+    return read["no_suit"][place, top & 3] * no_rank
+
+
+@inlined
+def of_suit_and_player(seen: Array, fact: int, suit: int, place: int) -> float:
+    return seen[fact + suit * SUIT_WIDTH + place * SUIT_PLAYER_WIDTH]
+
+
+@inlined
+def _read_cards(seen: Array, read: Reading) -> None:
+    once = twice = unseen = unseen_twice = 0
+    for place in range(SEATS):
+        read["shown"][place] = 0
+    for suit in range(4):
+        at = suit * SUIT_WIDTH
+        if seen[at + AT.suit_in_force]:
+            read["top"] = suit
+        for rank in range(13):
+            card, held = 4 * rank + suit, seen[at + AT.hand + rank]
+            in_sight = held + 2 * seen[at + AT.pile + rank]
+            if seen[at + AT.shown_by + rank]:
+                showers = int(128 * seen[at + AT.shown_by + rank])
+                for place in range(1, SEATS):
+                    read["shown"][place] |= (showers >> 7 - place & 1) << card
+                    in_sight += showers >> 7 - place & 1
+            once |= (held > 0) << card
+            twice |= (held > 1) << card
+            unseen |= (in_sight < 2) << card
+            unseen_twice |= (in_sight < 1) << card
+    read["once"], read["twice"] = once, twice
+    read["unseen"], read["unseen_twice"] = unseen, unseen_twice
+    read["one_unseen"] = 1 / max(copies(unseen, unseen_twice, ALL_CARDS), 1)
+
+
+@compiled
+def read_observation(seen: Array, read: Reading) -> None:
+    read["top"] = count = 0
+    _read_cards(seen, read)
+    for rank in range(13):
+        if seen[AT.top_rank + rank]:
+            read["top"] = 4 * rank + (read["top"] & 3)
+    for place in range(SEATS):
+        count += 1 if seen[AT.present + place * PLAYER_WIDTH] else 0
+    read["count"] = count = max(count, 3)
+    a_card = points(read["unseen"], read["unseen_twice"]) * read["one_unseen"]
+    for place in range(count):
+        at, shown = place * PLAYER_WIDTH, read["shown"][place]
+        read["held"][place] = held = max(int(8 * seen[at + AT.hand_size] + 0.5), 1)
+        read["scores"][place] = TARGET * seen[at + AT.score]
+        read["points"][place] = points(shown, 0) + a_card * (held - copies(shown, 0, -1))
+        no_eight = lacks_rank(seen, read, place, EIGHT)
+        read["hunts"][place] = lacks_rank(seen, read, place, ACE) * lacks_rank(
+            seen, read, place, TWO
+        )
+        for suit in range(4):
+            gap = of_suit_and_player(seen, AT.suit_gap, suit, place)
+            read["no_suit"][place, suit] = no_eight * _lacks(
+                read, place, gap, of_suit(suit) & ~EIGHTS
+            )
+    read["points"][0] = points(read["once"], read["twice"])
+    exit_gains(read["scores"], read["points"], count, read["work"], read["exit"])
+    read["luck"] = win_chances(read["scores"], count, FITTED, read["chance"])
+
+    # A rival's points are worth as much as the rival's chance, were the round to end soon.
+    totals, chances = read["work"][0], read["work"][1]
+    for place in range(count):
+        totals[place] = read["scores"][place] + 0.5 * read["points"][place]
+    win_chances(totals, count, FITTED, chances)
+    rivals = 0.0
+    for place in range(1, count):
+        rivals += chances[place]
+    for place in range(count):
+        read["rivalry"][place] = chances[place] / rivals if place else 0.0
