@@ -53,8 +53,6 @@ class TrainConfig:
     """The weight of predicting the neighbours' hands as a side task."""
     win_chance: Literal["fitted", "rough"] = "fitted"
     """The estimate of the chance to win whose change is a round's reward."""
-    drills: float = 0.8
-    """The share of tables whose rounds start from made-up scores, drawn by what is at stake."""
     learn_race: bool = False
     """Learn to pick spoons, which pays only against a habit. Otherwise pick at random."""
 

@@ -146,7 +146,7 @@ def test_advantages_follow_each_seats_own_chain_across_updates():
 
 
 def test_shaped_rewards_add_up_to_the_result_of_the_match():
-    config = TrainConfig(num_envs=32, players=(3, 5), drills=0)
+    config = TrainConfig(num_envs=32, players=(3, 5))
     arena = Arena(config, [], [bots.make("greedy")], np.random.SeedSequence(0))
     arena.reset()
     returns, matches = np.zeros((32, 5)), 0
@@ -159,21 +159,6 @@ def test_shaped_rewards_add_up_to_the_result_of_the_match():
             assert returns[game] == pytest.approx(above_fair_share, abs=1e-4)
             returns[game], matches = 0, matches + 1
     assert matches == arena.results[0] > 20
-
-
-def test_drills_show_their_scores_raise_the_stakes_and_stay_out_of_the_log():
-    stakes = {}
-    for share in (0, 1):
-        config = TrainConfig(num_envs=128, drills=share)
-        arena = Arena(config, [], [bots.make("expert")], np.random.SeedSequence(0))
-        arena.reset()
-        for _ in range(400):
-            seen = arena.step(arena.batch.suggest("expert"))[0]
-        totals = [arena.batch.game(row).view(0).scores[0] for row in range(128)]
-        assert seen[:, LAYOUT["score"].start] * 500 == pytest.approx(totals, abs=0.01)
-        assert (arena.results[0] == 0) == share
-        stakes[share] = arena.stakes[:, 0].mean()
-    assert stakes[1] > 1.15 * stakes[0]
 
 
 def test_the_race_is_played_at_random_unless_it_is_learned():

@@ -207,7 +207,7 @@ def test_a_fuzzed_checkpoint_loads_or_raises_value_error(tmp_path, name):
 
 
 def test_exploit_finds_the_hole_in_greedy(command):
-    args = "greedy --steps 400000 --matches 400 --threads 1 --json"
+    args = "greedy --steps 200000 --learning-rate 3e-3 --matches 400 --threads 1 --json"
     (row,) = json.loads(command("exploit", *args.split())[1])["results"]
     assert row["gain"] == pytest.approx(row["win_rate"] - 1 / 4)
     assert row["races_lost"] < evaluate("expert", "greedy", matches=400).races_lost / 2

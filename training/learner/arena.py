@@ -11,7 +11,6 @@ from spoons_env.bots import Policy
 from spoons_env.engine.state import GAME
 from training.config import TrainConfig
 from training.learner import league
-from training.learner.drills import drill_scores
 from training.learner.shaping import prospects, shares_of_the_win
 from training.network import Network
 from training.policies import NetworkPolicy
@@ -33,7 +32,7 @@ class Arena(BatchVecEnv):
         seed: np.random.SeedSequence,
     ) -> None:
         super().__init__(config.num_envs)
-        self._rng = rng = np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
         self._estimate = config.win_chance
         self._lineups = league.lineups(config, rng)
         rivals = [
@@ -49,33 +48,27 @@ class Arena(BatchVecEnv):
             polite = rng.random(config.num_envs) < config.etiquette_share
             runner.games.view(GAME)["public"]["rules"]["etiquette"] = polite
         self.batch, self.games = Batch._over(runner), runner.games
-        self._runner = runner
-        self._drilled = rng.permutation(config.num_envs) < int(config.drills * config.num_envs)
-        self._measured = (self._lineups[:, 1:] > len(snapshots)).all(axis=1) & ~self._drilled
+        self._width = runner.width
+        self._measured: Any = (self._lineups[:, 1:] > len(snapshots)).all(axis=1)
         self.results = np.zeros(3)
-        """Real matches finished alone against `--opponents`, their wins, and their fair share."""
+        """Matches finished alone against `--opponents`, their wins, and their fair share."""
 
     def _take(self, step: Step) -> np.ndarray:
         self.now = step
         self.player = self._lineups[np.arange(self.num_envs), step.seat]
         return step.observation
 
-    def _begin_rounds(self, step: Step, rows: np.ndarray) -> Step:
-        self._seated[rows] = step.seats[rows, : self._runner.width] >= 0
-        scores = self.games.view(GAME)["public"]["scores"][:, : self._runner.width]
-        if len(drilled := rows[self._drilled[rows]]):
-            learning = self._lineups[drilled] == league.LEARNER
-            scores[drilled] = drill_scores(self._seated[drilled], learning, self._rng)
-            step = self._runner.posed_again()
-        self._chance[rows], self.stakes[rows] = prospects(
-            scores[rows], self._seated[rows], self._estimate
-        )
-        return step
+    def _begin_rounds(self, step: Step, rows: np.ndarray) -> None:
+        self._seated[rows] = seated = step.seats[rows, : self._width] >= 0
+        scores = self.games.view(GAME)["public"]["scores"][rows, : self._width]  # 0 in a new match
+        self._chance[rows], self.stakes[rows] = prospects(scores, seated, self._estimate)
 
     def reset(self) -> np.ndarray:
         self._seated = np.zeros(self._lineups.shape, bool)
         self._chance, self.stakes = np.zeros((2, *self._lineups.shape))
-        return self._take(self._begin_rounds(self.batch.reset(), np.arange(self.num_envs)))
+        step = self.batch.reset()
+        self._begin_rounds(step, np.arange(self.num_envs))
+        return self._take(step)
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         step = self.batch.step(self._actions)
@@ -87,7 +80,7 @@ class Arena(BatchVecEnv):
             rewards[rows] = (chance - self._chance[rows]) / self.stakes[rows]
             counted = done & self._measured[rows]
             self.results += counted.sum(), counted @ share[:, 0], counted @ (1 / seated.sum(axis=1))
-            step = self._begin_rounds(step, rows)
+            self._begin_rounds(step, rows)
         return self._take(step), rewards, step.round_over, []
 
     def action_masks(self) -> np.ndarray:

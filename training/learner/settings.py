@@ -33,7 +33,7 @@ _REAL = {
     "temperature": (0.001, 100),
     "imitation_share": (0.001, 1),
     "save_seconds": (0, 10**6),
-    **dict.fromkeys(["drills", "etiquette_share", "slip", "attention", "gae_lambda"], (0, 1)),
+    **dict.fromkeys(["etiquette_share", "slip", "attention", "gae_lambda"], (0, 1)),
     **dict.fromkeys(["learning_rate", "final_learning_rate"], (0, 1)),
     **dict.fromkeys(["entropy", "final_entropy", "race_entropy"], (0, 10)),
 }
