@@ -1,5 +1,6 @@
 import json
 import time
+from dataclasses import replace
 
 from training import benchmark
 from training.speed import learners
@@ -29,6 +30,6 @@ def test_the_command_measures_us_and_the_peers(command):
 
 def test_the_stock_learner_runs_our_network(monkeypatch):
     monkeypatch.setattr(
-        learners, "CONFIG", learners.TrainConfig(num_envs=4, rollout=64, minibatch=32)
+        learners, "CONFIG", replace(learners.CONFIG, num_envs=4, rollout=64, minibatch=32)
     )
     assert learners.stock()() == learners.rollouts(learners.our_model())() == 64
