@@ -118,7 +118,7 @@ class ChainBuffer:
     def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
         order = self._rng.permutation(len(self._rows))
         # Parts of one size, a few rows being used twice or not at all: a tiny last part would
-        # make a noisy step, and each new size has its bfloat16 routines compiled.
+        # make a noisy step.
         size = min(batch_size, len(order))
         for part in np.resize(order, (round(len(order) / size), size)):
             rows = self._rows[part]
