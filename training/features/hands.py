@@ -7,12 +7,10 @@ from spoons_env.engine.bits import (
     ANSWERS,
     CLUBS,
     EIGHTS,
-    JACKS,
-    KINGS,
-    QUEENS,
     TENS,
     copies,
     of_rank,
+    of_suit,
     size,
 )
 from spoons_env.engine.state import Array
@@ -21,19 +19,20 @@ POWERS = (TWO, EIGHT, TEN, JACK, QUEEN, KING, ACE)
 HAND = 28
 """The numbers that `describe_hand` writes."""
 
-_FACES = JACKS | QUEENS | KINGS
-_PLAIN = ALL_CARDS & ~(ANSWERS | EIGHTS | TENS | _FACES)
-_WORTH = tuple(POINTS[4 * rank] for rank in (TEN, KING, ACE, TWO + 1))
+# Each value in the game's own table, with the cards that have it.
+_BY_WORTH = tuple(
+    (worth, sum(1 << card for card in range(len(POINTS)) if POINTS[card] == worth))
+    for worth in sorted(set(POINTS))
+)
 
 
 @inlined
 def points(once: int, twice: int) -> int:
-    return (
-        _WORTH[0] * copies(once, twice, TENS | EIGHTS)
-        + _WORTH[1] * copies(once, twice, _FACES)
-        + _WORTH[2] * copies(once, twice, ANSWERS)
-        + _WORTH[3] * copies(once, twice, _PLAIN)
-    )
+    """Not `hand_points`, which takes an array and visits each card: these sets can be a deck."""
+    total = 0
+    for worth, cards in _BY_WORTH:
+        total += worth * copies(once, twice, cards)
+    return total
 
 
 @inlined
@@ -87,7 +86,7 @@ def describe_hand(once: int, twice: int, unseen: int, unseen_twice: int, out: Ar
     out[17] = copies(once, twice, TENS & same_suit(tame & ~TENS))
     longest = singles = 0
     for suit in range(4):
-        length = copies(once, twice, CLUBS << suit & ~EIGHTS)
+        length = copies(once, twice, of_suit(suit) & ~EIGHTS)
         longest, singles = max(longest, length), singles + (length == 1)
     out[18], out[19], out[20] = min(longest, 6) / 2 - 1, singles / 2, size(same_suit(tame)) / 26 - 1
     out[21], out[22] = min(size(tame) - size(same_rank(tame)) // 4, 3), min(size(twice), 2)
