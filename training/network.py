@@ -19,7 +19,7 @@ from training.features.public import Decisions
 
 MAX_WIDTH = 2048
 MAX_DEPTH = 8
-_PART_WIDTH = 24  # of a suit or a player
+_LEAST_PART_WIDTH = 24
 _HAND_WIDTH = 32
 _MOVE_GAIN = 3.0  # so that the moves' scores learn faster than the terms
 
@@ -82,11 +82,12 @@ class Network(nn.Module):
         super().__init__()
         self.spec = spec
         width, head = spec.width, spec.head_width
-        self.suit_in = _layer(SUIT, _PART_WIDTH, 0.7)
+        part = max(width // 4, _LEAST_PART_WIDTH)  # of a suit or a player
+        self.suit_in = _layer(SUIT, part, 0.7)
         if spec.share_players:
-            self.player_in = _layer(PLAYER, _PART_WIDTH, 0.7, bias=False)
-        players = _PART_WIDTH if spec.share_players else SEATS * PLAYER
-        self.table_in = _layer(SIZES[0] + _PART_WIDTH + players, width, 1.0)
+            self.player_in = _layer(PLAYER, part, 0.7, bias=False)
+        players = part if spec.share_players else SEATS * PLAYER
+        self.table_in = _layer(SIZES[0] + part + players, width, 1.0)
         self.trunk = nn.ModuleList(_layer(width, width, 0.7) for _ in range(spec.depth - 1))
         self.move_in = _layer(MOVE, head, bias=False)
         self.move_context = _layer(width, head, 0.5)
@@ -101,8 +102,8 @@ class Network(nn.Module):
             self.secret_in = _layer(SECRET, _HAND_WIDTH, bias=False)
             self.secrets_in = _layer(_HAND_WIDTH, head, 0.5, bias=False)
         if spec.beliefs:
-            self.belief_context = _layer(width, _PART_WIDTH, 0.7)
-            self.belief_out = _layer(_PART_WIDTH, 26, 0.01)
+            self.belief_context = _layer(width, part, 0.7)
+            self.belief_out = _layer(part, 26, 0.01)
             nn.init.constant_(self.belief_out.bias, -2.3)
         with torch.no_grad():  # holding back is seldom right, so begin by seldom trying it
             self.terms_out.bias[_HOLDING_TERMS] = -3
