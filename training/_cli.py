@@ -58,8 +58,11 @@ def command(options: type[Options], main: Callable[[Options], Any], name: str) -
         require("train")
         import tyro
 
+        from training._numbers import NUMBERS
+
         config = (tyro.conf.PositionalRequiredArgs, tyro.conf.FlagCreatePairsOff)
-        given: Any = tyro.cli(options, prog=f"python -m training.{name}", config=config)
+        program = f"python -m training.{name}"
+        given: Any = tyro.cli(options, prog=program, config=config, registry=NUMBERS)
         # A shell does not expand the tilde in --out=~/run.
         paths = {
             k: Path(os.path.expanduser(v)) for k, v in vars(given).items() if isinstance(v, Path)

@@ -87,8 +87,11 @@ def test_no_run_is_overwritten(command, tmp_path):
     ("args", "message"),
     [
         ("--steps 0", "--steps"),
+        ("--steps 2.5", "give a whole number"),
+        ("--seed 1e17", "give a whole number"),
+        ("--minutes soon", "give a number"),
+        ("--width 1e5", "from 1 to 2,048, not 100000."),
         ("--players 4 2", "--players"),
-        ("--width 100000", "--width"),
         ("--learning-rate nan", "--learning-rate"),
         ("--opponents nobody", "not an agent"),
         ("--opponents runs/gone", "no folder"),
