@@ -1,4 +1,4 @@
-"""Fit the reward's estimate of the chance to win: `python -m tools.fit_win_chance`."""
+"""Check the estimate of the chance to win against a new fit: `python -m tools.fit_win_chance`."""
 
 import numpy as np
 from scipy.optimize import minimize
@@ -42,9 +42,10 @@ def main() -> None:
 
     bounds = [(1, 20), (-2, 30), (0, 1), (5, 500), (0, 2000)]
     best = minimize(loss, [5, 1, 0.05, 50, 50], method="SLSQP", bounds=bounds, tol=1e-9)
-    rough = log_loss(prospects(scores, seated, "rough")[0])
-    print(f"FITTED = {tuple(best.x.round(3).tolist())}")
-    print(f"Log loss on {len(scores):,} rounds: {best.fun:.4f}; rough: {rough:.4f}")
+    print(f"Log loss on {len(scores):,} rounds:")
+    for estimate in ("rough", "fitted"):
+        print(f"{log_loss(prospects(scores, seated, estimate)[0]):.4f}  --win-chance {estimate}")
+    print(f"{best.fun:.4f}  a new fit, {tuple(best.x.round(3).tolist())}")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from spoons_env.rules import Rules
 TARGET = Rules().target_score
 
 FITTED = (6.487, 10.641, 0.393, 16.403, 43.37)
-"""From `python -m tools.fit_win_chance`. Stored checkpoints depend on it."""
+"""Stored checkpoints depend on it. `python -m tools.fit_win_chance` compares it with a new fit."""
 
 _SURE = 0.35  # of the usual luck, what is left when guessed totals are well past the target
 
