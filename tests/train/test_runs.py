@@ -1,6 +1,7 @@
 """`python -m training.ppo` and `.exploit`, their folders, and runs that are cut off."""
 
 import errno
+import itertools
 import json
 import os
 import random
@@ -19,6 +20,7 @@ import training
 from spoons_env import Batch, Phase
 from training import checkpoints
 from training.evaluation import evaluate
+from training.learner.arena import Arena
 from training.learner.progress import curve
 from training.learner.state import RunState
 
@@ -133,6 +135,21 @@ def test_a_real_run_survives_being_killed_again_and_again(command, tmp_path):
     assert (np.diff(rows[:, 0]) > 0).all() and rows[0, 0] < 400 and rows[-1, 0] == steps
     assert rows[1:, 5] == pytest.approx(2e-3 * (1 - rows[:-1, 0] / 1e6))  # the schedule went on
     assert state.moments["table_in.weight/step"] >= 1.5 * len(rows)  # and so did Adam
+
+
+@pytest.mark.parametrize("threads", [1, 2], ids=["in turn", "updating beside play"])
+def test_ctrl_c_in_the_middle_of_a_rollout_saves_the_run(command, tmp_path, monkeypatch, threads):
+    step, calls = Arena.step_wait, itertools.count()
+
+    def interrupted(arena):
+        if next(calls) == 100:
+            signal.raise_signal(signal.SIGINT)
+        return step(arena)
+
+    monkeypatch.setattr(Arena, "step_wait", interrupted)
+    status, _, err = command("ppo", *SMALL, "--rollout", 1024, "--threads", threads, "--out", "run")
+    assert status == 130 and "--resume" in err
+    assert 2048 <= RunState.load(tmp_path / "run", snapshots=0).steps < 3200
 
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole(command, tmp_path, monkeypatch):

@@ -110,9 +110,11 @@ class TurnBasedPPO(MaskablePPO):
     ) -> bool:
         callback.on_rollout_start()
         self._go_on = callback.on_step
+        if not self._go_on():  # the rollout ahead may have been cut short, and cannot be built on
+            return False
         self._collector.follow(self.policy)
         rollout, self._ahead = self._ahead or self._collect(), None
-        if rollout is None or not self._go_on():
+        if rollout is None:
             return False
         self.rollout_buffer = rollout  # type: ignore[assignment]
         self.num_timesteps += rollout.added
