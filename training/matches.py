@@ -55,6 +55,12 @@ def deal_roots(seed: int, rules: Rules, matches: int) -> np.ndarray:
     return rng.integers(2**64, size=-(-matches // rules.num_players), dtype=np.uint64)
 
 
+def shares_of_the_win(rewards: np.ndarray, seated: np.ndarray | bool = True) -> np.ndarray:
+    """By match and seat, from the engine's `win` rewards, which are negative only for losers."""
+    won = (rewards >= 0) & seated
+    return won / won.sum(axis=1, keepdims=True)
+
+
 def play_shard(sets: Sets, threads: int = 1) -> Outcome:
     """Every match that is started is played to its end."""
     count, size = len(sets.roots), sets.rules.num_players
@@ -66,8 +72,7 @@ def play_shard(sets: Sets, threads: int = 1) -> Outcome:
     runner.seed(np.repeat(sets.roots, size))
     runner.reset()
     end = runner.step(np.full(runner.count, PASS))
-    won = end.scores == end.scores.min(axis=1, keepdims=True)
-    by_seat = won / won.sum(axis=1, keepdims=True), end.round_points, end.races_lost
+    by_seat = shares_of_the_win(end.rewards), end.round_points, end.races_lost
     shares, points, races = (
         x.reshape(count, size, size)[:, turn, (seat + turn) % size] for x in by_seat
     )

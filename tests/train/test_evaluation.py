@@ -39,6 +39,12 @@ def test_an_agent_against_itself_gets_exactly_its_share_of_everything():
     assert result.win_rate_ci[0] < 1 / 5 < result.win_rate_ci[1]
 
 
+def test_ties_share_the_win_and_empty_seats_get_none():
+    rewards = np.array([[1, -0.5, -0.5, 0], [0.25, -0.5, 0.25, 0], [0, 0, 0, 0]])
+    shares = matches.shares_of_the_win(rewards, np.arange(4) < 3)
+    assert shares.tolist() == [[1, 0, 0, 0], [0.5, 0, 0.5, 0], [1 / 3, 1 / 3, 1 / 3, 0]]
+
+
 def test_every_match_is_counted_however_long():
     result = evaluate("random", "random", matches=40, max_turns=7, max_rounds=2, target_score=9999)
     assert (result.matches, result.rounds, result.blocked_rounds) == (40, 80, 1)

@@ -11,7 +11,8 @@ from spoons_env.bots import Policy
 from spoons_env.engine.state import GAME
 from training.config import TrainConfig
 from training.learner import league
-from training.learner.shaping import prospects, shares_of_the_win
+from training.learner.shaping import prospects
+from training.matches import shares_of_the_win
 from training.network import Network
 from training.policies import NetworkPolicy
 from training.vec_env import BatchVecEnv
@@ -75,7 +76,7 @@ class Arena(BatchVecEnv):
         rewards = np.zeros(self._lineups.shape, np.float32)
         if len(rows := np.flatnonzero(step.round_over)):
             seated, done, scores = self._seated[rows], step.done[rows], step.scores[rows]
-            share = shares_of_the_win(scores, seated)
+            share = shares_of_the_win(step.rewards[rows], seated)
             chance = np.where(done[:, None], share, prospects(scores, seated, self._estimate)[0])
             rewards[rows] = (chance - self._chance[rows]) / self.stakes[rows]
             counted = done & self._measured[rows]

@@ -18,9 +18,3 @@ def prospects(
         to_go = np.maximum(TARGET - scores.max(axis=1, keepdims=True), 0)
         chances = softmax(np.where(seated, -scores / (30 + 0.2 * to_go), -np.inf), axis=1)
     return chances, stakes
-
-
-def shares_of_the_win(scores: np.ndarray, seated: np.ndarray) -> np.ndarray:
-    totals = np.where(seated, scores, np.inf)
-    lowest = totals == totals.min(axis=1, keepdims=True)
-    return lowest / lowest.sum(axis=1, keepdims=True)
