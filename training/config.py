@@ -53,6 +53,10 @@ class TrainConfig:
     """The weight of predicting the neighbours' hands as a side task."""
     win_chance: Literal["fitted", "rough"] = "fitted"
     """The estimate of the chance to win whose change is a round's reward."""
+    stall_cost: float = 0.0
+    """Taken from the reward for each play held back with over 12 cards, or after turn 200."""
+    stall_share: float = 1.0
+    """The share of the run, at its end, in which stalling costs."""
     learn_race: bool = False
     """Learn to pick spoons, which pays only against a habit. Otherwise pick at random."""
 

@@ -12,7 +12,7 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 import training
-from spoons_env import LAYOUT, Batch, Phase, bots
+from spoons_env import LAYOUT, Batch, Phase, actions, bots
 from training.choice import Choice
 from training.config import TrainConfig
 from training.evaluation import evaluate
@@ -22,7 +22,8 @@ from training.learner import league
 from training.learner.arena import Arena
 from training.learner.buffer import ChainBuffer, Inputs
 from training.learner.policy import SpoonsPolicy
-from training.learner.run import first_network
+from training.learner.run import Run, first_network
+from training.learner.shaping import stalls
 
 ID = "spoons_env:Spoons-v0"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -143,6 +144,48 @@ def test_advantages_follow_each_seats_own_chain_across_updates():
     assert buffer.returns.tolist() == [-8, 20 + 0.5 * (8 - 20), 8]
     (part,) = buffer.get(3)  # the inputs were carried over with their decisions
     assert part.observations.hidden.tolist() == part.old_values.tolist()
+
+
+def test_a_cost_falls_on_its_decision_and_those_before_it():
+    buffer, step = ChainBuffer(8, 1, 1, 0.5, "cpu"), Batch(1, 0).reset()
+    zero = np.zeros(1, int)
+    inputs = Inputs(decisions(step.observation, step.action_mask), zero, zero)
+    for cost in (0, 2, 0, 8):
+        buffer.add(zero, zero, inputs, zero, zero, zero, cost)
+    buffer.end_rounds(np.array([True]), np.array([[16]]))
+    buffer.finish()
+    assert buffer.returns.tolist() == [0, -2 + 0.5 * 4, 0.5 * 8, 16 - 8]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "other", "held", "turns", "expected"),
+    [
+        ("show 5H", "play 5H", 12, 200, False),
+        ("show 5H", "play 5H", 13, 0, True),
+        ("show 5H", "play 5H", 1, 201, True),
+        ("draw", "play 8C", 13, 0, True),
+        ("draw", "draw", 13, 201, False),
+        ("play 5H", "show 5H", 13, 201, False),
+    ],
+)
+def test_what_counts_as_stalling(chosen, other, held, turns, expected):
+    mask = np.zeros((1, 131), np.int8)
+    mask[0, [actions.parse(chosen), actions.parse(other)]] = 1
+    assert stalls(np.array([actions.parse(chosen)]), mask, held, turns).tolist() == [expected]
+
+
+def test_stalling_costs_only_in_the_last_part_of_a_run(tmp_path):
+    def mean_return(progress):
+        settings = {"num_envs": 8, "rollout": 800, "threads": 1, "opponents": ("random",)}
+        config = TrainConfig(steps=800, out=tmp_path, stall_cost=100, stall_share=0.25, **settings)
+        model = Run(config, None).model
+        model.network.terms_out.bias.data.zero_()  # so that it often holds back
+        model.follow_schedules(progress)
+        model.arena.reset()
+        model._collector.follow(model.policy)
+        return model._collector.collect(800, lambda: True).returns.mean()
+
+    assert abs(mean_return(0.74)) < 1 and mean_return(0.75) < -3
 
 
 def test_shaped_rewards_add_up_to_the_result_of_the_match():

@@ -94,6 +94,7 @@ class TurnBasedPPO(MaskablePPO):
         rate = config.learning_rate + progress * (config.final_learning_rate - config.learning_rate)
         self.lr_schedule = FloatSchedule(rate)
         self.policy.entropy = config.entropy + progress * (config.final_entropy - config.entropy)
+        self._collector.stall_cost = config.stall_cost * (progress >= 1 - config.stall_share)
 
         if config.init is None:
             # Steeply at first, then with a long tail that steadies what the rewards change.

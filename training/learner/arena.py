@@ -11,7 +11,7 @@ from spoons_env.bots import Policy
 from spoons_env.engine.state import GAME
 from training.config import TrainConfig
 from training.learner import league
-from training.learner.shaping import prospects
+from training.learner.shaping import prospects, stalls
 from training.matches import shares_of_the_win
 from training.network import Network
 from training.policies import NetworkPolicy
@@ -83,6 +83,12 @@ class Arena(BatchVecEnv):
             self.results += counted.sum(), counted @ share[:, 0], counted @ (1 / seated.sum(axis=1))
             self._begin_rounds(step, rows)
         return self._take(step), rewards, step.round_over, []
+
+    def stalling(self, rows: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Which of these rows' actions, not yet taken, would stall."""
+        public, step = self.games.view(GAME)["public"], self.now
+        held = public["hand_sizes"][rows, step.seat[rows]]
+        return stalls(actions, step.action_mask[rows], held, public["turns"][rows])
 
     def action_masks(self) -> np.ndarray:
         return self.now.action_mask

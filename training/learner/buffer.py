@@ -32,15 +32,20 @@ class Inputs(NamedTuple):
 
 @kernel
 def _advantages(
-    following: np.ndarray, rewards: np.ndarray, values: np.ndarray, lam: float, out: np.ndarray
+    following: np.ndarray,
+    rewards: np.ndarray,
+    costs: np.ndarray,
+    values: np.ndarray,
+    lam: float,
+    out: np.ndarray,
 ) -> None:
     """Undiscounted GAE. A decision that is still open keeps an advantage of 0."""
     for index in range(len(out) - 1, -1, -1):
         after = following[index]
         if after != _NONE:
-            out[index] = values[after] - values[index] + lam * out[after]
+            out[index] = values[after] - costs[index] - values[index] + lam * out[after]
         elif not np.isnan(rewards[index]):
-            out[index] = rewards[index] - values[index]
+            out[index] = rewards[index] - costs[index] - values[index]
 
 
 class ChainBuffer:
@@ -56,7 +61,7 @@ class ChainBuffer:
         self.gae_lambda, self._device = gae_lambda, device
         self._inputs: list[Inputs] = []
         self._actions = np.zeros(size, np.int64)
-        self._log_probs, self._values, self._rewards = np.zeros((3, size), np.float32)
+        self._log_probs, self._values, self._rewards, self._costs = np.zeros((4, size), np.float32)
         self._following = np.zeros(size, np.int64)
         self._open = np.full((games, seats), _NONE)
         self._size = self.added = 0
@@ -66,7 +71,8 @@ class ChainBuffer:
         return self._size - int((self._open != _NONE).sum())
 
     def _stores(self) -> tuple[np.ndarray, ...]:
-        return self._actions, self._log_probs, self._values, self._rewards, self._following
+        numbers = self._log_probs, self._values, self._rewards, self._costs
+        return self._actions, self._following, *numbers
 
     def start_after(self, last: "ChainBuffer") -> None:
         still_open = last._open != _NONE
@@ -86,11 +92,12 @@ class ChainBuffer:
         actions: np.ndarray,
         log_probs: np.ndarray,
         values: np.ndarray,
+        costs: np.ndarray | float = 0.0,
     ) -> None:
         new = slice(self._size, self._size + len(games))
         self._inputs.append(inputs)
         self._actions[new], self._log_probs[new], self._values[new] = actions, log_probs, values
-        self._rewards[new], self._following[new] = np.nan, _NONE
+        self._rewards[new], self._costs[new], self._following[new] = np.nan, costs, _NONE
         indices, before = np.arange(new.start, new.stop), self._open[games, seats]
         self._following[before[before != _NONE]] = indices[before != _NONE]
         self._open[games, seats] = indices
@@ -104,7 +111,9 @@ class ChainBuffer:
     def finish(self) -> None:
         size, self._inputs = self._size, [Inputs.join(self._inputs)]
         advantages = np.zeros(size, np.float32)
-        _advantages(self._following, self._rewards, self._values, self.gae_lambda, advantages)
+        _advantages(
+            self._following, self._rewards, self._costs, self._values, self.gae_lambda, advantages
+        )
         self._rows = np.flatnonzero(
             (self._following[:size] != _NONE) | ~np.isnan(self._rewards[:size])
         )

@@ -25,7 +25,7 @@ class Collector:
         self, config: TrainConfig, arena: Arena, actor: SpoonsPolicy, teacher: Policy
     ) -> None:
         self._arena, self._actor, self._teacher = arena, actor, teacher
-        self._learns_race = config.learn_race
+        self._learns_race, self.stall_cost = config.learn_race, 0.0
         for frozen in arena.frozen.values():
             frozen.to(actor.device)
         shape = config.rollout, config.num_envs, max(config.players), config.gae_lambda
@@ -62,7 +62,8 @@ class Collector:
             inputs = self._inputs(rows)
             chosen, values, logs = (output.cpu().numpy() for output in actor(inputs))
             actions[rows] = chosen
-            self._chains.add(rows, step.seat[rows], inputs, chosen, logs, values)
+            costs = self.stall_cost * arena.stalling(rows, chosen)
+            self._chains.add(rows, step.seat[rows], inputs, chosen, logs, values, costs)
         return actions
 
     def collect(self, decisions: int, go_on: Callable[[], bool]) -> ChainBuffer | None:

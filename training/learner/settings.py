@@ -29,6 +29,8 @@ _REAL = {
     "minutes": (0.001, 10**6),
     "belief_weight": (0, 100),
     "imitation": (0, 100),
+    "stall_cost": (0, 100),
+    "stall_share": (0, 1),
     "value_weight": (0, 1000),
     "temperature": (0.001, 100),
     "imitation_share": (0.001, 1),
