@@ -185,6 +185,14 @@ def test_a_stored_run_of_format_1_plays_as_it_did_and_resumes(command, tmp_path)
     assert torch.equal(new.snapshots[2].table_in.weight, old.snapshots[2].table_in.weight)
 
 
+def test_resuming_a_finished_run_trains_no_more_and_reports_no_time_split(command, tmp_path):
+    assert "(environment " in command("ppo", *SMALL, "--steps", 300, "--out", "run")[2]
+    before = progress(tmp_path / "run")
+    status, _, said = command("ppo", "--resume", "run")
+    assert status == 0 and f"{before[-1, 0]:,.0f} steps in" in said and "environment" not in said
+    assert np.array_equal(progress(tmp_path / "run"), before)
+
+
 def test_a_run_that_lost_its_matches_can_be_extended_without_imitation(
     command, tmp_path, monkeypatch
 ):

@@ -140,13 +140,13 @@ class Run(BaseCallback):
         )
 
     def time_split(self) -> str:
-        total = sum(self.model.seconds.values()) or 1
-        split = ", ".join(f"{name} {s / total:.0%}" for name, s in self.model.seconds.items())
-        beaten = progress.seconds_to_beat(self.state.rows)
-        text = f"{self.state.steps:,} steps in {self.state.seconds / 60:.1f} minutes ({split})."
-        return text + (
-            f" Ahead of its opponents after {beaten / 60:.1f} minutes." if beaten else ""
-        )
+        text = f"{self.state.steps:,} steps in {self.state.seconds / 60:.1f} minutes"
+        if total := sum(self.model.seconds.values()):  # none if it was resumed with nothing left
+            split = ", ".join(f"{name} {s / total:.0%}" for name, s in self.model.seconds.items())
+            text += f" ({split})"
+        if beaten := progress.seconds_to_beat(self.state.rows):
+            text += f". Ahead of its opponents after {beaten / 60:.1f} minutes"
+        return text + "."
 
     def learn(self, show_bar: bool) -> None:
         self.save()
