@@ -26,3 +26,19 @@ def command(monkeypatch, capsys, tmp_path):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def parsed(command, monkeypatch):
+    """The options that a command would run with, by name."""
+    from training import _cli
+
+    def parse(name, *args):
+        given, real = [], _cli.command
+        with monkeypatch.context() as patch:
+            patch.setattr(_cli, "command", lambda kind, _, name: real(kind, given.append, name))
+            status, _, err = command(name, *args)
+        assert status == 0, err
+        return vars(given[0])
+
+    return parse
