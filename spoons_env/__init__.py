@@ -3,14 +3,15 @@
 import gymnasium
 import pettingzoo
 
-from spoons_env import actions, bots, cards, events, records, spoons_v0
-from spoons_env.batch import Batch, Step
+from spoons_env import actions, bots, cards, events, features, records, spoons_v0
+from spoons_env.batch import Batch, Step, Trajectories, Transitions, play
 from spoons_env.game import Game, IllegalAction
 from spoons_env.layout import LAYOUT
-from spoons_env.rules import Phase, Rules
+from spoons_env.rules import ENV_VERSION, Phase, Rules
 from spoons_env.view import Table, View
 
 __all__ = [
+    "ENV_VERSION",
     "LAYOUT",
     "Batch",
     "Game",
@@ -19,11 +20,15 @@ __all__ = [
     "Rules",
     "Step",
     "Table",
+    "Trajectories",
+    "Transitions",
     "View",
     "actions",
     "bots",
     "cards",
     "events",
+    "features",
+    "play",
     "records",
     "spoons_v0",
 ]

@@ -53,6 +53,12 @@ class _Chronicle:
             set_up.start(self._state, self._journal, seed)
             self._read_journal()
 
+    def copy(self) -> "_Chronicle":
+        twin = copy.copy(self)
+        twin.events, twin._journal = self.events.copy(), self._journal.copy()
+        twin._state = self._state.copy()
+        return twin
+
     def _read_journal(self) -> None:
         journal = self._journal.view(JOURNAL)[0]
         for actor, kind, value, count in journal["rows"][: journal["count"]].tolist():
@@ -133,6 +139,18 @@ class Game:
         return game
 
     @classmethod
+    def positions(cls, record: Mapping[str, Any]) -> Iterator["Game"]:
+        """An independent game for each position of a record: as dealt, and after each move."""
+        cls.replay(record)  # so that a faulty record is refused now, and not half-way
+
+        def each() -> Iterator["Game"]:
+            for game in cls._replaying(record):
+                game._events()  # or each copy would work its history out from the start
+                yield game.clone()
+
+        return each()
+
+    @classmethod
     def _replaying(cls, record: Mapping[str, Any]) -> Iterator["Game"]:
         """Yields one game again and again: as it was dealt, and after each move."""
         rules, seed, set_up, moves = records.decode(record)
@@ -191,6 +209,10 @@ class Game:
         self._chronicle = self._chronicle or _Chronicle(self)
         return self._chronicle.catch_up(self._moves)
 
+    def events(self) -> tuple[Event, ...]:
+        """Every event, with those that only one seat saw. Like `reveal`, it is not for players."""
+        return tuple(self._events())
+
     def history(self, seat: int) -> tuple[Event, ...]:
         """The events that the seat has seen, oldest first."""
         seat = self._seat(seat)
@@ -209,6 +231,7 @@ class Game:
         twin = type(self).__new__(type(self))
         twin._hold(self._rules, self._state.copy(), self._origin)
         twin._moves = copy.copy(self._moves)
+        twin._chronicle = self._chronicle and self._chronicle.copy()
         return twin
 
     __copy__ = clone

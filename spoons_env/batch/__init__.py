@@ -2,5 +2,8 @@
 
 from spoons_env.batch.api import Batch
 from spoons_env.batch.lanes import Step
+from spoons_env.batch.playing import play
+from spoons_env.batch.trajectories import Trajectories
+from spoons_env.batch.transitions import Transitions
 
-__all__ = ["Batch", "Step"]
+__all__ = ["Batch", "Step", "Trajectories", "Transitions", "play"]

@@ -5,16 +5,22 @@ import numpy as np
 from spoons_env._compile import compiled, inlined, kernel
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.batch.lanes import (
+    AT_ONCE,
     CALLER,
+    FINISHED,
     FOR_CALLER,
     FOR_POLICY,
     LANE,
+    NEVER,
     PLAN,
     TO_RUN,
     TO_START,
     Lane,
     Plan,
+    Posed,
+    Results,
 )
+from spoons_env.batch.starting import TABLE_SIZE, open_lane
 from spoons_env.batch.threads import claim
 from spoons_env.bots.decide import ASKED, SETTINGS, decide
 from spoons_env.engine.bits import has, lowest
@@ -27,27 +33,25 @@ from spoons_env.engine.scoring import write_rewards
 from spoons_env.engine.state import GAME, OVER, SEATS, Array, Journal, State, players, seat_after
 from spoons_env.engine.streams import derive, episode_seed
 from spoons_env.engine.vectors import fence, prefetch, stream_four
-from spoons_env.events import PRIVATE
+from spoons_env.events import PRIVATE, Event
 from spoons_env.layout import OBSERVATION_SIZE
 
 Arrays = tuple[Array, ...]
 _PRIVATE = sum(1 << kind for kind in PRIVATE)
-_TABLE_SIZE = -1  # the index from which an episode's seed derives its table size
+_ACTOR, _KIND = Event._fields.index("actor"), Event._fields.index("kind")
 _NO_ACTION = -1
 _GAME_BYTES, _ROW_BYTES, _LINE = GAME.itemsize, 4 * OBSERVATION_SIZE, 64
 
 
 @compiled
-def _start(game: State, lane: Lane, plan: Plan, journal: Journal) -> None:
+def _start(game: State, lane: Lane, plan: Plan, pools: Array, journal: Journal) -> None:
     seed = episode_seed(lane["root"], lane["episode"])
-    choice = derive(seed, _TABLE_SIZE) % np.uint64(plan["choices"])
-    game["public"]["rules"]["num_players"] = plan["table_sizes"][choice]
+    if plan["choices"]:
+        choice = derive(seed, TABLE_SIZE) % np.uint64(plan["choices"])
+        game["public"]["rules"]["num_players"] = plan["table_sizes"][choice]
     begin_match(game, seed)
     deal(game, journal)
-    lane["episode"] += 1
-    lane["started"] += 1
-    lane["asked"] = lane["trail_size"] = 0
-    lane["unseen"] = True
+    open_lane(lane, pools)
 
 
 @compiled
@@ -56,7 +60,7 @@ def _file_events(journal: Journal, count: int, rings: Array, totals: Array) -> N
     for index in range(journal["count"]):
         event = journal["rows"][index]
         for seat in range(count):
-            if event[0] == seat or not has(_PRIVATE, event[1]):
+            if event[_ACTOR] == seat or not has(_PRIVATE, event[_KIND]):
                 place = totals[seat] % rings.shape[1]
                 for column in range(4):
                     rings[seat, place, column] = event[column]
@@ -73,18 +77,16 @@ def _write_history(ring: Array, total: int, out: Array) -> None:
 
 
 @inlined
-def _report(game: State, plan: Plan, row: int, results: Arrays) -> None:
+def _report(game: State, plan: Plan, row: int, out: Results) -> None:
     """What has happened since the last step. The arrays start as zeros."""
-    rewards, done, round_over, rounds, points, blocked, races_lost, _ = results
     tally = game["tally"]
     if tally["rounds"] or tally["races"]:
-        write_rewards(game, plan["reward"], rewards[row])
-        done[row] = game["public"]["phase"] == OVER
-        round_over[row] = tally["rounds"] > 0
-        rounds[row], blocked[row] = tally["rounds"], tally["blocked"]
+        write_rewards(game, plan["reward"], out.rewards[row])
+        out.round_over[row] = tally["rounds"] > 0
+        out.rounds[row], out.blocked[row] = tally["rounds"], tally["blocked"]
         for seat in range(players(game["public"])):
-            points[row, seat] = tally["points"][seat]
-            races_lost[row, seat] = tally["races_lost"][seat]
+            out.round_points[row, seat] = tally["points"][seat]
+            out.races_lost[row, seat] = tally["races_lost"][seat]
         clear_tally(game)
 
 
@@ -95,23 +97,41 @@ def _write_scores(game: State, scores: Array) -> None:
 
 
 @inlined
-def _pose(game: State, lane: Lane, seat: int, row: int, choices: Arrays, draft: Array) -> None:
+def _pose(game: State, lane: Lane, seat: int, row: int, out: Posed, draft: Array) -> None:
     """Put a seat's choice to whoever must make it. At the end it has only PASS."""
-    observation, mask, seat_out, phase, first, seats, _, _ = choices
     public, hand = game["public"], game["hands"][seat]
     legal = (0, 0, MAY_PASS) if public["phase"] == OVER else legal_for(public, hand[0])
     lane["legal"][0], lane["legal"][1], lane["legal"][2] = legal
-    write_observation(public, hand, seat, draft if len(draft) else observation[row])
+    write_observation(public, hand, seat, draft if len(draft) else out.observation[row])
     if len(draft):
         for at in range(0, OBSERVATION_SIZE, 4):
-            stream_four(draft, observation[row], at)
-    write_mask(legal, mask[row])
-    seat_out[row], phase[row] = seat, public["phase"]
-    first[row] = not has(lane["asked"], seat)
+            stream_four(draft, out.observation[row], at)
+    write_mask(legal, out.action_mask[row])
+    out.seat[row], out.phase[row] = seat, public["phase"]
+    out.first[row] = not has(lane["asked"], seat)
     lane["seat"] = seat
-    lane["asked"] |= 1 << seat
     for place in range(SEATS):
-        seats[row, place] = seat_after(public, seat, place) if place < players(public) else -1
+        out.seats[row, place] = seat_after(public, seat, place) if place < players(public) else -1
+
+
+@inlined
+def _recall(rings: Array, totals: Array, seat: int, row: int, out: Posed) -> None:
+    out.history_total[row] = totals[row, seat]
+    _write_history(rings[row, seat], totals[row, seat], out.history[row])
+
+
+@kernel
+def pose_again(
+    raw_games: Array, raw_lanes: Array, rings: Array, totals: Array, choices: Arrays, scores: Array
+) -> None:
+    """The choices that are due, from the games themselves."""
+    games, lanes, posed = raw_games.view(GAME), raw_lanes.view(LANE), Posed(*choices)
+    for row in range(len(games)):
+        seat = int(np.int64(lanes[row]["seat"]))
+        _pose(games[row], lanes[row], seat, row, posed, posed.observation[row, :0])
+        _write_scores(games[row], scores[row])
+        if totals.shape[1]:
+            _recall(rings, totals, seat, row, posed)
 
 
 @inlined
@@ -155,6 +175,7 @@ def advance(
     raw_games: Array,
     raw_lanes: Array,
     raw_bots: Array,
+    pools: Array,
     raw_plan: Array,
     raw_journal: Array,
     rings: Array,
@@ -166,7 +187,7 @@ def advance(
     thread: int,
     actions: Array,
     choices: Arrays,
-    results: Arrays,
+    outcomes: Arrays,
 ) -> int:
     """Apply each row's checked action and run on. Returns how many rows are not yet through.
 
@@ -176,22 +197,23 @@ def advance(
     """
     games, lanes, bots = raw_games.view(GAME), raw_lanes.view(LANE), raw_bots.view(SETTINGS)
     plan, journal = raw_plan.view(PLAN)[0], raw_journal.view(JOURNAL)[0]
-    done, scores = results[1], results[7]
+    posed, results = Posed(*choices), Results(*outcomes)
     waiting = 0
     at, end = claim(tickets, thread, len(rows))
     while at < end:
         row = rows[at]
         at, end = (at + 1, end) if at + 1 < end else claim(tickets, thread, len(rows))
-        _fetch_third(choices[0], draft, row + 1, 0)
+        _fetch_third(posed.observation, draft, row + 1, 0)
         game: State = games[row]
         lane: Lane = lanes[row]
         public, status = game["public"], lane["status"]
         seat = int(np.int64(lane["seat"]))
         action = actions[row] if status >= FOR_CALLER and public["phase"] != OVER else _NO_ACTION
         lane["unseen"] &= status != FOR_CALLER
+        lane["asked"] |= (status >= FOR_CALLER) << seat
         while True:
             if status == TO_START:
-                _start(game, lane, plan, journal)
+                _start(game, lane, plan, pools, journal)
                 for other in range(totals.shape[1]):
                     totals[row, other] = 0
             elif action != _NO_ACTION:
@@ -200,7 +222,7 @@ def advance(
                     trails[row, lane["trail_size"]] = action * SEATS + seat
                     lane["trail_size"] += 1
             status = TO_RUN
-            _fetch_third(choices[0], draft, row + 1, 1)
+            _fetch_third(posed.observation, draft, row + 1, 1)
             if journal["count"]:
                 _file_events(journal, players(public), rings[row], totals[row])
             if trails.shape[1] and lane["trail_size"] == trails.shape[1]:
@@ -216,24 +238,24 @@ def advance(
             else:
                 seat = _callers_seat(lane, players(public))
             status = FOR_CALLER
-            if not done[row]:
-                _write_scores(game, scores[row])
+            if not results.done[row]:
+                _write_scores(game, results.scores[row])
             if lane["unseen"]:
                 break
             _report(game, plan, row, results)
             if public["phase"] == OVER:
-                status = TO_START
-            if status == FOR_CALLER or not plan["restart"]:
+                results.done[row] = True
+                status = FINISHED if plan["restart"] == NEVER else TO_START
+            if status == FOR_CALLER or plan["restart"] != AT_ONCE:
                 break
         lane["status"] = status
         _fetch_row(raw_games, row + 1, _GAME_BYTES)
-        _fetch_row(choices[1], row + 1, NUM_ACTIONS)
+        _fetch_row(posed.action_mask, row + 1, NUM_ACTIONS)
         waiting += (status == FOR_POLICY) | (status == TO_RUN)
         if status != TO_RUN:
-            _pose(game, lane, seat, row, choices, draft)
-            _fetch_third(choices[0], draft, row + 1, 2)
+            _pose(game, lane, seat, row, posed, draft)
+            _fetch_third(posed.observation, draft, row + 1, 2)
             if journal["wanted"]:
-                choices[7][row] = totals[row, seat]
-                _write_history(rings[row, seat], totals[row, seat], choices[6][row])
+                _recall(rings, totals, seat, row, posed)
     fence()
     return waiting

@@ -5,16 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from spoons_env._checks import listed, seed_or_random, whole
+from spoons_env._checks import flag, seed_or_random, whole
 from spoons_env.actions import PASS
-from spoons_env.batch.askers import Asker, BatchAsker, asker_for
-from spoons_env.batch.lanes import Step
+from spoons_env.batch import saving
+from spoons_env.batch.askers import Asker, asker_for
+from spoons_env.batch.lanes import AT_ONCE, NEVER, Step
 from spoons_env.batch.runner import Runner
 from spoons_env.bots import Policy
 from spoons_env.engine.bits import card_counts
 from spoons_env.engine.state import GAME, OVER
 from spoons_env.game import Game
+from spoons_env.rules import Rules
+from spoons_env.view import View
 
+Lineup = Sequence[Policy | str | None]
+Seeds = int | Sequence[int] | np.ndarray | None
 _ADVISERS_KEPT = 16
 
 
@@ -22,35 +27,37 @@ class Batch:
     """Games that run on until one of the caller's seats has a real choice, and restart at once.
 
     `players` has a policy for each seat of the largest table, or None where the caller plays.
-    `mode` is how networks choose: "sampled" or "greedy". Other keywords are fields of `Rules`, and
-    `num_players` may be a list, drawn from for each episode.
+    It, `seed` and `rules` may each be a list with one for every game. Without `restart`, a
+    finished game stays finished. `mode` is how networks choose: "sampled" or "greedy". Other
+    keywords are fields of `Rules`, and `num_players` may be a list, drawn from for each episode.
     """
 
     def __init__(
         self,
         num_games: int,
-        seed: int | None = None,
-        players: Sequence[Policy | str | None] | None = None,
+        seed: Seeds = None,
+        players: Lineup | Sequence[Lineup] | None = None,
         history: int = 0,
         *,
         reward: str = "win",
         mode: str = "sampled",
         num_threads: int = 1,
-        **rules: Any,
+        restart: bool = True,
+        rules: Rules | Sequence[Rules] | None = None,
+        **rule_options: Any,
     ) -> None:
-        seed = seed_or_random(seed)
         runner = Runner(
-            num_games, rules, history=history, reward=reward, mode=mode, num_threads=num_threads
+            num_games,
+            rule_options,
+            rules=rules,
+            players=players,
+            history=history,
+            reward=reward,
+            mode=mode,
+            num_threads=num_threads,
+            restart=AT_ONCE if flag("restart", restart) else NEVER,
         )
-        if players is not None:
-            players = listed("players", players)
-            if len(players) != runner.width:
-                raise ValueError(
-                    f"players has {len(players)} entries for a table of {runner.width}. "
-                    "Give a policy or None for each seat, or change num_players."
-                )
-            runner.seat(players)
-        runner.seed_all(seed)
+        runner.seed(runner.roots(seed_or_random(None) if seed is None else seed))
         self._hold(runner)
 
     def _hold(self, runner: Runner) -> None:
@@ -66,16 +73,30 @@ class Batch:
     def __len__(self) -> int:
         return self._runner.count
 
-    def reset(self, seed: int | None = None) -> Step:
-        """Start every game's next episode; with a seed, the first episodes from that seed."""
+    def reset(self, seed: Seeds = None, *, start: Game | View | None = None) -> Step:
+        """Start every game's next episode; with a seed, the first episodes from that seed.
+
+        With `start`, each row begins as a copy of that `Game`, or its own sample of that `View`.
+        """
+        runner = self._runner
+        if start is not None:
+            runner.check_start(start)
         if seed is not None:
-            self._runner.seed_all(seed_or_random(seed))
-        return self._runner.for_caller(self._runner.reset())
+            runner.seed(runner.roots(seed))
+        return runner.for_caller(runner.reset() if start is None else runner.start_from(start))
 
     def step(self, actions: Any) -> Step:
         """Play an action in each game. If any is not legal, raise and change nothing."""
         runner = self._runner
         return runner.for_caller(runner.step(runner.checked(actions, replace_illegal=False)[0]))
+
+    def save(self) -> bytes:
+        """Every game, with its random streams and its events, but not the policies' memories."""
+        return saving.save(self._runner)
+
+    def restore(self, data: bytes) -> Step:
+        """Go back to what `save` returned, and give the choices that were then due."""
+        return self._runner.for_caller(saving.restore(self._runner, data))
 
     def hands(self) -> np.ndarray:
         """Card counts by game, absolute seat and card id. For critics: no seat may see these."""
@@ -90,7 +111,7 @@ class Batch:
     def suggest(self, policy: Policy | str) -> np.ndarray:
         """The action that a policy takes in each row. It draws on the acting seat's stream."""
         runner, asker = self._runner, self._adviser(policy)
-        step = runner.posed_again() if isinstance(asker, BatchAsker) else runner.started()
+        step = runner.posed_again() if asker.reads_step else runner.started()
         if asker.history > step.history.shape[1]:
             raise ValueError(f"That policy reads events. Use a batch with history={asker.history}.")
         actions = np.full(len(self), PASS)

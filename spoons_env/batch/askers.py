@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spoons_env import actions, bots
-from spoons_env._checks import brief, suggestion, whole
-from spoons_env.batch import choosing
-from spoons_env.batch.lanes import Step
+from spoons_env._checks import brief, whole
+from spoons_env.batch import choosing, starting
+from spoons_env.batch.lanes import LANE, Step
 from spoons_env.batch.threads import in_parts
-from spoons_env.bots import Choices, Policy, PolicyError
+from spoons_env.bots import Choices, Policy, PolicyError, Pool
 from spoons_env.bots.builtin import Bot
 from spoons_env.bots.decide import SETTINGS
+from spoons_env.bots.pools import check_policy, policy_name
 from spoons_env.bots.search import SCRATCH
 from spoons_env.engine.state import blank
 from spoons_env.game import refusal
@@ -23,13 +24,9 @@ if TYPE_CHECKING:
 MAX_HISTORY = 4096
 
 
-def policy_name(policy: object) -> str:
-    name = getattr(policy, "name", None)
-    return name if isinstance(name, str) else type(policy).__name__
-
-
 class Asker:
     history = 0
+    reads_step = False
 
     def __init__(self, policy: Any) -> None:
         self.policy = policy
@@ -103,17 +100,26 @@ class ViewAsker(Asker):
 
 
 class BatchAsker(Asker):
+    reads_step = True
+
     def __init__(self, policy: Any) -> None:
-        super().__init__(policy)
+        super().__init__(policy.fork() if hasattr(policy, "fork") else policy)
+        self._episodes: np.ndarray | None = None  # by slot, the last in which it was asked
         wanted = getattr(policy, "history", None)
         self.history = whole("A policy's history", 0 if wanted is None else wanted, 0, MAX_HISTORY)
 
     def choose(self, runner: "Runner", step: Step, rows: np.ndarray, out: np.ndarray) -> None:
+        slots, episodes = rows * runner.width + step.seat[rows], runner.lanes.view(LANE)["started"]
+        if self._episodes is None:
+            self._episodes = np.zeros(runner.count * runner.width, np.int64)
+        # A policy may also join in mid-game: as an adviser, or after a restore.
+        first = step.first[rows] | (self._episodes[slots] != episodes[rows])
+        self._episodes[slots] = episodes[rows]
         choices = Choices(
             step.observation[rows],
             step.action_mask[rows],
-            rows * runner.width + step.seat[rows],
-            step.first[rows],
+            slots,
+            first,
             step.seats[rows],
             step.history[rows, -self.history :] if self.history else None,
             step.history_total[rows] if self.history else None,
@@ -132,23 +138,32 @@ class BatchAsker(Asker):
             raise self.failure(runner, rows[bad], what)
 
 
+class PoolAsker(Asker):
+    """For advice. A seated pool's members are drawn inside the batched step."""
+
+    reads_step = True
+
+    def __init__(self, policy: Pool) -> None:
+        super().__init__(policy)
+        self._askers = [asker_for(member) for member in policy.members]
+        self._cumulative = np.append(np.cumsum(list(policy.members.values()))[:-1], 2.0)
+        self.history = max(asker.history for asker in self._askers)
+
+    def choose(self, runner: "Runner", step: Step, rows: np.ndarray, out: np.ndarray) -> None:
+        members = np.empty(runner.count, np.int64)
+        starting.draw_members(runner.lanes, self._cumulative, members)
+        for member in np.unique(members[rows]):
+            self._askers[member].choose(runner, step, rows[members[rows] == member], out)
+
+
 def asker_for(policy: Policy | str) -> Asker:
+    check_policy(policy)
     if isinstance(policy, str):
-        if policy not in bots.NAMES:
-            raise ValueError(
-                f"{brief(policy)} is not a bot.{suggestion(policy, bots.NAMES)} Name one of "
-                f"{', '.join(bots.NAMES)}, or for any other agent pass training.load(name)."
-            )
         policy = bots.make(policy)
-    if isinstance(policy, type):
-        raise ValueError(f"{policy.__name__} is a class. Pass an instance: {policy.__name__}().")
+    if isinstance(policy, Pool):
+        return PoolAsker(policy)
     if type(policy) is Bot and "act" not in vars(policy):
         return BotAsker(policy)
     if callable(getattr(policy, "probabilities", None)):
         return BatchAsker(policy)
-    if callable(getattr(policy, "act", None)):
-        return ViewAsker(policy)
-    raise ValueError(
-        f"{brief(policy)} is not a policy. Give a bot's name, or an object with "
-        "act(view, rng) or probabilities(choices)."
-    )
+    return ViewAsker(policy)

@@ -10,7 +10,6 @@ from spoons_env.batch.lanes import FOR_CALLER, LANE, Lane
 from spoons_env.bots.decide import SETTINGS, decide
 from spoons_env.bots.search import SCRATCH, search
 from spoons_env.engine.legal import Legal, is_legal, random_legal, write_mask
-from spoons_env.engine.observation import write_observation
 from spoons_env.engine.sampling import look
 from spoons_env.engine.state import GAME, Array
 from spoons_env.engine.streams import derive, next_bits, uniform
@@ -34,14 +33,6 @@ def write_masks(raw_lanes: Array, masks: Array) -> None:
     lanes = raw_lanes.view(LANE)
     for row in range(len(lanes)):
         write_mask(_waiting(lanes[row])[1], masks[row])
-
-
-@kernel
-def write_observations(raw_games: Array, raw_lanes: Array, observations: Array) -> None:
-    games, lanes = raw_games.view(GAME), raw_lanes.view(LANE)
-    for row in range(len(lanes)):
-        game, seat = games[row], _waiting(lanes[row])[0]
-        write_observation(game["public"], game["hands"][seat], seat, observations[row])
 
 
 @kernel

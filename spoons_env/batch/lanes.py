@@ -1,7 +1,8 @@
 """What a batch keeps beside each game, and what it hands back."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,8 +15,11 @@ Lane: TypeAlias = Any
 Plan: TypeAlias = Any
 
 # What a lane is waiting for.
-TO_START, TO_RUN, FOR_CALLER, FOR_POLICY = range(4)
-CALLER = -1  # in a line-up, in place of a policy's index
+TO_START, TO_RUN, FOR_CALLER, FOR_POLICY, FINISHED = range(5)
+# When a finished game restarts.
+AT_ONCE, NEXT_STEP, NEVER = range(3)
+# In a line-up, in place of a policy's index. The pools count downward.
+CALLER, FIRST_POOL = -1, -2
 
 LANE = record(
     ("root", "u8"),
@@ -25,12 +29,42 @@ LANE = record(
     ("trail_size", "i4"),
     ("status", "u1"),
     ("seat", "u1"),
-    ("asked", "u1"),  # the seats that have had a choice in this episode
+    ("asked", "u1"),  # the seats that have made a choice in this episode
     ("unseen", "?"),  # the caller has not had a step of this episode, so results must wait
-    ("lineup", "i2", SEATS),
+    ("seated", "i2", SEATS),
+    ("lineup", "i2", SEATS),  # the same, with a member drawn from each pool
 )
 
-PLAN = record(("table_sizes", "i8", 64), ("choices", "i8"), ("reward", "i8"), ("restart", "?"))
+PLAN = record(("table_sizes", "i8", 64), ("choices", "i8"), ("reward", "i8"), ("restart", "i8"))
+
+
+class Posed(NamedTuple):
+    """A step's choices. Kernels take it as a plain tuple, which is quicker to pass."""
+
+    observation: np.ndarray
+    action_mask: np.ndarray
+    seat: np.ndarray
+    phase: np.ndarray
+    first: np.ndarray
+    seats: np.ndarray
+    history: np.ndarray
+    history_total: np.ndarray
+
+
+class Results(NamedTuple):
+    """The rest of a step."""
+
+    rewards: np.ndarray
+    done: np.ndarray
+    round_over: np.ndarray
+    rounds: np.ndarray
+    round_points: np.ndarray
+    blocked: np.ndarray
+    races_lost: np.ndarray
+    scores: np.ndarray
+
+
+posed_of, results_of = attrgetter(*Posed._fields), attrgetter(*Results._fields)
 
 
 @dataclass(frozen=True, eq=False)

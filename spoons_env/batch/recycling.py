@@ -14,7 +14,7 @@ _LINE = 64
 class Recycler:
     """Memory is used again only when its array, and every view of that, is gone."""
 
-    def __init__(self, shape: tuple[int, ...], dtype: type) -> None:
+    def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
         self._shape, self._dtype = shape, dtype
         self._bytes = math.prod(shape) * np.dtype(dtype).itemsize
         self._lent: list[tuple[memoryview, weakref.ref[np.ndarray]]] = []

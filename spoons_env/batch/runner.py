@@ -1,35 +1,38 @@
-"""The machinery under `Batch`, the Gymnasium environments and the evaluator."""
+"""The machinery under `Batch` and the Gymnasium environments."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from spoons_env import actions as vocabulary
-from spoons_env._checks import listed, one_of, whole
-from spoons_env.batch import choosing
-from spoons_env.batch.advance import advance
-from spoons_env.batch.askers import MAX_HISTORY, Asker, asker_for
+from spoons_env._checks import MAX_SEED, brief, listed, one_of, whole
+from spoons_env.batch import choosing, starting
+from spoons_env.batch.advance import advance, pose_again
+from spoons_env.batch.askers import MAX_HISTORY
 from spoons_env.batch.lanes import (
-    CALLER,
     FOR_POLICY,
     LANE,
+    NEXT_STEP,
     PLAN,
     TO_RUN,
     TO_START,
     Step,
     StepMaker,
+    posed_of,
+    results_of,
 )
+from spoons_env.batch.seating import Seating
+from spoons_env.batch.tables import Tables
 from spoons_env.batch.threads import MAX_THREADS, new_tickets, together
-from spoons_env.bots import Policy
 from spoons_env.engine import entry
 from spoons_env.engine.journal import JOURNAL
+from spoons_env.engine.sampling import WORK
 from spoons_env.engine.scoring import REWARDS
-from spoons_env.engine.state import GAME, blank, new_games
-from spoons_env.game import IllegalAction, refusal
+from spoons_env.engine.state import GAME, SEATS, blank
+from spoons_env.game import Game, IllegalAction, refusal
 from spoons_env.layout import OBSERVATION_SIZE
-from spoons_env.rules import rules_from
 from spoons_env.setups import SetUp
 from spoons_env.view import View
 
@@ -49,38 +52,35 @@ class Runner:
         count: int,
         rule_options: Mapping[str, Any],
         *,
+        rules: object = None,
+        players: object = None,
         history: int = 0,
         reward: str = "win",
         mode: str = "sampled",
         num_threads: int = 1,
-        restart: bool = True,
+        restart: int = NEXT_STEP,
         keep_moves: bool = False,
     ) -> None:
-        """Without `restart`, a finished game shows its end, and restarts at the next step."""
         self.count = whole("The number of games", count, 1, MAX_GAMES)
         self.history = whole("history", history, 0, MAX_HISTORY)
         self.threads = whole("num_threads", num_threads, 1, MAX_THREADS)
         self.greedy = one_of("mode", mode, MODES) == "greedy"
-        sizes = rule_options.get("num_players", 4)
-        sizes = listed("num_players", sizes) if np.ndim(np.array(sizes, object)) else [sizes]
-        whole("The number of table sizes in num_players", len(sizes), 1, 64)
-        self.tables = [rules_from({**rule_options, "num_players": size}) for size in sizes]
-        self.width = max(rules.num_players for rules in self.tables)
+        self.tables = Tables(self.count, rules, rule_options)
+        self.width, sizes = int(self.tables.sizes.max()), self.tables.drawn_sizes
 
         self._plan = blank(PLAN)
         plan = self._plan.view(PLAN)[0]
         plan["table_sizes"][: len(sizes)], plan["choices"] = sizes, len(sizes)
         plan["reward"], plan["restart"] = REWARDS.index(one_of("reward", reward, REWARDS)), restart
         self._make_room_for_history(self.history)
-        self.games = new_games(self.tables[0], self.count)
+        self.games = self.tables.new_games()
         self.lanes = blank(LANE, self.count)
         self._steps = StepMaker(self.count, self.width)
         self.all_rows = np.arange(self.count)
-        self.moves: list[int] = []
-        """With `keep_moves`, those of the one game's episode, as `action * SEATS + seat`."""
+        self._moves: list[int] = []  # as `action * SEATS + seat`
         self._trails = np.zeros((self.count, _TRAIL if keep_moves else 0), np.int16)
         self.last: Step | None = None
-        self.seat([None] * self.width)
+        self.seat([None] * self.width if players is None else players)
 
     def _make_room_for_history(self, depth: int) -> None:
         if self.count * self.width * depth > MAX_HISTORY_ROWS:
@@ -88,71 +88,91 @@ class Runner:
                 f"{self.count:,} games of {self.width} seats with {depth:,} events each is over "
                 f"the limit of {MAX_HISTORY_ROWS:,} events. Use fewer games or less history."
             )
-        self._rings = np.zeros((self.count, self.width, depth, 4), np.int16)
-        self._totals = np.zeros((self.count, self.width if depth else 0), np.int64)
+        self.rings = np.zeros((self.count, self.width, depth, 4), np.int16)
+        self.totals = np.zeros((self.count, self.width if depth else 0), np.int64)
 
-    def seat(
-        self, players: Sequence[Policy | str | None], lineups: np.ndarray | None = None
-    ) -> None:
-        """Seat the players in order, or as each game's row of indices into them says."""
-        distinct = {p if isinstance(p, str) else id(p): p for p in players if p is not None}
-        self.askers = [asker_for(policy) for policy in distinct.values()]
-        keys = list(distinct)
-        indices = np.array(
-            [
-                CALLER if p is None else keys.index(p if isinstance(p, str) else id(p))
-                for p in players
-            ]
-        )
-        self.lanes.view(LANE)["lineup"][:, : self.width] = indices[
-            np.arange(self.width) if lineups is None else lineups
-        ]
-        self._bots = np.concatenate([asker.settings() for asker in self.askers or [Asker(None)]])
-        self._make_room_for_history(max([self.history, *(a.history for a in self.askers)]))
+    def seat(self, players: object) -> None:
+        self.seating = Seating(players, self.tables.sizes)
+        self.lanes.view(LANE)["seated"][:, : self.width] = self.seating.codes
+        self._make_room_for_history(max([self.history, *(a.history for a in self.seating.askers)]))
 
     def seed(self, roots: np.ndarray, rows: np.ndarray | None = None) -> None:
         """The next episode of each of these games is the first from its new root."""
         lanes, rows = self.lanes.view(LANE), self.all_rows if rows is None else rows
         lanes["root"][rows], lanes["episode"][rows] = roots, 0
 
-    def seed_all(self, seed: int) -> None:
+    def roots(self, seed: object) -> np.ndarray:
+        """From one seed for the batch, or from one for each game."""
         roots = np.empty(self.count, np.uint64)
-        choosing.spread_seed(np.uint64(seed), roots)
-        self.seed(roots)
+        if not (isinstance(seed, list | tuple | range) or np.ndim(seed)):  # type: ignore[arg-type]
+            choosing.spread_seed(np.uint64(whole("seed", seed, 0, MAX_SEED)), roots)
+        elif len(seeds := listed("seed", seed)) == self.count:
+            roots[:] = [whole("seed", each, 0, MAX_SEED) for each in seeds]
+        else:
+            raise ValueError(
+                f"Give one seed, or one for each of {self.count} games, not {len(seeds)}."
+            )
+        return roots
 
     def check_set_up(self, options: Mapping[str, Any]) -> SetUp:
-        set_ups = [SetUp.checked(rules, options) for rules in self.tables]
-        if set_ups[0].parts and len(set(self.tables)) > 1:
+        set_ups = [SetUp.checked(rules, options) for rules in self.tables.possible]
+        if set_ups[0].parts and len(set_ups) > 1:
             raise ValueError("A set-up needs one table size. Give num_players as one number.")
         return set_ups[0]
 
     def reset(self, set_up: SetUp | None = None, rows: np.ndarray | None = None) -> Step:
         """Start the next episode of these games. The others' rows repeat their last choice."""
-        step = self._steps.new(self._rings.shape[2])
-        if rows is not None:
-            last = self.posed_again()
-            for name in [*list(vars(step))[:8], "scores"]:
-                getattr(step, name)[:] = getattr(last, name)
-        return self.restart(step, self.all_rows if rows is None else rows, set_up)
+        if rows is None:
+            return self.restart(self._steps.new(self.rings.shape[2]), self.all_rows, set_up)
+        return self.restart(self.posed_again(), rows, set_up)
 
     def restart(self, step: Step, rows: np.ndarray, set_up: SetUp | None = None) -> Step:
         """As `reset`, writing into the rows of a step that exists."""
         self.last = None
-        self.moves = []
+        self._moves = []
         lanes, unused = self.lanes.view(LANE), np.zeros(self.count, np.int64)
         lanes["status"][rows] = TO_START
         if set_up is None or not set_up.parts:
             return self._run(step, rows, unused)
         for row in rows.tolist():
-            lane, journal = lanes[row], self._journal()
+            lane, journal, only = lanes[row], self._journal(), np.array([row])
             seed = entry.seed_of_episode(lane["root"], int(lane["episode"]))
             set_up.start(self.state(row), journal, seed)
-            lane["episode"] += 1
-            lane["started"] += 1
-            lane["status"], lane["asked"], lane["unseen"], lane["trail_size"] = TO_RUN, 0, True, 0
-            self._totals[row] = 0
-            self._advance(step, np.array([row]), unused, journal)
+            starting.open_lanes(self.lanes, only, self.seating.pools)
+            self.totals[row] = 0
+            self._advance(step, only, unused, journal)
         return self._run(step, rows[:0], unused, waiting=True)
+
+    def check_start(self, start: object) -> None:
+        if not isinstance(start, Game | View):
+            raise ValueError(f"start must be a Game or a View, not {brief(start)}.")
+        if (start if isinstance(start, View) else start.view(0)).phase == "over":
+            raise ValueError("That match is over. Start from a position that has a choice to make.")
+        if not self.tables.all_allow(start.rules):
+            raise ValueError(
+                f"That position is played under {start.rules}, and this batch is not. "
+                "Make the batch with rules=start.rules."
+            )
+
+    def start_from(self, start: Game | View) -> Step:
+        """It must have passed `check_start`."""
+        self.last, self._moves = None, []
+        self.totals[:] = 0
+        if isinstance(start, View):
+            work, stream = blank(WORK), np.zeros(1, np.uint64)
+            starting.sample_view(start._raw, self.games, self.lanes, work, stream)
+        else:
+            starting.copy_game(start._state, self.games, self.lanes)
+            for seat in range(start.rules.num_players if self.totals.size else 0):
+                seen, depth = np.array(start.history(seat)).reshape(-1, 4), self.rings.shape[2]
+                self.rings[:, seat, np.arange(len(seen))[-depth:] % depth] = seen[-depth:]
+                self.totals[:, seat] = len(seen)
+        starting.open_lanes(self.lanes, self.all_rows, self.seating.pools)
+        return self.run_on()
+
+    def run_on(self) -> Step:
+        """From games that have been put in place, to their next choices."""
+        return self.step(np.zeros(self.count, np.int64))
 
     def checked(self, actions: object, replace_illegal: bool) -> tuple[np.ndarray, np.ndarray]:
         """The actions to play and where they were replaced. A refusal changes nothing."""
@@ -185,7 +205,7 @@ class Runner:
 
     def step(self, checked_actions: np.ndarray) -> Step:
         self.last = None  # stays so if a policy fails part-way
-        step = self._steps.new(self._rings.shape[2])
+        step = self._steps.new(self.rings.shape[2])
         return self._run(step, self.all_rows, checked_actions)
 
     def started(self) -> Step:
@@ -194,7 +214,7 @@ class Runner:
         return self.last
 
     def _journal(self) -> np.ndarray:
-        if not self._totals.size:
+        if not self.totals.size:
             return entry.NO_JOURNAL
         journal = blank(JOURNAL)
         journal.view(JOURNAL)["wanted"] = 1
@@ -203,7 +223,6 @@ class Runner:
     def _advance(
         self, step: Step, rows: np.ndarray, actions: np.ndarray, journal: np.ndarray | None = None
     ) -> int:
-        arrays = tuple(vars(step).values())
         streams = self.count >= _ROWS_TO_STREAM and step.observation.ctypes.data % 16 == 0
         threads = max(min(self.threads, len(rows) // _ROWS_A_THREAD), 1)
         tickets = new_tickets(threads)
@@ -212,19 +231,20 @@ class Runner:
             return advance(
                 self.games,
                 self.lanes,
-                self._bots,
+                self.seating.bots,
+                self.seating.pools,
                 self._plan,
                 self._journal() if journal is None else journal,
-                self._rings,
-                self._totals,
+                self.rings,
+                self.totals,
                 self._trails,
                 np.empty(OBSERVATION_SIZE if streams else 0, np.float32),
                 rows,
                 tickets,
                 thread,
                 actions,
-                arrays[:8],
-                arrays[8:],
+                posed_of(step),
+                results_of(step),
             )
 
         return sum(together(work, threads))
@@ -239,7 +259,7 @@ class Runner:
             asked = np.flatnonzero(lanes["status"] == FOR_POLICY)
             players = lanes["lineup"][asked, lanes["seat"][asked]]
             for player in np.unique(players):
-                self.askers[player].choose(self, step, asked[players == player], actions)
+                self.seating.askers[player].choose(self, step, asked[players == player], actions)
             rows = np.flatnonzero((lanes["status"] == FOR_POLICY) | (lanes["status"] == TO_RUN))
         self._read_trail()
         self.last = step
@@ -248,8 +268,12 @@ class Runner:
     def _read_trail(self) -> None:
         if self._trails.size:
             lane = self.lanes.view(LANE)[0]
-            self.moves += self._trails[0, : lane["trail_size"]].tolist()
+            self._moves += self._trails[0, : lane["trail_size"]].tolist()
             lane["trail_size"] = 0
+
+    def moves_made(self) -> list[tuple[int, int]]:
+        """With `keep_moves`, the seats and actions of the one game's episode."""
+        return [(move % SEATS, move // SEATS) for move in self._moves]
 
     def for_caller(self, step: Step) -> Step:
         """The step, with no more history than the caller asked for."""
@@ -271,11 +295,11 @@ class Runner:
         return mask
 
     def posed_again(self) -> Step:
-        """The last step, with an observation and a mask that the caller cannot have changed."""
-        last = self.started()
-        observation = np.empty((self.count, OBSERVATION_SIZE), np.float32)
-        choosing.write_observations(self.games, self.lanes, observation)
-        return replace(last, observation=observation, action_mask=self.legal_mask())
+        """The choices that are due, whatever the caller has done to the last step's arrays."""
+        self.started()
+        step = self._steps.new(self.rings.shape[2])
+        pose_again(self.games, self.lanes, self.rings, self.totals, posed_of(step), step.scores)
+        return step
 
     def view(self, row: int) -> View:
         """What the seat that must choose knows."""

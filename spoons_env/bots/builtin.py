@@ -30,6 +30,8 @@ class Bot:
     def __init__(self, name: str, slip: float, attention: float, playouts: int) -> None:
         self.name = name
         self._searches = playouts > 0
+        # A search is better split by a batch's own threads, which also notice Ctrl-C sooner.
+        self.thread_safe = not self._searches
         self._settings = blank(decide.SETTINGS)
         self._settings.view(decide.SETTINGS)[0] = _BOTS[name][0], slip, attention, playouts, _TUNED
 

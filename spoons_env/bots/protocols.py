@@ -5,6 +5,7 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
+from spoons_env.bots.pools import Pool
 from spoons_env.view import View
 
 
@@ -33,12 +34,14 @@ class ViewPolicy(Protocol):
 
 
 class BatchPolicy(Protocol):
+    """One that also has `fork()` is asked by each batch for a copy with a memory of its own."""
+
     def probabilities(self, choices: Choices) -> np.ndarray:
         """One row of 131 for each choice. Weight on illegal actions is ignored."""
         ...
 
 
-Policy: TypeAlias = ViewPolicy | BatchPolicy
+Policy: TypeAlias = ViewPolicy | BatchPolicy | Pool
 
 
 class PolicyError(ValueError):

@@ -39,12 +39,16 @@ def hand_size(num_players: int) -> int:
 
 
 @compiled
-def seed_streams(game: State, seed: np.uint64) -> None:
-    secret = game["secret"]
-    secret["seed"] = seed
-    secret["chance"][0] = derive(seed, _CHANCE)
+def seed_seats(game: State, seed: np.uint64) -> None:
     for seat in range(SEATS):
-        secret["streams"][seat, 0] = derive(seed, _FIRST_SEAT + seat)
+        game["secret"]["streams"][seat, 0] = derive(seed, _FIRST_SEAT + seat)
+
+
+@compiled
+def seed_streams(game: State, seed: np.uint64) -> None:
+    game["secret"]["seed"] = seed
+    game["secret"]["chance"][0] = derive(seed, _CHANCE)
+    seed_seats(game, seed)
 
 
 @compiled

@@ -8,7 +8,6 @@ import numpy as np
 from spoons_env import actions
 from spoons_env.batch.lanes import Step
 from spoons_env.batch.runner import Runner
-from spoons_env.engine.state import SEATS
 from spoons_env.envs import common, spaces
 from spoons_env.envs.solo import Opponents, info_columns, seat_opponents
 from spoons_env.game import Game
@@ -33,9 +32,7 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
         **rules: Any,
     ) -> None:
         self._replaces = common.replaces_illegal(on_illegal)
-        self._runner = Runner(
-            1, rules, history=history, reward=reward, mode=mode, restart=False, keep_moves=True
-        )
+        self._runner = Runner(1, rules, history=history, reward=reward, mode=mode, keep_moves=True)
         seat_opponents(self._runner, opponents)
         self._renderer = Renderer(render_mode, render_hands)
         self.render_mode = render_mode
@@ -49,7 +46,7 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
         self._runner.started()
         game = Game._at(self._runner.state(0))
         game._origin = self._runner.seed_of(0), self._set_up
-        game._moves = [(move % SEATS, move // SEATS) for move in self._runner.moves]
+        game._moves = self._runner.moves_made()
         return game
 
     def action_masks(self) -> np.ndarray:

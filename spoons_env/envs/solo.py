@@ -17,7 +17,9 @@ def seat_opponents(runner: Runner, opponents: Opponents) -> None:
     others = runner.width - 1
     many = isinstance(opponents, list | tuple)
     policies = listed("opponents", opponents) if many else [opponents] * others
-    if len(policies) != others or any(policy is None for policy in policies):
+    if len(policies) != others or any(
+        policy is None or isinstance(policy, list | tuple) for policy in policies
+    ):
         raise ValueError(
             f"opponents must be one policy, or a list of {others}: one for each other seat."
         )

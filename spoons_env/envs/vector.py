@@ -67,7 +67,6 @@ class SpoonsVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
             reward=reward,
             mode=mode,
             num_threads=num_threads,
-            restart=False,
         )
         seat_opponents(self._runner, opponents)
         self.batch = Batch._over(self._runner)

@@ -2,12 +2,27 @@
 
 import importlib.util
 import warnings
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from spoons_env._checks import one_of
 from spoons_env.game import Game
+from spoons_env.render.text import table_text
+from spoons_env.render.words import card_text, narrate
+from spoons_env.view import Table, View
+
+__all__ = ["card_text", "narrate", "table_picture", "table_text"]
 
 _MODES = ("ansi", "rgb_array", "human")
+
+
+def table_picture(view: View, table: Table | None = None, names: Sequence[str] = ()) -> np.ndarray:
+    """What a seat sees, or with `table` every hand, as RGB pixels. Needs the `render` extra."""
+    from spoons_env.render import picture
+
+    return picture.table_picture(view, table, names)
 
 
 class Renderer:
@@ -32,10 +47,7 @@ class Renderer:
             return None
         view, table = game.view(seat), game.reveal() if self._all_hands else None
         if self._mode == "ansi":
-            from spoons_env.render.text import table_text
-
             return table_text(view, table)
-        from spoons_env.render.picture import table_picture
         from spoons_env.render.window import Window
 
         frame = table_picture(view, table)

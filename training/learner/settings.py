@@ -1,116 +1,103 @@
-"""Checking a run's settings before any work starts, and storing them."""
+"""The settings of a training run, which are also the flags of `python -m training.ppo`."""
 
-import typing
-from collections.abc import Collection
-from dataclasses import asdict, fields, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from spoons_env._checks import MAX_SEED, brief, flag, keyed, listed, one_of, real, whole
-from spoons_env.rules import MAX_PLAYERS, MIN_PLAYERS
-from training._files import check_unused
-from training.config import DEFAULT_STEPS, TrainConfig
-from training.matches import MAX_MATCHES
-
-_WHOLE = {
-    "steps": (1, 10**13),
-    "seed": (0, MAX_SEED),
-    "width": (1, 2048),
-    "depth": (1, 8),
-    "head_width": (2, 2048),
-    "num_envs": (1, 65_536),
-    "rollout": (2, 2**21),
-    "minibatch": (2, 2**21),
-    "epochs": (1, 100),
-    "threads": (1, 256),
-    "matches": (0, MAX_MATCHES),
-}
-_REAL = {
-    "minutes": (0.001, 10**6),
-    "belief_weight": (0, 100),
-    "imitation": (0, 100),
-    "stall_cost": (0, 100),
-    "stall_share": (0, 1),
-    "value_weight": (0, 1000),
-    "temperature": (0.001, 100),
-    "imitation_share": (0.001, 1),
-    "save_seconds": (0, 10**6),
-    **dict.fromkeys(["etiquette_share", "slip", "attention", "gae_lambda"], (0, 1)),
-    **dict.fromkeys(["learning_rate", "final_learning_rate"], (0, 1)),
-    **dict.fromkeys(["entropy", "final_entropy", "race_entropy"], (0, 10)),
-}
-_PLACES = ("out", "resume")  # where a run is, and so not stored in it
-_FREE_ON_RESUME = ("steps", "minutes", "device", "threads", "save_seconds", "matches")
+DEFAULT_STEPS = 30_000_000
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+@dataclass(frozen=True)
+class TrainConfig:
+    """Train a policy with MaskablePPO, then evaluate it against the baselines."""
 
+    steps: int | None = None
+    """Learner decisions to train for: 30,000,000 unless --minutes is given."""
+    minutes: float | None = None
+    """Train for this long. The schedules follow the clock, so such a run does not repeat."""
+    players: tuple[int, ...] = (4,)
+    """Table sizes to train on, the learner included. Repeat one to draw it more often."""
+    opponents: tuple[str, ...] = ("expert",)
+    """Bots, checkpoints or your own policies. Each gets an equal share of the tables."""
+    league: bool = False
+    """Also play against the current policy and its past snapshots."""
+    seed: int = 0
+    """Fixes the deals, the opponents' choices and the initial weights."""
+    out: Path | None = None
+    """A new folder for the run; by default one under checkpoints/."""
+    resume: Path | None = None
+    """Go on with the run in this folder, under its own settings."""
+    init: str | None = None
+    """Start from this checkpoint's weights, and take its network's shape."""
 
-def check(config: TrainConfig) -> None:
-    for field in fields(config):
-        name, value = _flag(field.name), getattr(config, field.name)
-        if value is None and type(None) in typing.get_args(field.type):
-            continue
-        if field.name in _WHOLE:
-            whole(name, value, *_WHOLE[field.name])
-        elif field.name in _REAL:
-            real(name, value, *_REAL[field.name])
-        elif field.type is bool:
-            flag(name, value)
-        elif typing.get_origin(field.type) is Literal:
-            one_of(name, value, typing.get_args(field.type))
-    whole("The number of --players", len(config.players), 1, 64)
-    whole("The number of --opponents", len(config.opponents), 1, min(config.num_envs, 1000))
-    for size in config.players:
-        whole("--players", size, MIN_PLAYERS, MAX_PLAYERS)
-    for text in (*config.opponents, config.device, config.teacher, config.init or ""):
-        if not isinstance(text, str):
-            raise ValueError(f"Agents and devices are named by text, not {brief(text)}.")
+    etiquette: bool = False
+    """Make calls and razzes the players' own actions."""
+    etiquette_share: float = 1.0
+    """With --etiquette, the share of tables that play with it."""
+    slip: float | None = 0.1
+    """With --etiquette, how often the opposing bots break a rule; None for their own default."""
+    attention: float | None = 0.9
+    """With --etiquette, how often the opposing bots razz; None for their own default."""
 
+    width: int = 96
+    """Units in each layer of the trunk."""
+    depth: int = 2
+    """Layers in the trunk."""
+    head_width: int = 64
+    """Units in the heads that score moves and positions."""
+    player_weights: Literal["shared", "separate"] = "shared"
+    """Whether one encoder serves all the players."""
+    critic: Literal["hidden", "public"] = "public"
+    """Whether the critic sees the hidden hands. The actor never does."""
+    belief_weight: float = 0.0
+    """The weight of predicting the neighbours' hands as a side task."""
+    win_chance: Literal["fitted", "rough"] = "fitted"
+    """The estimate of the chance to win whose change is a round's reward."""
+    stall_cost: float = 0.0
+    """Taken from the reward for each play held back with over 12 cards, or after turn 200."""
+    stall_share: float = 1.0
+    """The share of the run, at its end, in which stalling costs."""
+    learn_race: bool = False
+    """Learn to pick spoons, which pays only against a habit. Otherwise pick at random."""
 
-def stored(config: TrainConfig) -> dict[str, Any]:
-    return {name: value for name, value in asdict(config).items() if name not in _PLACES}
+    teacher: str = "expert"
+    """An agent to imitate at first, which saves most of the early training."""
+    imitation: float = 1.0
+    """The weight of imitation at the start; 0 to learn from rewards alone."""
+    imitation_share: float = 0.05
+    """The share of the run over which that weight falls to 0."""
 
+    temperature: float = 0.1
+    """Sharpens the saved policy, outside the race; training explores at 1."""
 
-def _saved(folder: Path) -> TrainConfig:
-    from training.checkpoints import CONFIG, read_config
+    num_envs: int = 1024
+    """Games played at once."""
+    rollout: int = 8192
+    """Learner decisions between updates."""
+    minibatch: int = 2048
+    """Decisions in each gradient step."""
+    epochs: int = 1
+    """Passes over each rollout."""
+    gae_lambda: float = 0.0
+    """How far advantages look ahead. Nothing is discounted."""
+    value_weight: float = 1.0
+    """The weight of the critic's loss."""
+    learning_rate: float = 2e-3
+    """Adam's rate at the start."""
+    final_learning_rate: float = 0.0
+    """Its rate at the end; it changes linearly."""
+    entropy: float = 0.1
+    """The entropy bonus at the start."""
+    final_entropy: float = 0.03
+    """The bonus at the end; it changes linearly."""
+    race_entropy: float = 0.05
+    """With --learn-race, a constant bonus for picking spoons, where a habit can be exploited."""
 
-    settings = read_config(folder).get("training")
-    try:
-        given = keyed("training", settings, list(stored(TrainConfig())))
-        for name in given.keys() & {"players", "opponents"}:
-            given[name] = tuple(listed(name, given[name]))
-        config = TrainConfig(**given)
-        check(config)
-    except ValueError as error:
-        raise ValueError(f"In {folder / CONFIG}: {error}") from None
-    return config
-
-
-def settle(config: TrainConfig, typed: Collection[str] = ()) -> TrainConfig:
-    """The checked settings of a new run, or those of the run to resume.
-
-    `typed` has the command line's words, which tell a default from a flag with the same value.
-    """
-    flags = {word.partition("=")[0].replace("_", "-") for word in typed}
-    check(config)
-    if config.resume is not None:
-        saved, defaults = replace(_saved(config.resume), out=config.resume), TrainConfig()
-        given = {
-            k: v for k, v in vars(config).items() if v != getattr(defaults, k) or _flag(k) in flags
-        }
-        for name, value in given.items():
-            if name not in (*_FREE_ON_RESUME, "resume") and value != getattr(saved, name):
-                raise ValueError(
-                    f"A resumed run keeps its own {_flag(name)}. Leave the flag out, "
-                    f"or start a new run from its weights with --init."
-                )
-        if given.keys() & {"steps", "minutes"}:
-            saved = replace(saved, steps=None, minutes=None)
-        config = replace(saved, **given)
-    elif config.out is not None:
-        check_unused(config.out)
-    if config.steps is None and config.minutes is None:
-        return replace(config, steps=DEFAULT_STEPS)
-    return config
+    device: str = "auto"
+    """auto (a GPU where there is one), cpu, cuda, cuda:1 or mps."""
+    threads: int | None = None
+    """CPU threads; by default every core, up to 8. With two or more, updates run beside play."""
+    save_seconds: float = 60.0
+    """Time between checkpoints."""
+    matches: int = 4000
+    """Matches against each baseline after training; 0 for none."""

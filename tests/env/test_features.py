@@ -6,36 +6,37 @@ import numpy as np
 import pytest
 from helpers import assert_same, do, position
 
-from spoons_env import Batch, actions, cards
-from training.features.moves import MOVE
-from training.features.outlook import OUTLOOK
-from training.features.public import Decisions, decisions
-from training.features.standings import fitted_chances
-
-HOLDS, POINTS, NEEDS_ONE_TURN, WAYS_OUT = 7, 8, 10, 25  # in a move
-GOES_OUT_NOW = 48  # in a position
-GAIN_SOON, ENDS_SOON = MOVE - OUTLOOK, MOVE - OUTLOOK + 1
+from spoons_env import Batch, actions, cards, features
 
 
 def posed(game):
     view = game.view(game.to_act[0])
-    return decisions(view.observation[None], view.action_mask[None])
+    return features.describe(view.observation[None], view.action_mask[None])
 
 
 def moves(game):
     made = posed(game)
-    return dict(
-        zip(map(actions.describe, made.actions.tolist()), made.moves[made.move_of], strict=True)
-    )
+    return {
+        actions.describe(action): {k: move[part.indices] for k, part in features.MOVE.items()}
+        for action, move in zip(made.actions.tolist(), made.moves[made.move_of], strict=True)
+    }
+
+
+def test_the_tables_name_every_column_once():
+    made = posed(position("TH 5H 7C", "9C 4D", "3C 5D"))
+    for table, rows in ((features.POSITION, made.positions), (features.MOVE, made.moves)):
+        columns = np.concatenate([part.indices.ravel() for part in table.values()])
+        assert sorted(columns) == list(range(rows.shape[1]))
 
 
 def test_a_move_describes_the_hand_that_it_leaves():
     left = moves(position("TH 5H 7C", "9C 4D", "3C 5D"))
     assert list(left) == ["play 5H", "play 7C", "play TH", "show 5H", "show 7C", "show TH"]
-    assert left["play 7C"][[HOLDS, POINTS]] == pytest.approx([2 / 4 - 1, 35 / 50 - 1])
-    assert [move[NEEDS_ONE_TURN] for move in left.values()] == [0, 1, 0, 0, 0, 0]
+    assert left["play 7C"]["hand.cards"] == 2 / 4 - 1
+    assert left["play 7C"]["hand.points"] == pytest.approx(35 / 50 - 1)
+    assert [move["hand.turns"][1] for move in left.values()] == [0, 1, 0, 0, 0, 0]
     # Of 100 unseen cards, 23 hearts and 6 other Tens let the Ten and the Five go in one turn.
-    assert left["play 7C"][WAYS_OUT] == pytest.approx(3 * 29 / 100)
+    assert left["play 7C"]["hand.ways_out"] == pytest.approx(3 * 29 / 100)
     assert_same(left["show 5H"], left["show TH"])
 
 
@@ -55,23 +56,27 @@ def test_going_out_in_one_turn_agrees_with_the_engine():
         hand, top = rng.sample(deck, rng.randint(1, 4)), rng.choice(["5C", "7H", "TS"])
         game = position(" ".join(hand), "9C 4D", "3C 6D", discard=top)
         found.append(can_go_out(game))
-        assert posed(game).positions[0, GOES_OUT_NOW] == found[-1], (hand, top)
+        assert (
+            posed(game).positions[0, features.POSITION["table.can_go_out"].indices] == found[-1]
+        ), (hand, top)
     assert 15 < sum(found) < 105
 
 
 @pytest.mark.parametrize(("scores", "sign"), [([300, 400, 495], 1), ([400, 300, 495], -1)])
 def test_going_out_is_a_loss_if_it_hands_a_rival_the_match(scores, sign):
     move = moves(position("5H", "9C 4D", "3C 5D", scores=scores))["play 5H"]
-    assert np.sign(move[GAIN_SOON]) == sign
+    assert np.sign(move["outlook.gain_soon"]) == sign
 
 
 def test_a_king_is_seen_to_stop_a_player_with_one_card():
     aims = moves(do(position("KH 5C 6C", "9C", "3C 5D"), "play KH"))
-    assert aims["seat +1"][ENDS_SOON] == 0 < aims["seat +2"][ENDS_SOON]
+    assert aims["seat +1"]["outlook.ends_soon"] == 0 < aims["seat +2"]["outlook.ends_soon"]
 
 
 def test_the_chance_to_win_and_the_stakes():
-    chances, stakes = fitted_chances(np.array([[0, 0, 0, 0], [400, 450, 450, 0]]), np.array([4, 3]))
+    chances, stakes = features.prospects(
+        [[0, 0, 0, 0], [400, 450, 450, 0]], [4, 3], np.array([500, 50])
+    )
     # Luck is (6.487 + 10.641 / 3) * sqrt(50 + 16.403 + 43.37 / 3) = 90.23, so the lag is 0.5542.
     weight = np.exp(-0.5542 * (1 + 0.393 * 0.5542))
     assert chances[0].tolist() == [0.25] * 4
@@ -86,7 +91,24 @@ def test_a_decision_is_the_same_whatever_is_beside_it():
     step = batch.reset()
     for _ in range(60):
         step = batch.step(batch.suggest("expert"))
-        whole = decisions(step.observation, step.action_mask)
-        singly = [decisions(step.observation[[row]], step.action_mask[[row]]) for row in rows]
-        assert_same(list(whole.take(rows)), list(Decisions.join(singly)))
+        whole = features.describe(step.observation, step.action_mask)
+        by_row = np.split(whole.moves, whole.move_counts.cumsum())
+        for row in rows:
+            alone = features.describe(step.observation[[row]], step.action_mask[[row]])
+            assert_same((alone.positions[0], alone.moves), (whole.positions[row], by_row[row]))
         assert max(abs(whole.positions).max(), abs(whole.moves).max()) < 16
+
+
+def test_a_critic_is_told_who_could_go_out():
+    view, hands = position("TH 5S 7C", "9H", "3C").view(0), np.zeros((1, 8, 52))
+    for place, hand in enumerate(["TH 5S 7C", "9H", "3C"]):
+        hands[0, place, [cards.card_id(card) for card in hand.split()]] = 1
+    found = features.describe_hands(view.observation[None], hands)[0]
+    assert found[:, features.HIDDEN_HAND["can_go_out"].indices].tolist() == [0, 1, *[0] * 6]
+
+
+def test_what_is_no_observation_is_refused():
+    step = Batch(2, 0).reset()
+    for wrong in (step.observation - 1, step.observation * np.nan, step.observation[:, 1:]):
+        with pytest.raises(ValueError, match="observation"):
+            features.describe(wrong, step.action_mask)

@@ -8,13 +8,11 @@ from spoons_env.cards import EIGHT, KING, TWO
 from spoons_env.engine.bits import ANSWERS, EIGHTS, has
 from spoons_env.engine.observation import AT
 from spoons_env.engine.state import Array
+from spoons_env.features.hands import points, turns_needed, ways_out
+from spoons_env.features.reading import Reading, cannot_follow, live
+from spoons_env.features.standings import exit_gains
+from spoons_env.features.table import Record
 from spoons_env.layout import PLAYER_WIDTH
-from training.features.hands import points, turns_needed, ways_out
-from training.features.reading import Reading, cannot_follow, live
-from training.features.standings import exit_gains
-
-OUTLOOK = 10
-"""The numbers that `describe_outlook` writes."""
 
 _POINTS_A_DRAW = 14
 
@@ -42,16 +40,16 @@ def describe_outlook(
     way: int,
     draws: tuple[int, float],
     demand: bool,
-    out: Array,
+    out: Record,
 ) -> None:
     """`top` has the suit in force, `way` is -1 after a Queen, and `draws` is who draws how many."""
-    count, worth, gains = read["count"], read["work"][2], read["work"][3]
+    count, worth, gains = read["count"], read["worth"], read["gains"]
     (once, twice), (victim, drawn) = hand, draws
     for place in range(count):
         worth[place] = read["points"][place]
     worth[0] = points(once, twice)
     worth[victim] += _POINTS_A_DRAW * drawn * (once != 0)
-    exit_gains(read["scores"], worth, count, read["work"], gains)
+    exit_gains(read, worth, gains)
 
     goes_on, soon = 1.0 * (once != 0), gains[0] * (once == 0)  # through the next lap of the table
     total = after = before = 0.0
@@ -75,10 +73,12 @@ def describe_outlook(
         after += chance * gains[place]
         before += chance * read["exit"][place]
     after, before = after / total, before / total
-    out[0], out[1], out[2] = 2 * soon, 2 - 2 * goes_on, 2 * (soon + goes_on * after)
-    out[3] = min(max(6 * (after - before), -3), 3)
-    out[4] = min(max(3 * (gains[0] - read["exit"][0]), -3), 3)
-    out[5], out[6] = min(2 * total, 2), 2 * after
+    out["gain_soon"], out["ends_soon"] = 2 * soon, 2 - 2 * goes_on
+    out["gain"] = 2 * (soon + goes_on * after)
+    out["shift"] = min(max(6 * (after - before), -3), 3)
+    out["own_shift"] = min(max(3 * (gains[0] - read["exit"][0]), -3), 3)
+    out["pace"], out["late_gain"] = min(2 * total, 2), 2 * after
     following = 1 if way > 0 else count - 1
-    out[7] = seen[AT.rank_gap + following * PLAYER_WIDTH + EIGHT]
-    out[8], out[9] = gains[following] - after, (gains[victim] - after) * (drawn > 0)
+    out["next_eight_gap"] = seen[AT.rank_gap + following * PLAYER_WIDTH + EIGHT]
+    out["next_gain"] = gains[following] - after
+    out["victim_gain"] = (gains[victim] - after) * (drawn > 0)

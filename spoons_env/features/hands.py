@@ -13,11 +13,9 @@ from spoons_env.engine.bits import (
     of_suit,
     size,
 )
-from spoons_env.engine.state import Array
+from spoons_env.features.table import Record
 
 POWERS = (TWO, EIGHT, TEN, JACK, QUEEN, KING, ACE)
-HAND = 28
-"""The numbers that `describe_hand` writes."""
 
 # Each value in the game's own table, with the cards that have it.
 _BY_WORTH = tuple(
@@ -73,26 +71,36 @@ def ways_out(once: int, twice: int) -> int:
     return same_suit(first) | TENS
 
 
-@compiled
-def describe_hand(once: int, twice: int, unseen: int, unseen_twice: int, out: Array) -> None:
+@inlined
+def count_powers(once: int, twice: int, out: Record) -> None:
     for index, rank in enumerate(POWERS):
-        out[index] = min(copies(once, twice, of_rank(rank)), 3)
+        out["powers"][index] = min(copies(once, twice, of_rank(rank)), 3)
+
+
+@compiled
+def describe_hand(once: int, twice: int, unseen: int, unseen_twice: int, out: Record) -> None:
+    count_powers(once, twice, out)
     held, turns, tame = copies(once, twice, -1), turns_needed(once, twice), once & ~EIGHTS
-    out[7], out[8] = min(held, 24) / 4 - 1, min(points(once, twice), 300) / 50 - 1
-    out[9], out[10], out[11], out[12] = turns == 0, turns == 1, turns == 2, turns == 3
-    out[13] = 3 / (turns + 1) - 1
-    out[14], out[15] = once & ANSWERS != 0, once & EIGHTS != 0
-    out[16] = once & TENS != 0 and not tens_are_free(once)
-    out[17] = copies(once, twice, TENS & same_suit(tame & ~TENS))
+    out["cards"] = min(held, 24) / 4 - 1
+    out["points"] = min(points(once, twice), 300) / 50 - 1
+    for few in range(4):
+        out["turns"][few] = turns == few
+    out["nearness"] = 3 / (turns + 1) - 1
+    out["has_answer"], out["has_eight"] = once & ANSWERS != 0, once & EIGHTS != 0
+    out["tens_stuck"] = once & TENS != 0 and not tens_are_free(once)
+    out["tens_followed"] = copies(once, twice, TENS & same_suit(tame & ~TENS))
     longest = singles = 0
     for suit in range(4):
         length = copies(once, twice, of_suit(suit) & ~EIGHTS)
         longest, singles = max(longest, length), singles + (length == 1)
-    out[18], out[19], out[20] = min(longest, 6) / 2 - 1, singles / 2, size(same_suit(tame)) / 26 - 1
-    out[21], out[22] = min(size(tame) - size(same_rank(tame)) // 4, 3), min(size(twice), 2)
+    out["longest_suit"], out["single_suits"] = min(longest, 6) / 2 - 1, singles / 2
+    out["suits"] = size(same_suit(tame)) / 26 - 1
+    out["shared_ranks"] = min(size(tame) - size(same_rank(tame)) // 4, 3)
+    out["doubles"] = min(size(twice), 2)
     one_unseen = 1 / max(copies(unseen, unseen_twice, -1), 1)
     follows = copies(unseen, unseen_twice, same_suit(tame) | same_rank(tame)) * one_unseen
-    out[23], out[24] = 4 * follows - 2.5, 0 if once & EIGHTS else 3 * (1 - follows)
-    out[25] = 3 * copies(unseen, unseen_twice, ways_out(once, twice)) * one_unseen
+    out["can_follow"] = 4 * follows - 2.5
+    out["stuck"] = 0 if once & EIGHTS else 3 * (1 - follows)
+    out["ways_out"] = 3 * copies(unseen, unseen_twice, ways_out(once, twice)) * one_unseen
     hard_turns = turns - copies(once, twice, EIGHTS)
-    out[26], out[27] = hard_turns <= 0, hard_turns == 1
+    out["only_eights_left"], out["one_hard_turn"] = hard_turns <= 0, hard_turns == 1

@@ -6,35 +6,36 @@ from spoons_env.cards import EIGHT, QUEEN, TWO
 from spoons_env.engine.bits import ANSWERS, EIGHTS, TENS, copies, has, of_rank, of_suit
 from spoons_env.engine.observation import AT
 from spoons_env.engine.state import TARGET, Array
-from training.features.hands import HAND, POWERS, describe_hand, points, ways_out
-from training.features.outlook import OUTLOOK, describe_outlook, forced_draws
-from training.features.reading import Reading, cannot_follow, live, of_suit_and_player
+from spoons_env.features.hands import POWERS, describe_hand, points, ways_out
+from spoons_env.features.outlook import describe_outlook, forced_draws
+from spoons_env.features.reading import Reading, cannot_follow, live, of_suit_and_player
+from spoons_env.features.table import Record
 
-_KINDS, _LEAD, _NEIGHBOUR = 11, 13, 9
-_PLAIN, _HOLDING, _NAMING, _AIMING = range(len(POWERS), _KINDS)
-MOVE = HAND + _KINDS + _LEAD + 3 * _NEIGHBOUR + OUTLOOK
+_PLAIN, _HOLDING, _NAMING, _AIMING = range(len(POWERS), len(POWERS) + 4)  # kinds of move
 
 
 @inlined
-def _neighbour(seen: Array, read: Reading, place: int, top: int, out: Array) -> None:
+def _neighbour(seen: Array, read: Reading, place: int, top: int, out: Record) -> None:
     held, stuck = read["held"][place], cannot_follow(seen, read, place, top)
-    near = 3 / (held + 1)
-    out[0], out[1], out[2] = 3 * stuck - 1, near - 0.7, held == 1
-    out[3], out[4] = 2 * read["rivalry"][place] - 0.6, read["exit"][place]
-    out[5], out[6] = (1 - stuck) * near * near, (1 - stuck) * near * read["exit"][place]
-    out[7] = of_suit_and_player(seen, AT.last_suit, top & 3, place)
-    out[8] = of_suit_and_player(seen, AT.suit_gap, top & 3, place)
+    near, gain = 3 / (held + 1), read["exit"][place]
+    out["cannot_follow"] = 3 * stuck - 1
+    out["nearness"], out["on_last_card"] = near - 0.7, held == 1
+    out["rivalry"], out["exit_gain"] = 2 * read["rivalry"][place] - 0.6, gain
+    out["threat"], out["threat_gain"] = (1 - stuck) * near * near, (1 - stuck) * near * gain
+    out["last_suit"] = of_suit_and_player(seen, AT.last_suit, top & 3, place)
+    out["suit_gap"] = of_suit_and_player(seen, AT.suit_gap, top & 3, place)
 
 
 @inlined
-def _lead(read: Reading, once: int, twice: int, top: int, out: Array) -> None:
+def _lead(read: Reading, once: int, twice: int, top: int, out: Record) -> None:
     in_suit, in_rank = of_suit(top & 3) & ~EIGHTS, of_rank(top >> 2)
     length = copies(once, twice, in_suit)
-    out[0], out[1], out[2] = length == 0, length == 1, min(length, 6) / 2
-    out[3] = min(points(once & in_suit, twice & in_suit), 120) / 40
-    out[4], out[5] = once & in_suit & TENS != 0, once & in_suit & ANSWERS != 0
-    out[6], out[7] = once & in_rank != 0, has(ways_out(once, twice), top)
-    out[8], out[9] = 12 * live(read, in_suit) - 2.8, 13 * live(read, in_rank) - 1
+    out["void"], out["single"], out["length"] = length == 0, length == 1, min(length, 6) / 2
+    out["points"] = min(points(once & in_suit, twice & in_suit), 120) / 40
+    out["has_ten"], out["has_answer"] = once & in_suit & TENS != 0, once & in_suit & ANSWERS != 0
+    out["has_rank"], out["can_go_out"] = once & in_rank != 0, has(ways_out(once, twice), top)
+    out["unseen_suit"] = 12 * live(read, in_suit) - 2.8
+    out["unseen_rank"] = 13 * live(read, in_rank) - 1
 
 
 @inlined
@@ -50,10 +51,9 @@ def _suit_to_name(read: Reading, once: int, twice: int) -> int:
 
 
 @compiled
-def describe_move(seen: Array, read: Reading, action: int, out: Array) -> None:
+def describe_move(seen: Array, read: Reading, action: int, out: Record) -> None:
     """For a play, holding back, naming a suit or naming a player. `out` must hold zeros."""
     once, twice, count, top = read["once"], read["twice"], read["count"], read["top"]
-    lead = out[HAND + _KINDS :]
     kind, way, draws, neighbours = _HOLDING, 1, (0, 1.0), (1, 2, count - 1)
     if action < actions.FIRST_SHOW:
         once, twice = once & (~(1 << action) | twice), twice & ~(1 << action)
@@ -69,14 +69,15 @@ def describe_move(seen: Array, read: Reading, action: int, out: Array) -> None:
         named = action - actions.FIRST_SEAT
         kind, neighbours = _AIMING, (named, 1, count - 1)
         draws = named, (1.0 + 2 * seen[AT.kings]) * seen[AT.phase + TARGET]
-        lead[10], lead[11] = 2 * named / count - 1, min(read["held"][named], 16) / 4 - 1
+        out["named_place"] = 2 * named / count - 1
+        out["named_cards"] = min(read["held"][named], 16) / 4 - 1
     elif action >= actions.FIRST_SUIT:
         kind, draws, top = _NAMING, (0, 0.0), 4 * EIGHT + action - actions.FIRST_SUIT
     demand = action >> 2 == TWO
-    describe_hand(once, twice, read["unseen"], read["unseen_twice"], out)
-    out[HAND + kind] = 1
-    _lead(read, once, twice, top, lead)
-    lead[12] = 2 * read["hunts"][1] * demand
+    describe_hand(once, twice, read["unseen"], read["unseen_twice"], out["hand"])
+    out["kind"][kind] = 1
+    _lead(read, once, twice, top, out["lead"])
+    out["next_hunts"] = 2 * read["hunts"][1] * demand
     for role, place in enumerate(neighbours):
-        _neighbour(seen, read, place, top, lead[_LEAD + role * _NEIGHBOUR :])
-    describe_outlook(seen, read, (once, twice), top, way, draws, demand, out[MOVE - OUTLOOK :])
+        _neighbour(seen, read, place, top, out["neighbours"][role])
+    describe_outlook(seen, read, (once, twice), top, way, draws, demand, out["outlook"])

@@ -9,9 +9,9 @@ from spoons_env.cards import ACE, EIGHT, TWO
 from spoons_env.engine.bits import ALL_CARDS, EIGHTS, copies, of_rank, of_suit
 from spoons_env.engine.observation import AT
 from spoons_env.engine.state import SEATS, Array, record
+from spoons_env.features.hands import points
+from spoons_env.features.standings import FITTED, TARGET, estimate_chances, exit_gains
 from spoons_env.layout import PLAYER_WIDTH, SUIT_PLAYER_WIDTH, SUIT_WIDTH
-from training.features.hands import points
-from training.features.standings import FITTED, TARGET, exit_gains, win_chances
 
 Reading: TypeAlias = Any
 
@@ -30,7 +30,11 @@ READING = record(
     ("exit", "f8", SEATS),  # what the observer gains if this player goes out now
     ("hunts", "f8", SEATS),  # the chance of no answer to a Two
     ("no_suit", "f8", (SEATS, 4)),  # the chance of neither that suit nor an Eight
-    ("work", "f8", (4, SEATS)),
+    # Room to work in, because compiled code allocates nothing.
+    ("totals", "f8", SEATS),
+    ("chances", "f8", SEATS),
+    ("worth", "f8", SEATS),
+    ("gains", "f8", SEATS),
 )
 
 _ALL_MISS = (1 - np.arange(257)[:, None] / 256) ** np.arange(16)
@@ -119,14 +123,14 @@ def read_observation(seen: Array, read: Reading) -> None:
                 read, place, gap, of_suit(suit) & ~EIGHTS
             )
     read["points"][0] = points(read["once"], read["twice"])
-    exit_gains(read["scores"], read["points"], count, read["work"], read["exit"])
-    read["luck"] = win_chances(read["scores"], count, FITTED, read["chance"])
+    read["luck"] = estimate_chances(read["scores"], count, FITTED, read["chance"])
+    exit_gains(read, read["points"], read["exit"])
 
     # A rival's points are worth as much as the rival's chance, were the round to end soon.
-    totals, chances = read["work"][0], read["work"][1]
+    totals, chances = read["totals"], read["chances"]
     for place in range(count):
         totals[place] = read["scores"][place] + 0.5 * read["points"][place]
-    win_chances(totals, count, FITTED, chances)
+    estimate_chances(totals, count, FITTED, chances)
     rivals = 0.0
     for place in range(1, count):
         rivals += chances[place]

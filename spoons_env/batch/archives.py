@@ -1,0 +1,42 @@
+"""Named arrays as bytes: NumPy's `.npz`, whose checksums show damage. Nothing is pickled."""
+
+import io
+import zipfile
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from spoons_env.rules import ENV_VERSION
+
+VERSION = 1
+
+
+def leaves(records: np.ndarray, prefix: str) -> Iterator[tuple[str, np.ndarray]]:
+    """A view of each field, so that what is stored does not depend on the records' layout."""
+    for name in records.dtype.names or ():
+        field, path = records[name], f"{prefix}.{name}"
+        yield from leaves(field, path) if field.dtype.names else [(path, field)]
+
+
+def pack(kind: str, arrays: Mapping[str, np.ndarray]) -> bytes:
+    file = io.BytesIO()
+    np.savez(file, format=np.array(f"{kind} {ENV_VERSION} {VERSION}"), **arrays)  # type: ignore[arg-type]
+    return file.getvalue()
+
+
+def unpack(kind: str, data: object) -> dict[str, np.ndarray]:
+    if not isinstance(data, bytes | bytearray):
+        raise ValueError(f"Give the bytes that {kind}.save() returned, not {type(data).__name__}.")
+    try:
+        with np.load(io.BytesIO(data)) as archive:
+            if any(each.compress_type != zipfile.ZIP_STORED for each in archive.zip.infolist()):
+                raise ValueError("it is compressed")  # and so could be of any size
+            arrays = {name: np.asarray(array) for name, array in archive.items()}
+    except Exception as error:  # a damaged archive raises many kinds
+        raise ValueError(f"This is not a whole, saved {kind} ({error}). Save it again.") from None
+    if (found := str(arrays.pop("format", "no format"))[:80]) != f"{kind} {ENV_VERSION} {VERSION}":
+        raise ValueError(
+            f"This is {found!r}, but this release reads '{kind} {ENV_VERSION} {VERSION}'. "
+            "Upgrade the package, or save it again."
+        )
+    return arrays

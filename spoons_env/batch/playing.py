@@ -1,0 +1,36 @@
+"""One `Game`, played by policies."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spoons_env._checks import brief, listed, seed_or_random
+from spoons_env.batch.runner import Runner
+from spoons_env.bots import Policy
+from spoons_env.game import Game
+
+
+def play(
+    game: Game,
+    players: Policy | str | Sequence[Policy | str],
+    seed: int | None = None,
+    *,
+    mode: str = "sampled",
+) -> Game:
+    """Play the game to its end, with one policy for all seats or one for each, and return it.
+
+    `seed` fixes the players' random choices. If a policy fails, the game is left as it was.
+    """
+    if not isinstance(game, Game):
+        raise ValueError(f"game must be a Game, not {brief(game)}.")
+    many = isinstance(players, list | tuple | np.ndarray)
+    lineup = listed("players", players) if many else [players] * game.rules.num_players
+    if any(player is None or isinstance(player, list | tuple) for player in lineup):
+        raise ValueError("Give a policy for every seat. To move for one yourself, use game.apply.")
+    runner = Runner(1, {}, rules=game.rules, players=lineup, mode=mode, keep_moves=True)
+    runner.seed(runner.roots(seed_or_random(seed)))
+    if not game.is_over:
+        runner.start_from(game)
+        for seat, action in runner.moves_made():
+            game.apply(seat, action)
+    return game

@@ -1,0 +1,50 @@
+"""The rules of each game in a batch."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from spoons_env._checks import brief, listed, whole
+from spoons_env.engine.state import GAME, new_games
+from spoons_env.rules import Rules, rules_from
+
+MAX_SIZES = 64
+
+
+class Tables:
+    """`rules` is for all games, or a list with one for each. `options` override its fields."""
+
+    def __init__(self, count: int, rules: object, options: Mapping[str, Any]) -> None:
+        rules = Rules() if rules is None else rules
+        given = list(rules) if isinstance(rules, list | tuple) and len(rules) == count else [rules]
+        if not all(isinstance(each, Rules) for each in given):
+            raise ValueError(
+                f"rules must be like Rules(max_rounds=1), or a list with one for each of the "
+                f"{count} games, not {brief(rules)}."
+            )
+        self.drawn_sizes: list[int] = []
+        """If there are any, each episode draws its table's size from them."""
+        if "num_players" in options:
+            sizes = options["num_players"]
+            sizes = listed("num_players", sizes) if np.ndim(np.array(sizes, object)) else [sizes]
+            whole("The number of table sizes in num_players", len(sizes), 1, MAX_SIZES)
+            self.drawn_sizes = [Rules(size).num_players for size in sizes]
+            options = {**options, "num_players": max(self.drawn_sizes)}
+        numbers = {each: number for number, each in enumerate(dict.fromkeys(given))}
+        self._kinds = [rules_from(asdict(each) | dict(options)) for each in numbers]  # type: ignore[call-overload]
+        self._kind_of = np.resize([numbers[each] for each in given], count)
+        self.sizes = np.array([kind.num_players for kind in self._kinds])[self._kind_of]
+        """The most seats that each game can have."""
+        self.possible = list(dict.fromkeys(r for kind in self._kinds for r in self._variants(kind)))
+
+    def new_games(self) -> np.ndarray:
+        games = np.concatenate([new_games(kind) for kind in self._kinds])
+        return games.reshape(-1, GAME.itemsize)[self._kind_of].ravel()
+
+    def _variants(self, kind: Rules) -> list[Rules]:
+        return [replace(kind, num_players=size) for size in self.drawn_sizes] or [kind]
+
+    def all_allow(self, rules: Rules) -> bool:
+        return all(rules in self._variants(kind) for kind in self._kinds)
