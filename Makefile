@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 RUN := $(VENV)/bin/python
 INSTALL := -m pip install --quiet
-EXAMPLES := sb3 torchrl rllib
+EXAMPLES := sb3 torchrl rllib openspiel minari tianshou
 
 .PHONY: setup train test soak integration $(EXAMPLES:%=integration-%)
 
@@ -21,6 +21,7 @@ test: setup
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy
+	$(VENV)/bin/lint-imports --no-cache
 	$(RUN) -m pytest -q -n 2 --dist loadgroup
 	NUMBA_BOUNDSCHECK=1 $(RUN) -m pytest -q -n 2 --dist loadgroup tests/env
 

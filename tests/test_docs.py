@@ -8,6 +8,7 @@ import sys
 import pytest
 from helpers import ROOT
 
+import training
 from spoons_env import LAYOUT, Game, Step, View, actions, spoons_v0
 from spoons_env.events import Kind
 from training import _cli
@@ -24,6 +25,10 @@ QUICK = {
 }
 
 
+def quickly(train):
+    return lambda **settings: train(**settings | {"steps": 64, "num_envs": 16, "threads": 1})
+
+
 def page(name):
     return (ROOT / "docs" / f"{name}.md").read_text("utf-8")
 
@@ -34,12 +39,15 @@ def test_the_samples_run_and_the_links_lead_somewhere(path, command, tmp_path, m
     for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
         assert (path.parent / link).exists(), link
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(training, "train", quickly(training.train))
     monkeypatch.delitem(sys.modules, "mine", raising=False)
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language == "toml":
+            (tmp_path / code.split()[1]).write_text(code)
         if language == "python":
             if code.startswith("# mine.py"):
                 (tmp_path / "mine.py").write_text(code)
-            exec(code, {})
+            exec(code, {"__name__": "sample"})
             continue
         for name, typed in re.findall(
             r"^python -m training\.(\w+)(.*)", code.replace("\\\n", ""), re.M

@@ -1,4 +1,6 @@
+import ast
 import os
+import pkgutil
 import shutil
 import zipfile
 
@@ -61,3 +63,22 @@ def test_the_compiled_cache_notices_an_edit_to_a_callee(tmp_path):
     streams = package / "engine" / "streams.py"
     streams.write_text(streams.read_text().replace("np.uint64(11)", "np.uint64(12)"))
     assert int(run_python("-c", code, cwd=tmp_path).stdout) == int(before) // 2
+
+
+def test_training_uses_only_the_documented_names_of_spoons_env():
+    """`lint-imports` holds the modules. This holds the names in them."""
+    used = set()
+    for path in [*ROOT.glob("training/**/*.py"), *ROOT.glob("examples/*.py")]:
+        nodes, modules = list(ast.walk(ast.parse(path.read_text("utf-8")))), {}
+        for node in nodes:
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("spoons_env"):
+                used |= {(node.module, name.name) for name in node.names}
+                modules |= {name.name: f"{node.module}.{name.name}" for name in node.names}
+        for node in nodes:
+            if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in modules:
+                used.add((modules[node.value.id], node.attr))
+    manual = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    assert len(used) > 40
+    for owner, name in used:
+        exported = getattr(pkgutil.resolve_name(owner), "__all__", [name])
+        assert name in exported and not name.startswith("_") and name in manual, (owner, name)

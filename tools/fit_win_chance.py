@@ -1,51 +1,64 @@
 """Check the estimate of the chance to win against a new fit: `python -m tools.fit_win_chance`."""
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize import minimize
 
-from spoons_env import Batch
-from training.features.standings import fitted_chances
-from training.learner.shaping import prospects
+from spoons_env import Batch, Rules
+from spoons_env.features.standings import Fit, fill_prospects
+from training.evaluation.matches import shares_of_the_win
+from training.learner.rewards import Standings, prospects, standings
 
-GAMES, STEPS, SEED = 4096, 3000, 2**62
+GAMES, SEED = 32_768, 2**62
+OTHER_RULES: list[dict[str, Any]] = [
+    *({"target_score": target} for target in (100, 250, 1000)),
+    *({"max_rounds": rounds} for rounds in (2, 4, 8)),
+]
 
 
-def experts_matches() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The totals after each round but the last, who was seated, and their shares of the win."""
-    batch = Batch(GAMES, SEED, [None, *["expert"] * 7], num_players=[3, 4, 5, 6, 7, 8])
-    seated = batch.reset().seats >= 0
-    so_far: list[list[np.ndarray]] = [[] for _ in range(GAMES)]
-    rows = []
-    for _ in range(STEPS):
+def experts_matches(games: int, **options: Any) -> tuple[Standings, np.ndarray]:
+    """The standings after each round but the last, and each seat's share of the win."""
+    rules, sizes = Rules(**options), [3, 4, 5, 6, 7, 8]
+    batch = Batch(
+        games, SEED, [None, *["expert"] * 7], restart=False, rules=rules, num_players=sizes
+    )
+    step, rewards, seen, matches = batch.reset(), np.zeros((games, 8)), [], []
+    while not step.done.all():
         step = batch.step(batch.suggest("expert"))
-        for game in np.flatnonzero(step.round_over):
-            if not step.done[game]:
-                so_far[game].append(step.scores[game].copy())
-                continue
-            size = seated[game].sum()
-            shares = (step.rewards[game] * (size - 1) + 1) / size * seated[game]
-            rows += [(scores, seated[game], shares) for scores in so_far[game]]
-            so_far[game] = []
-        seated = step.seats >= 0
-    scores, seats, wins = map(np.array, zip(*rows, strict=True))
-    return scores, seats, wins
+        rewards += step.rewards
+        matches.append(np.flatnonzero(step.round_over & ~step.done))
+        seen.append(standings(step, matches[-1], rules))
+    now = Standings(*map(np.concatenate, zip(*seen, strict=True)))
+    return now, shares_of_the_win(rewards[np.concatenate(matches)], now.seated)
+
+
+def log_loss(chances: np.ndarray, shares: np.ndarray) -> float:
+    return -(shares * np.log(chances + 1e-12)).sum() / len(shares)
 
 
 def main() -> None:
-    scores, seated, shares = experts_matches()
-
-    def log_loss(chances: np.ndarray) -> float:
-        return -(shares * np.log(chances + 1e-12)).sum() / len(scores)
+    now, shares = experts_matches(GAMES)
 
     def loss(fit: np.ndarray) -> float:
-        return log_loss(fitted_chances(scores, seated.sum(axis=1), tuple(fit))[0])
+        chances, stakes = np.zeros(shares.shape), np.zeros(shares.shape)
+        fill_prospects(now.scores, now.seated.sum(axis=1), Fit(*fit.tolist()), chances, stakes)
+        return log_loss(chances, shares)
 
     bounds = [(1, 20), (-2, 30), (0, 1), (5, 500), (0, 2000)]
     best = minimize(loss, [5, 1, 0.05, 50, 50], method="SLSQP", bounds=bounds, tol=1e-9)
-    print(f"Log loss on {len(scores):,} rounds:")
+    print(f"Log loss on {len(shares):,} rounds:")
     for estimate in ("rough", "fitted"):
-        print(f"{log_loss(prospects(scores, seated, estimate)[0]):.4f}  --win-chance {estimate}")
+        print(f"{log_loss(prospects(now, estimate)[0], shares):.4f}  --win-chance {estimate}")
     print(f"{best.fun:.4f}  a new fit, {tuple(best.x.round(3).tolist())}")
+
+    print("Under other rules, with the points to go as they are counted, halved and doubled:")
+    for options in OTHER_RULES:
+        now, shares = experts_matches(GAMES // 4, **options)
+        scaled = (now._replace(points_to_go=now.points_to_go * scale) for scale in (1, 0.5, 2))
+        print(
+            *(f"{log_loss(prospects(each, 'fitted')[0], shares):.4f}" for each in scaled), options
+        )
 
 
 if __name__ == "__main__":

@@ -7,14 +7,14 @@ several of them, and no fixed opponent's habits are fitted.
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cma
 import numpy as np
 import tyro
 from scipy.special import softmax
 
-from spoons_env import actions, bots
-from spoons_env.batch.runner import Runner
+from spoons_env import Batch, actions, bots
 from spoons_env.bots import weights
 
 TABLE_SIZES = (3, 4, 4, 5, 6, 8)
@@ -49,13 +49,12 @@ def fitness(players: list[bots.Policy], tuning: Tuning, rng: np.random.Generator
     gain, played = np.zeros(len(players)), np.zeros(len(players))
     for size in TABLE_SIZES:
         lineups = rng.integers(len(players), size=(tuning.matches, size))
-        runner = Runner(
-            tuning.matches, {"num_players": size}, num_threads=tuning.threads, restart=False
-        )
-        runner.seat(players, lineups)
-        runner.seed_all(TUNING_SEEDS + int(rng.integers(2**60)))
-        runner.reset()
-        scores = runner.step(np.full(tuning.matches, actions.PASS)).scores
+        seated = [[players[player] for player in lineup] for lineup in lineups]
+        seed = TUNING_SEEDS + int(rng.integers(2**60))
+        options: dict[str, Any] = {"num_players": size, "num_threads": tuning.threads}
+        batch = Batch(tuning.matches, seed, seated, restart=False, **options)
+        batch.reset()
+        scores = batch.step(np.full(tuning.matches, actions.PASS)).scores
         np.add.at(gain, lineups, (softmax(-scores / 50, axis=1) - 1 / size) * size**0.5)
         np.add.at(played, lineups, 1)
     return gain / played

@@ -15,7 +15,7 @@ FOLDER = Path(__file__).parents[1] / "tests" / "data" / "records"
 
 def transcript(game: Game) -> str:
     """Every event, each seat's hidden cards included."""
-    return "\n".join(narrate(game._events(), seat_names(game.rules.num_players))) + "\n"
+    return "\n".join(narrate(game.events(), seat_names(game.rules.num_players))) + "\n"
 
 
 def main() -> None:

@@ -5,16 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from training.agents import load
+    from training.learner.run import train
+    from training.networks import Network
     from training.vec_env import SpoonsVecEnv
 
-__all__ = ["SpoonsVecEnv", "load"]
-_HOMES = {"SpoonsVecEnv": "training.vec_env", "load": "training.agents"}
+__all__ = ["Network", "SpoonsVecEnv", "load", "train"]
+_HOMES = {
+    "Network": "training.networks",
+    "SpoonsVecEnv": "training.vec_env",
+    "load": "training.agents",
+    "train": "training.learner.run",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `--help` does not wait for torch.
-    if name == "evaluation":
-        return importlib.import_module("training.evaluation")
+    if name in ("evaluation", "networks"):
+        return importlib.import_module(f"training.{name}")
     if name in _HOMES:
         return getattr(importlib.import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'training' has no attribute {name!r}")

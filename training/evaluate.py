@@ -7,46 +7,49 @@ from pathlib import Path
 from typing import Any, Literal
 
 from training._cli import command
-from training._files import check_output, write_csv
+from training._cli.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, PLAYERS, within
+from training._cli.files import check_output, write_csv
 
 
 @dataclass(frozen=True, kw_only=True)
 class MatchOptions:
     agents: tuple[str, ...]
     """Bots, shipped checkpoints, checkpoint folders, module:Class or sb3:model.zip."""
-    players: tuple[int, ...] = (4,)
+    players: tuple[int, ...] = within((4,), *PLAYERS)
     """Table sizes."""
-    matches: int = 10_000
+    matches: int = within(10_000, 1, MAX_MATCHES)
     """Matches at each table, rounded up to whole sets of deals."""
-    seed: int = 0
+    seed: int = within(0, 0, MAX_SEED)
     """Fixes the deals and every random choice."""
     mode: Literal["sampled", "greedy"] = "sampled"
     """Whether networks sample their action or take the likeliest."""
     etiquette: bool = False
     """Make calls and razzes the players' own actions."""
+    rules: tuple[str, ...] = ()
+    """Fields of Rules, as in max_rounds=1 reshuffle=false."""
     json: bool = False
     """Print one JSON object in place of the tables."""
     csv: Path | None = None
     """Also write the results to this file."""
     plot: Path | None = None
     """Also draw them to this .png, .svg or .pdf file."""
-    threads: int | None = None
+    threads: int | None = within(None, 1, MAX_THREADS)
     """By default every core. The results do not depend on it."""
     ray: str | None = None
     """Play on the Ray cluster at this address, with the same results."""
 
     def for_matches(self) -> dict[str, Any]:
         """The keywords for playing, once it is clear that the results can be written."""
-        from spoons_env._checks import whole
-        from spoons_env.rules import MAX_PLAYERS, MIN_PLAYERS
-        from training.plots import SUFFIXES
+        from training.evaluation.plots import SUFFIXES
 
-        for size in self.players:
-            whole("--players", size, MIN_PLAYERS, MAX_PLAYERS)
         check_output("--csv", self.csv)
         check_output("--plot", self.plot, SUFFIXES)
-        names = ("matches", "seed", "mode", "etiquette", "threads", "ray")
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in ("matches", "seed", "mode", "threads", "ray")}
+
+    def rule_options(self) -> dict[str, Any]:
+        from training._cli.rules import rule_options
+
+        return {"etiquette": self.etiquette} | rule_options(self.rules)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,13 +57,15 @@ class Evaluation(MatchOptions):
     """Play one seat of each agent against a table of each opponent, all on the same deals."""
 
     against: tuple[str, ...] = ("expert",)
-    """The opponents, named as agents are."""
+    """The opponents, named as agents are. Also --opponents."""
+    mixed: bool = False
+    """Seat the opponents together at one table, clockwise from the agent."""
     across_seeds: bool = False
     """The agents are runs of one method from different seeds: give an interval across them."""
 
 
 def _print_comparisons(report: dict[str, list[dict[str, Any]]]) -> None:
-    from training.reports import percent, print_table
+    from training.evaluation.reports import percent, print_table
 
     if report["differences"]:
         columns = ["agent", "minus", "against", "players"]
@@ -85,13 +90,22 @@ def _print_comparisons(report: dict[str, list[dict[str, Any]]]) -> None:
 
 
 def main(options: Evaluation) -> None:
-    from training import evaluation, plots, reports
+    from training._cli.flags import typed, with_rules
+    from training.evaluation import plots, reports
+    from training.evaluation import results as evaluation
 
+    options = with_rules(options)
     if options.across_seeds and len(options.agents) < 2:
         raise ValueError("--across-seeds needs two or more runs. Name each run's folder.")
-    against, players = list(dict.fromkeys(options.against)), list(dict.fromkeys(options.players))
+    against: list[Any] = (
+        [options.against] if options.mixed else list(dict.fromkeys(options.against))
+    )
+    players = list(dict.fromkeys(options.players))
+    if options.mixed and players == [4] and "players" not in typed(options):
+        players = [len(options.against) + 1]
+    keywords = options.for_matches() | options.rule_options()
     with redirect_stdout(sys.stderr):  # a user's policy may print
-        results = evaluation.evaluate_all(options.agents, against, players, **options.for_matches())
+        results = evaluation.evaluate_all(options.agents, against, players, **keywords)
     report = {
         "results": [result.as_dict() for result in results],
         "differences": evaluation.differences(results),

@@ -1,37 +1,33 @@
 """`python -m training.ppo`: train, then evaluate against the baselines."""
 
-import sys
-
-from training._cli import INTERRUPTED, command, say
-from training.config import TrainConfig
+from training._cli import command
+from training.learner.settings import Settings
 
 BASELINES = ("random", "eager", "greedy", "expert")
 
 
-def main(config: TrainConfig) -> None:
-    from training.learner.settings import settle
-
-    config = settle(config, sys.argv)
-
-    from training.evaluation import evaluate_all
+def main(options: Settings) -> None:
+    from training._cli.flags import typed
+    from training._cli.rules import rule_options
+    from training.agents.checkpoints import read_config
+    from training.evaluation.reports import print_results
+    from training.evaluation.results import evaluate_all
     from training.learner.run import train
-    from training.reports import print_results
 
-    run = train(config)
-    if not run.finished:
-        say(run.how_to_resume())
-        sys.exit(INTERRUPTED)
-    say(f"Saved in {run.folder}. {run.time_split()}")
-    if config.matches:
+    folder = train(**typed(options))
+    settings = Settings(**read_config(folder)["training"])
+    if settings.matches:
         results = evaluate_all(
-            [run.folder],
+            [folder],
             BASELINES,
-            sorted(set(config.players)),
-            matches=config.matches,
-            etiquette=config.etiquette,
+            sorted(set(settings.players)),
+            matches=settings.matches,
+            threads=settings.threads,
+            etiquette=settings.etiquette,
+            **rule_options(settings.rules),
         )
         print_results(results)
 
 
 if __name__ == "__main__":
-    command(TrainConfig, main, "ppo")
+    command(Settings, main, "ppo")

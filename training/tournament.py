@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from training._cli import command
-from training._files import write_csv
+from training._cli.files import write_csv
 from training.evaluate import MatchOptions
 
 
@@ -21,11 +21,12 @@ def _played(report: dict[str, Any]) -> str:
 
 
 def _print(report: dict[str, Any]) -> None:
-    from training.reports import print_table
+    from training.evaluation.reports import how_played, print_table
 
+    how = how_played(report["seed"], report["mode"], report["rules"])
     results = report["results"]
     print_table(
-        f"Elo ratings from {_played(report)} (seed {report['seed']}, {report['mode']} play)",
+        f"Elo ratings from {_played(report)} ({how})",
         ["agent", "rating (95%)", "seats played", "fair shares"],
         (
             [
@@ -51,11 +52,13 @@ def _print(report: dict[str, Any]) -> None:
 def main(options: Tournament) -> None:
     import numpy as np
 
-    from training import plots, ratings, reports
+    from training._cli.flags import with_rules
+    from training.evaluation import plots, ratings, reports
 
+    options = with_rules(options)
+    players, rules = list(dict.fromkeys(options.players)), options.rule_options()
     with redirect_stdout(sys.stderr):  # a user's policy may print
-        players = list(dict.fromkeys(options.players))
-        report = ratings.tournament(options.agents, players, **options.for_matches())
+        report = ratings.tournament(options.agents, players, rules, **options.for_matches())
     (reports.print_json if options.json else _print)(report)
     if options.csv:
         write_csv(options.csv, map(reports.flat, report["results"]))

@@ -5,50 +5,8 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnv
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from spoons_env.envs.spaces import action_space, observation_space
-from spoons_env.envs.vector import SpoonsVectorEnv
-
-
-class BatchVecEnv(VecEnv):
-    """The parts of `VecEnv` that presume an object for each game, where there is none."""
-
-    render_mode: str | None = None
-
-    def __init__(self, num_envs: int) -> None:
-        super().__init__(num_envs, observation_space(), action_space())
-
-    def action_masks(self) -> np.ndarray:
-        raise NotImplementedError
-
-    def step_async(self, actions: np.ndarray) -> None:
-        self._actions = actions
-
-    def close(self) -> None:
-        """A batch holds nothing but memory."""
-
-    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
-
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise ValueError(f"The games are one batch, so {attr_name} cannot be set on some of them.")
-
-    def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
-    ) -> Any:
-        if method_name != "action_masks":
-            raise AttributeError(f"The games are one batch, with no method {method_name!r}.")
-        masks = self.action_masks()
-        return masks if indices is None else masks[list(self._get_indices(indices))]
-
-    def env_is_wrapped(
-        self,
-        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
-        indices: VecEnvIndices = None,
-    ) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+from training.learner.batch_env import BatchVecEnv
 
 
 class SpoonsVecEnv(BatchVecEnv):
@@ -57,10 +15,15 @@ class SpoonsVecEnv(BatchVecEnv):
     def __init__(
         self, num_envs: int, *, seed: int | None = None, on_illegal: str = "raise", **options: Any
     ) -> None:
-        self._envs = SpoonsVectorEnv(
-            num_envs, autoreset_mode="SameStep", on_illegal=on_illegal, **options
+        self._envs: Any = gymnasium.make_vec(
+            "spoons_env:Spoons-v0",
+            num_envs,
+            autoreset_mode="SameStep",
+            on_illegal=on_illegal,
+            **options,
         )
-        self.batch, self.render_mode = self._envs.batch, self._envs.render_mode
+        self.batch = self._envs.batch  # type: ignore[attr-defined]
+        self.render_mode = self._envs.render_mode
         super().__init__(self._envs.num_envs)
         self.metadata = self._envs.metadata
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)

@@ -31,7 +31,10 @@ def test_every_name_is_there_and_takes_its_arguments():
     for name, released in NAMES.items():
         found = pkgutil.resolve_name(name)
         if released is not None:
-            now = parameters(found)
+            now, released = (
+                ["**" if p.startswith("**") else p for p in each]
+                for each in (parameters(found), released)
+            )
             positional = [p for p in released if not p.startswith("*")]
             assert now[: len(positional)] == positional and set(released) <= set(now), name
             assert all("=" in p or p.startswith("**") for p in set(now) - set(released)), name

@@ -1,9 +1,8 @@
 import json
 import time
-from dataclasses import replace
 
-from training import benchmark
-from training.speed import learners
+from training.benchmark import __main__ as benchmark
+from training.benchmark import learners
 
 
 def test_ratios_come_from_the_same_turn(monkeypatch):
@@ -29,7 +28,6 @@ def test_the_command_measures_us_and_the_peers(command):
 
 
 def test_the_stock_learner_runs_our_network(monkeypatch):
-    monkeypatch.setattr(
-        learners, "CONFIG", replace(learners.CONFIG, num_envs=4, rollout=64, minibatch=32)
-    )
+    small = learners.SETTINGS | {"num_envs": 4, "rollout": 64, "minibatch": 32}
+    monkeypatch.setattr(learners, "SETTINGS", small)
     assert learners.stock()() == learners.rollouts(learners.our_model())() == 64

@@ -1,22 +1,31 @@
 import csv
 import json
 import sys
+import threading
+from dataclasses import asdict
 
 import numpy as np
 import pytest
 import torch
+from helpers import position
 
 import training
-from spoons_env import actions
+from spoons_env import Batch, Rules, actions, bots
 from spoons_env.events import Kind
-from training import intervals, matches, ratings
-from training.evaluation import evaluate
+from training.evaluation import evaluate, intervals, matches, ratings
 
 POLICIES = """
 class Lowest:
     def act(self, view, rng):
         print("thinking")
         return view.legal_actions[0]
+
+class Fussy:
+    def __init__(self, highest=False, label: str = "", scale: float = 1.0):
+        self.highest, self.label, self.scale = highest, label, scale
+
+    def act(self, view, rng):
+        return view.legal_actions[-self.highest]
 
 class Cheat:
     def act(self, view, rng):
@@ -159,6 +168,15 @@ def test_an_agents_name_stays_text_and_the_mode_is_printed(command, tmp_path):
         ("expert --players 9", "from 3 to 8"),
         ("expert --matches 0", "matches"),
         ("expert@slip=lots", "give slip a number"),
+        ("champion@heat=1", "It takes temperature"),
+        ("champion@temperature=0", "from 0.001 to 100"),
+        ("mine:Fussy@higest=true", "Did you mean 'highest'"),
+        ("mine:Fussy@scale=big", "must be a valid number"),
+        ("expert --rules max_round=1", "Did you mean 'max_rounds'"),
+        ("expert --rules max_rounds", "key=value"),
+        ("expert --rules max_rounds=0", "max_rounds must be"),
+        ("expert --rules num_players=5 --players 4", "disagree"),
+        ("expert --against eager greedy --mixed --players 4", "one for each other seat"),
         ("expert --csv nowhere/r.csv", "--csv cannot write"),
         ("mine:Missing", "module:Class"),
         ("sb3:mine.py", "not a MaskablePPO model"),
@@ -187,3 +205,78 @@ def test_a_tournament_orders_the_bots(command, tmp_path):
     )
     assert sum(row["seats_played"] for row in rows) == 300 * 3 + 300 * 5
     assert (tmp_path / "map.png").exists()
+
+
+def test_options_reach_any_agent(policies):
+    fussy = training.load("mine:Fussy@highest=true,label=007,scale=2")
+    assert vars(fussy) == {"highest": True, "label": "007", "scale": 2.0}
+    step = Batch(64, 0).reset()
+    soft, sharp = (
+        training.load(n).probabilities(step) for n in ("champion@temperature=1", "champion")
+    )
+    powers = soft.astype(float) ** 10
+    assert sharp == pytest.approx(powers / powers.sum(axis=1, keepdims=True), abs=1e-4)
+
+
+def test_a_networks_values_favour_the_better_hand():
+    ahead, behind = (
+        position("5H", "9C 4D 9D TC", "3C 5D 8S 6S"),
+        position("TC KC 8D 5H 9S", "9C", "3C"),
+    )
+    steps = (Batch(1, 0, rules=game.rules).reset(start=game) for game in (ahead, behind))
+    good, bad = (training.load("champion").values(step) for step in steps)
+    assert good.shape == (1,) and good[0] > 0 > bad[0]
+
+
+@pytest.mark.parametrize("name", ["evaluate", "tournament"])
+def test_results_record_every_rule(command, tmp_path, name):
+    rules = "--rules max-rounds=1 RESHUFFLE=False num_players=3 --matches 12 --csv r.csv --json"
+    status, out, err = command(name, "baseline", "eager", *rules.split())
+    expected = asdict(Rules(3, reshuffle=False, max_rounds=1))
+    assert status == 0 and [row["rules"] for row in json.loads(out)["results"]] == [expected] * 2
+    assert err.count("baseline cannot see reshuffle=False or max_rounds=1") == 1
+    assert "rules_max_rounds" in (tmp_path / "r.csv").read_text()
+
+
+def test_a_mixed_table_seats_its_agents_clockwise_from_the_contender(command):
+    class Watcher:
+        def __init__(self):
+            self.seats = {}
+
+        def probabilities(self, choices):
+            self.seats |= {slot // 3: slot % 3 for slot in choices.slot}
+            return choices.action_mask
+
+    table = [Watcher() for _ in range(3)]
+    result = evaluate(table[0], against=table[1:], matches=6, max_turns=40, max_rounds=1)
+    assert (result.players, result.against) == (3, "Watcher + Watcher")
+    seats = np.array([[each.seats[game] for game in range(6)] for each in table])
+    assert ((seats - seats[0]) % 3 == [[0], [1], [2]]).all()
+    table = "--opponents", "greedy", "eager", "--mixed"
+    out = command("evaluate", "expert", *table, "--matches", 6, "--json")[1]
+    (row,) = json.loads(out)["results"]
+    assert row["win_rate"] == evaluate("expert", ["greedy", "eager"], matches=6).win_rate
+
+
+def test_a_pool_is_an_opponent_between_its_members():
+    pool = bots.Pool({"expert": 1, "eager": 1})
+    hard, mixed, easy = (evaluate("expert", b, matches=1200) for b in ("expert", pool, "eager"))
+    assert hard.win_rate_ci[1] < mixed.win_rate < easy.win_rate_ci[0]
+
+
+@pytest.mark.parametrize("safe", [False, True])
+def test_only_a_thread_safe_policy_leaves_the_main_thread(safe, monkeypatch):
+    threads = set()
+
+    class Even:
+        thread_safe = safe
+
+        def probabilities(self, choices):
+            threads.add(threading.current_thread())
+            return choices.action_mask
+
+    monkeypatch.setattr(matches, "SHARD_MATCHES", 8)
+    options = {"matches": 32, "max_rounds": 1, "max_turns": 20}
+    spread = evaluate(Even(), threads=2, **options)
+    assert (threading.main_thread() not in threads) == safe
+    assert spread == evaluate(Even(), threads=1, **options)

@@ -1,29 +1,27 @@
 """The parts of the learner, and the adapters for stock Stable-Baselines3."""
 
 import random
+import threading
 
 import gymnasium
 import numpy as np
 import pytest
 import torch
-from helpers import assert_same, random_actions
+from helpers import assert_same, position, random_actions
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 import training
-from spoons_env import LAYOUT, Batch, Phase, actions, bots
-from training.choice import Choice
-from training.config import TrainConfig
+from spoons_env import LAYOUT, Batch, Phase, Rules, actions, bots
 from training.evaluation import evaluate
-from training.features.hidden import hidden_features
-from training.features.public import decisions
-from training.learner import league
-from training.learner.arena import Arena
-from training.learner.buffer import ChainBuffer, Inputs
-from training.learner.policy import SpoonsPolicy
-from training.learner.run import Run, first_network
-from training.learner.shaping import stalls
+from training.learner import league, rewards
+from training.learner.assembly import assemble
+from training.learner.collection import Order
+from training.learner.resolving import resolve
+from training.learner.settings import Settings
+from training.learner.tables import Tables
+from training.networks.distribution import MaskedCategorical
 
 ID = "spoons_env:Spoons-v0"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -89,27 +87,14 @@ def test_stock_maskable_ppo_trains_and_its_model_is_an_agent(make, tmp_path):
 def test_the_sparse_distribution_is_a_masked_softmax():
     torch.manual_seed(0)
     logits, mask = torch.randn(1, 131).expand(4000, -1), torch.rand(1, 131).expand(4000, -1) < 0.04
-    choice = Choice(4000, *mask.nonzero(as_tuple=True), logits[mask])
+    choice = MaskedCategorical(logits, mask)
     dense = torch.distributions.Categorical(logits=logits.masked_fill(~mask, -1e9))
-    drawn = choice.sample()
+    drawn = choice.sample(np.random.default_rng(0))
     assert torch.allclose(choice.probabilities(), dense.probs, atol=1e-6)
     assert torch.allclose(choice.entropy(), dense.entropy(), atol=1e-5)
     assert torch.allclose(choice.log_probability(drawn), dense.log_prob(drawn), atol=1e-5)
     assert torch.equal(choice.likeliest(), dense.mode)
     assert torch.allclose(drawn.bincount(minlength=131) / 4000, dense.probs[0], atol=0.03)
-
-
-def test_the_critic_sees_hidden_hands_and_the_actor_does_not():
-    batch, step = some_positions()
-    spaces = gymnasium.spaces.Box(0, 1), gymnasium.spaces.Discrete(131), lambda _: 0
-    network = first_network(TrainConfig(critic="hidden"))
-    policy = SpoonsPolicy(*spaces, network=network, belief_weight=0)
-    public = decisions(step.observation, step.action_mask)
-    hidden = hidden_features(batch._runner.games, np.arange(64), step.seat, beliefs=False)
-    (_, values, logs), (_, other_values, other_logs) = (
-        policy(Inputs(public, hands, None), True) for hands in (hidden, hidden[::-1].copy())
-    )
-    assert torch.equal(logs, other_logs) and not torch.allclose(values, other_values)
 
 
 def test_the_network_treats_the_suits_alike():
@@ -121,40 +106,6 @@ def test_the_network_treats_the_suits_alike():
     ids[:104], ids[105:109] = ids[:104].reshape(-1, 4)[:, order].ravel(), ids[105:109][order]
     swapped = bots.Choices(step.observation[:, inputs], step.action_mask[:, ids], None, None, None)
     assert np.allclose(policy.probabilities(swapped), policy.probabilities(step)[:, ids], atol=1e-3)
-
-
-def test_advantages_follow_each_seats_own_chain_across_updates():
-    buffer = ChainBuffer(8, games=1, seats=2, gae_lambda=0.5, device="cpu")
-    step = Batch(1, 0).reset()
-    public = decisions(step.observation, step.action_mask)
-
-    def decide(seat, value):
-        one = np.zeros(1, int)
-        buffer.add(one, one + seat, Inputs(public, one + value, one), one, one, one + value)
-
-    for seat, value in ((0, 1), (1, 10), (0, 2), (0, 4)):
-        decide(seat, value)
-    buffer.finish()  # seat 1's decision and seat 0's last are still open
-    assert buffer.returns.tolist() == [2 + 0.5 * (4 - 2), 4]
-    buffer, first = ChainBuffer(8, 1, 2, 0.5, "cpu"), buffer
-    buffer.start_after(first)
-    decide(1, 20)
-    buffer.end_rounds(np.array([True]), np.array([[-8, 8]]))
-    buffer.finish()
-    assert buffer.returns.tolist() == [-8, 20 + 0.5 * (8 - 20), 8]
-    (part,) = buffer.get(3)  # the inputs were carried over with their decisions
-    assert part.observations.hidden.tolist() == part.old_values.tolist()
-
-
-def test_a_cost_falls_on_its_decision_and_those_before_it():
-    buffer, step = ChainBuffer(8, 1, 1, 0.5, "cpu"), Batch(1, 0).reset()
-    zero = np.zeros(1, int)
-    inputs = Inputs(decisions(step.observation, step.action_mask), zero, zero)
-    for cost in (0, 2, 0, 8):
-        buffer.add(zero, zero, inputs, zero, zero, zero, cost)
-    buffer.end_rounds(np.array([True]), np.array([[16]]))
-    buffer.finish()
-    assert buffer.returns.tolist() == [0, -2 + 0.5 * 4, 0.5 * 8, 16 - 8]
 
 
 @pytest.mark.parametrize(
@@ -169,39 +120,81 @@ def test_a_cost_falls_on_its_decision_and_those_before_it():
     ],
 )
 def test_what_counts_as_stalling(chosen, other, held, turns, expected):
-    mask = np.zeros((1, 131), np.int8)
-    mask[0, [actions.parse(chosen), actions.parse(other)]] = 1
-    assert stalls(np.array([actions.parse(chosen)]), mask, held, turns).tolist() == [expected]
+    step = Batch(1, 0).reset()
+    step.action_mask[:] = np.isin(np.arange(131), [actions.parse(chosen), actions.parse(other)])
+    step.observation[0, [LAYOUT["hand_size"].start, LAYOUT["turns"].start]] = held / 8, turns / 1000
+    found = rewards.stalls(step, np.arange(1), np.array([actions.parse(chosen)]), Rules())
+    assert found.tolist() == [expected]
 
 
-def test_stalling_costs_only_in_the_last_part_of_a_run(tmp_path):
+def test_stalling_costs_only_in_the_last_part_of_a_run():
     def mean_return(progress):
-        settings = {"num_envs": 8, "rollout": 800, "threads": 1, "opponents": ("random",)}
-        config = TrainConfig(steps=800, out=tmp_path, stall_cost=100, stall_share=0.25, **settings)
-        model = Run(config, None).model
+        settings = {"num_envs": 8, "rollout": 800, "opponents": "random"}
+        model = assemble(*resolve(settings | {"stall_cost": 100, "stall_share": 0.25}))[0]
         model.network.terms_out.bias.data.zero_()  # so that it often holds back
-        model.follow_schedules(progress)
-        model.arena.reset()
-        model._collector.follow(model.policy)
-        return model._collector.collect(800, lambda: True).returns.mean()
+        model.num_timesteps, model._total_timesteps = int(progress * 10_000), 10_000
+        model._order_rollout(model._weights())
+        model.collector.fill(threading.Event())
+        return model.collector.take()[0].returns.mean()
 
     assert abs(mean_return(0.74)) < 1 and mean_return(0.75) < -3
 
 
-def test_shaped_rewards_add_up_to_the_result_of_the_match():
-    config = TrainConfig(num_envs=32, players=(3, 5))
-    arena = Arena(config, [], [bots.make("greedy")], np.random.SeedSequence(0))
-    arena.reset()
-    returns, matches = np.zeros((32, 5)), 0
-    for _ in range(300):
-        size = (arena.now.seats >= 0).sum(axis=1)
-        returns += arena.stakes.copy() * arena.step(arena.batch.suggest("expert"))[1]
-        for game in np.flatnonzero(arena.now.done):
+@pytest.mark.parametrize(
+    "rules",
+    ["", "max_rounds=1", "max_rounds=3", "target_score=1", "target_score=777", "max_turns=2"],
+)
+def test_shaped_rewards_add_up_to_the_result_of_the_match(rules):
+    settings = resolve({"num_envs": 32, "players": (3, 5), "rules": rules})[0]
+    tables, rows, matches = Tables(settings, ["greedy"], None, 0), np.arange(32), 0
+    tables.reset()
+
+    def prospects():
+        return rewards.prospects(rewards.standings(tables.now, rows, tables.rules), "fitted")
+
+    chances = prospects()[0]
+    for _ in range(450):
+        size, stakes = (tables.now.seats >= 0).sum(axis=1), prospects()[1]
+        tables.step(tables.batch.suggest("expert"))
+        chances += stakes * tables.paid
+        for game in np.flatnonzero(tables.now.done):
             n = size[game]
-            above_fair_share = arena.now.rewards[game] * (n - 1) / n
-            assert returns[game] == pytest.approx(above_fair_share, abs=1e-4)
-            returns[game], matches = 0, matches + 1
-    assert matches == arena.results[0] > 20
+            share = (tables.now.rewards[game, :n] * (n - 1) + 1) / n
+            assert chances[game, :n] == pytest.approx(share, abs=1e-4)
+            chances[game], matches = prospects()[0][game], matches + 1
+    assert matches == tables.results[0] > 20
+
+
+def test_a_lead_is_worth_what_the_rules_leave_to_play_for():
+    def leaders_chance(scores=(0, 90, 90), **rules):
+        game = position("5H 6H", "9C", "3C", scores=scores, **rules)
+        step = Batch(1, 0, rules=game.rules).reset(start=game)
+        now = rewards.standings(step, np.arange(1), game.rules)
+        return rewards.prospects(now, "fitted")[0][0, 0]
+
+    # Luck is (6.487 + 10.641 / 3) * sqrt(10 + 16.403 + 43.37 / 3) = 64.14, so the lag is 1.4032.
+    near_the_end = 1 / (1 + 2 * np.exp(-1.4032 * (1 + 0.393 * 1.4032)))
+    assert leaders_chance(target_score=100) == pytest.approx(near_the_end, abs=1e-4)
+    assert leaders_chance((400, 490, 490)) == pytest.approx(near_the_end, abs=1e-4)
+    by_rounds = [leaders_chance(max_rounds=rounds) for rounds in (1, 3, 50, None)]
+    assert by_rounds[0] > near_the_end > by_rounds[1] > by_rounds[2] == by_rounds[3]
+    assert 1 / 3 < leaders_chance(target_score=10**6) < 0.34
+
+
+@pytest.mark.parametrize("reward", ["win", "points"])
+def test_the_plain_rewards_are_the_engines(reward):
+    options = {"num_players": [3, 5], "max_rounds": 3}
+    ours, engines = Batch(32, 0, **options), Batch(32, 0, reward=reward, **options)
+    step, paid = ours.reset(), 0
+    engines.reset()
+    for _ in range(200):
+        chosen = ours.suggest("greedy")
+        after, expected = ours.step(chosen), engines.step(chosen)
+        given, ended = rewards.pay(step, after, Rules(max_rounds=3), reward, "fitted")
+        assert given == pytest.approx(expected.rewards, abs=1e-6)
+        assert_same(ended, expected.done if reward == "win" else expected.round_over)
+        step, paid = after, paid + ended.sum()
+    assert paid > 20
 
 
 def test_the_race_is_played_at_random_unless_it_is_learned():
@@ -214,10 +207,12 @@ def test_the_race_is_played_at_random_unless_it_is_learned():
 
 
 def test_a_league_seats_everybody_and_renews_its_snapshots_at_their_own_pace():
-    config = TrainConfig(league=True, opponents=("expert", "greedy"))
-    tables = league.lineups(config, np.random.default_rng(0))
+    settings = {"league": True, "opponents": ("expert", "greedy")}
+    tables = league.lineups(Settings(**settings), np.random.default_rng(0))
     assert set(tables.ravel()) == set(range(1 + 3 + 2)) and (tables == 0).all(axis=1).any()
-    snapshots, later = league.first_snapshots(first_network(config)), first_network(config)
-    league.renew(snapshots, later, updates=league.SNAPSHOT_UPDATES[1])
-    renewed = [torch.equal(past.table_in.weight, later.table_in.weight) for past in snapshots]
+    model = assemble(*resolve(settings | {"num_envs": 8}))[0]
+    model.network.table_in.weight.data += 1
+    model.collector.begin(Order(1, False, 0), model.network, league.SNAPSHOT_UPDATES[1])
+    pasts = [past.network.table_in.weight for past in model.collector.snapshots]
+    renewed = [torch.equal(past, model.network.table_in.weight) for past in pasts]
     assert renewed == [True, True, False]

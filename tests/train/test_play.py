@@ -7,8 +7,8 @@ import pytest
 from helpers import DATA, do, position
 from PIL import Image
 
-from spoons_env import Game, actions, records
-from training.terminal.moves import as_typed, read_move
+from spoons_env import Game, Rules, actions, records
+from training.play.moves import as_typed, read_move
 
 HAND = "KH TH 8S 3C"
 
@@ -86,3 +86,10 @@ def test_watching_stepping_through_and_a_gif(command, monkeypatch, tmp_path):
     assert out.count("Enter shows") == 2 and "gets spoon" in out
     assert command("play", "--replay", DATA / "records/set-up.json", "--gif", "g.gif")[0] == 0
     assert Image.open(tmp_path / "g.gif").n_frames > 3
+
+
+def test_the_rules_go_into_the_record(command, tmp_path):
+    args = "--watch --opponents eager --rules max_rounds=1 reshuffle=false num_players=3"
+    assert command("play", *args.split(), "--record", "game.json")[0] == 0
+    game = Game.replay(records.load(tmp_path / "game.json"))
+    assert game.is_over and game.rules == Rules(3, reshuffle=False, max_rounds=1)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -11,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from helpers import run_python
+from helpers import DATA, run_python
 
 from training.cluster import private_environment
 
@@ -119,6 +120,16 @@ def test_a_sweep_stops_poor_settings_and_resumes_after_a_kill(address, tmp_path)
     rows = results(tmp_path, "training.sweep", "--resume", "s", "--ray", address)["results"]
     assert len(rows) == 4 and (rows[0]["stages"], rows[-1]["stages"]) == (2, 1)
     assert rows[0]["setting"]["learning_rate"] == 0.01 and (tmp_path / "s/curves.png").exists()
+
+
+def test_a_stored_sweep_of_format_1_goes_on(address, tmp_path):
+    folder = shutil.copytree(DATA / "sweep-format-1", tmp_path / "s")
+    trial = folder / "trial-00000/trial.json"
+    whole = json.loads(trial.read_text())
+    trial.write_text(json.dumps(whole | {"win_rates": whole["win_rates"][:1]}))  # as if cut off
+    (row,) = results(tmp_path, "training.sweep", "--resume", "s", "--ray", address)["results"]
+    assert row["stages"] == 2 and json.loads(trial.read_text())["setting"] == whole["setting"]
+    assert json.loads(trial.read_text())["win_rates"] == whole["win_rates"]
 
 
 @pytest.mark.parametrize("vary", ["lerning-rate=1", "epochs=0,1", "epochs=3:1", "entropy=0:1:log"])

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import random
+import shlex
 import shutil
 import signal
 import subprocess
@@ -18,11 +19,13 @@ from helpers import DATA, damaged, fuzzed
 
 import training
 from spoons_env import Batch, Phase
-from training import checkpoints
+from training.agents import checkpoints
 from training.evaluation import evaluate
-from training.learner.arena import Arena
-from training.learner.progress import curve
-from training.learner.state import RunState
+from training.learner.assembly import assemble
+from training.learner.folder import Saved
+from training.learner.log import Log
+from training.learner.resolving import resolve
+from training.learner.tables import Tables
 
 SMALL = ["--num-envs", "32", "--rollout", "256", "--minibatch", "128", "--width", "8"]
 SMALL += ["--head-width", "4", "--matches", "0", "--threads", "1"]
@@ -30,7 +33,19 @@ STORED = DATA / "run-format-1"
 
 
 def progress(folder):
-    return np.loadtxt(folder / "progress.csv", delimiter=",", skiprows=1, ndmin=2)
+    return np.genfromtxt(folder / "progress.csv", delimiter=",", names=True, ndmin=1)
+
+
+def steps_saved(folder):
+    return Saved(folder, checkpoints.read_blueprint(folder)).log.last("steps")
+
+
+def resumable(folder):
+    return checkpoints.read_tensors(folder / "resume.safetensors")
+
+
+def same(before, after):
+    return all(np.array_equal(before[k], after[k][: len(before)]) for k in before.dtype.names)
 
 
 def test_a_short_run_from_rewards_alone_beats_eager(command, tmp_path):
@@ -97,6 +112,18 @@ def test_no_run_is_overwritten(command, tmp_path):
         ("--learning-rate nan", "--learning-rate"),
         ("--opponents nobody", "not an agent"),
         ("--opponents runs/gone", "no folder"),
+        ("--network mpl", "Did you mean 'mlp'"),
+        ("--network mlp@wdth=3", "Did you mean 'width'"),
+        ("--network mlp --head-width 8", "no option 'head_width'"),
+        ("--network moves@depth=99", "from 1 to 8"),
+        ("--network nowhere:Net", "PYTHONPATH"),
+        ("--network json:JSONDecoder", "not a subclass of training.Network"),
+        ("--network gru --init baseline", "is a moves network"),
+        ("--rules target=100", "Did you mean 'target_score'"),
+        ("--config gone.toml", "is missing"),
+        (f"--resume {STORED} --network mlp", "keeps its own --network"),
+        (f"--resume {STORED} --width 9", "keeps its own --width"),
+        (f"--resume {STORED} --rules max_rounds=1", "keeps its own --rules"),
         ("--init expert", "--init takes a checkpoint"),
         ("--device tpu", "--device cpu"),
         ("--resume nowhere", "no config.json"),
@@ -127,36 +154,57 @@ def test_a_real_run_survives_being_killed_again_and_again(command, tmp_path):
             run.send_signal(ending)
             err = run.communicate()[1].decode()
         training.load(folder)
-        state = RunState.load(folder, snapshots=3)
-        assert state.steps > steps
-        steps, args = state.steps, ["--resume", folder]
+        assert steps_saved(folder) > steps
+        steps, args = steps_saved(folder), ["--resume", folder]
     assert run.returncode == 130 and "--resume" in err and "Traceback" not in err
-    rows = progress(folder)
-    assert (np.diff(rows[:, 0]) > 0).all() and rows[0, 0] < 400 and rows[-1, 0] == steps
-    assert rows[1:, 5] == pytest.approx(2e-3 * (1 - rows[:-1, 0] / 1e6))  # the schedule went on
-    assert state.moments["table_in.weight/step"] >= 1.5 * len(rows)  # and so did Adam
+    done, rates = progress(folder)["steps"], progress(folder)["learning_rate"]
+    assert (np.diff(done) > 0).all() and done[0] < 400 and done[-1] == steps
+    assert rates[1:] == pytest.approx(2e-3 * (1 - done[:-1] / 1e6))  # the schedule went on
+    assert resumable(folder)["adam/table_in.weight/step"] >= 1.5 * len(done)  # and so did Adam
 
 
 @pytest.mark.parametrize("threads", [1, 2], ids=["in turn", "updating beside play"])
-def test_ctrl_c_in_the_middle_of_a_rollout_saves_the_run(command, tmp_path, monkeypatch, threads):
-    step, calls = Arena.step_wait, itertools.count()
+def test_ctrl_c_saves_a_run_that_goes_on_exactly(command, tmp_path, monkeypatch, threads):
+    step, calls = Tables.step_wait, itertools.count()
 
-    def interrupted(arena):
-        if next(calls) == 100:
+    def interrupted(tables):
+        if next(calls) in (100, 150):
             signal.raise_signal(signal.SIGINT)
-        return step(arena)
+        return step(tables)
 
-    monkeypatch.setattr(Arena, "step_wait", interrupted)
-    status, _, err = command("ppo", *SMALL, "--rollout", 1024, "--threads", threads, "--out", "run")
+    args = "--network gru@width=8,memory=4 --num-envs 8 --rollout 64 --steps 1400 --players 3 5"
+    args = [*args.split(), "--league", "--teacher", "greedy", "--imitation-share", 1]
+    args += ["--rules", "max_rounds=1", "--matches", 0, "--threads", threads]
+    with monkeypatch.context() as patch:
+        patch.setattr(Tables, "step_wait", interrupted)
+        status, _, err = command("ppo", *args, "--out", "broken")
+        assert status == 130 and "Saving" in err and 300 < steps_saved(tmp_path / "broken") < 800
+        advice = shlex.split(err.partition("python -m training.ppo")[2])
+        assert [command("ppo", *advice)[0] for _ in range(2)] == [130, 0]
+    command("ppo", *args, "--out", "whole")
+    broken, whole = resumable(tmp_path / "broken"), resumable(tmp_path / "whole")
+    blobs = ("tables/games", "tables/decisions")  # archives, which may note the time
+    differing = [k for k in whole if k not in blobs and not torch.equal(broken[k], whole[k])]
+    assert differing == ["log/001/seconds"] and whole["log/002/matches"].sum() > 10
+
+
+def test_a_second_ctrl_c_does_not_wait(command, monkeypatch):
+    def hanging(tables):
+        for _ in range(2):
+            signal.raise_signal(signal.SIGINT)
+        pytest.fail("it went on")
+
+    monkeypatch.setattr(Tables, "step_wait", hanging)
+    status, _, err = command("ppo", *SMALL, "--out", "run")
     assert status == 130 and "--resume" in err
-    assert 2048 <= RunState.load(tmp_path / "run", snapshots=0).steps < 3200
 
 
-def test_a_full_disk_leaves_the_last_checkpoint_whole(command, tmp_path, monkeypatch):
+@pytest.mark.parametrize("room", [1, 2, 10], ids=["first save", "its weights", "a later one"])
+def test_a_full_disk_leaves_a_run_that_resumes(command, tmp_path, monkeypatch, room):
     writes = iter(range(100))
 
     def fill_up(descriptor):
-        if next(writes) >= 9:
+        if next(writes) >= room:
             os.ftruncate(descriptor, 10)
             raise OSError(errno.ENOSPC, "No space left on device")
 
@@ -166,8 +214,8 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(command, tmp_path, monkeyp
             "ppo", *SMALL, "--steps", 2000, "--save-seconds", 0, "--out", "run"
         )
     assert status == 2 and "No space left" in err and "--resume" in err
-    assert training.load("run") and command("ppo", "--resume", "run")[0] == 0
-    assert progress(tmp_path / "run")[-1, 0] >= 2000
+    assert (room < 10 or training.load("run")) and command("ppo", "--resume", "run")[0] == 0
+    assert progress(tmp_path / "run")["steps"][-1] >= 2000
 
 
 def test_a_stored_run_of_format_1_plays_as_it_did_and_resumes(command, tmp_path):
@@ -178,19 +226,31 @@ def test_a_stored_run_of_format_1_plays_as_it_did_and_resumes(command, tmp_path)
     chances = training.load(STORED).probabilities(step)
     assert chances == pytest.approx(np.loadtxt(STORED / "probabilities.txt"), abs=1e-4)
     folder = shutil.copytree(STORED, tmp_path / "run")
-    before, old = progress(folder), RunState.load(folder, snapshots=3)
-    assert command("ppo", "--resume", folder, "--steps", old.steps + 200)[0] == 0
-    after, new = progress(folder), RunState.load(folder, snapshots=3)
-    assert len(after) > len(before) and np.array_equal(after[: len(before)], before)
-    assert torch.equal(new.snapshots[2].table_in.weight, old.snapshots[2].table_in.weight)
+    before, old = progress(folder), resumable(folder)
+    assert command("ppo", "--resume", folder, "--steps", int(before["steps"][-1]) + 200)[0] == 0
+    after, new = progress(folder), resumable(folder)
+    assert len(after) > len(before) and same(before, after)
+    assert torch.equal(new["snapshot2/table_in.weight"], old["snapshot2/table_in.weight"])
+    assert new["adam/table_in.weight/step"] > old["adam/table_in.weight/step"]
+    assert json.loads((folder / "config.json").read_text())["format_version"] == 2
+
+
+def test_a_stored_run_of_format_2_goes_on_with_its_games(command, tmp_path):
+    folder = shutil.copytree(DATA / "run-format-2", tmp_path / "run")
+    before = progress(folder)
+    status, _, err = command("ppo", "--resume", folder, "--steps", 600)
+    assert status == 0 and "Warning" not in err and same(before, progress(folder))
+    assert progress(folder)["steps"][-1] >= 600 > before["steps"][-1]
 
 
 def test_resuming_a_finished_run_trains_no_more_and_reports_no_time_split(command, tmp_path):
     assert "(environment " in command("ppo", *SMALL, "--steps", 300, "--out", "run")[2]
     before = progress(tmp_path / "run")
     status, _, said = command("ppo", "--resume", "run")
-    assert status == 0 and f"{before[-1, 0]:,.0f} steps in" in said and "environment" not in said
-    assert np.array_equal(progress(tmp_path / "run"), before)
+    assert (
+        status == 0 and f"{before['steps'][-1]:,.0f} steps in" in said and "environment" not in said
+    )
+    assert same(progress(tmp_path / "run"), before)
 
 
 def test_a_run_that_lost_its_matches_can_be_extended_without_imitation(
@@ -199,9 +259,9 @@ def test_a_run_that_lost_its_matches_can_be_extended_without_imitation(
     monkeypatch.setenv("HOME", str(tmp_path))
     assert command("ppo", *SMALL, "--steps", 6000, "--learning-rate", 0, "--out=~/run")[0] == 0
     before = progress(tmp_path / "run")
-    assert ((before[:, 2] > 0) & (before[:, 3] == 0)).any()
+    assert ((before["matches"] > 0) & (before["wins"] == 0)).any()
     assert command("ppo", "--resume", "run", "--steps", 60_000)[0] == 0
-    imitation = progress(tmp_path / "run")[:, 8]
+    imitation = progress(tmp_path / "run")["imitation"]
     assert imitation[0] == 1 and not imitation[len(before) - 1 :].any()
 
 
@@ -210,28 +270,26 @@ def test_a_config_saved_on_windows_reads_the_same(tmp_path):
     (folder / "config.json").write_text(
         (STORED / "config.json").read_text(), "utf-8-sig", newline="\r\n"
     )
-    assert training.load(folder).network.spec == training.load(STORED).network.spec
+    assert checkpoints.read_config(folder) == checkpoints.read_config(STORED)
 
 
 @pytest.mark.parametrize("name", ["config.json", "policy.safetensors", "resume.safetensors"])
-def test_a_fuzzed_checkpoint_loads_or_raises_value_error(tmp_path, name):
-    from training.config import TrainConfig
-    from training.learner.settings import settle
-
-    folder, rng, refused = shutil.copytree(STORED, tmp_path / "run"), random.Random(0), 0
+@pytest.mark.parametrize("run", ["run-format-1", "run-format-2"])
+@pytest.mark.filterwarnings("ignore:The games in")
+def test_a_fuzzed_checkpoint_loads_or_raises_value_error(tmp_path, run, name):
+    folder, rng, refused = shutil.copytree(DATA / run, tmp_path / "run"), random.Random(0), 0
     good = (folder / name).read_bytes()
-    for _ in range(120):
+    for _ in range(60):
         is_json = name.endswith(".json")
         (folder / name).write_bytes(
             fuzzed(json.loads(good), rng) if is_json else damaged(good, rng)
         )
         try:
             training.load(folder)
-            settle(TrainConfig(resume=folder))
-            RunState.load(folder, snapshots=3)
+            assemble(*resolve({"resume": folder}))
         except ValueError:
             refused += 1
-    assert refused > 50
+    assert refused > 25
 
 
 def test_exploit_finds_the_hole_in_greedy(command):
@@ -242,6 +300,85 @@ def test_exploit_finds_the_hole_in_greedy(command):
 
 
 def test_a_curve_pools_the_few_early_matches():
-    rows = np.array([[1, 0, 5, 5, 1.25], [2, 0, 295, 70, 73.75], [3, 0, 300, 150, 75]])
-    steps, shares, _ = curve(np.vstack([rows, [4, 0, 0, 0, 0]]))
+    wins = {"matches": [5, 295, 300, 0], "wins": [5, 70, 150, 0], "fair_wins": [1.25, 73.75, 75, 0]}
+    steps, shares, _ = Log({"steps": [1, 2, 3, 4]} | wins).curve()
     assert steps.tolist() == [2, 3] and shares.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(("rate", "least", "most"), [(0.25, 0, 0.05), (0.28, 0.95, 1)])
+def test_a_learner_is_said_to_be_ahead_only_if_it_is(rate, least, most):
+    rng, fixed = np.random.default_rng(0), {"matches": [200] * 500, "fair_wins": [50] * 500}
+    logs = (
+        Log({"seconds": range(1, 501), "wins": rng.binomial(200, rate, 500)} | fixed)
+        for _ in range(400)
+    )
+    assert least <= np.mean([log.seconds_to_beat() is not None for log in logs]) <= most
+
+
+def test_flags_override_the_file_which_overrides_the_networks_defaults(command, tmp_path):
+    lines = ['network = "mlp@width=8"', "Gae-Lambda = 0.5", "entropy = 0.5", "league = true"]
+    lines += ['against = "greedy"', "minutes = 9", "[rules]", "max_rounds = 2", "reshuffle = false"]
+    (tmp_path / "run.toml").write_text("\n".join(lines), "utf-8-sig", newline="\r\n")
+    flags = "--entropy 0.1 --no-league --steps 1e2 --rules max_rounds=1 --num-envs 8 --matches 4"
+    status, out, _ = command("ppo", "--config", "run.toml", *flags.split(), "--out", "run")
+    config = json.loads((tmp_path / "run/config.json").read_text())
+    expected = {"gae_lambda": 0.5, "entropy": 0.1, "league": False, "minutes": None, "imitation": 0}
+    assert status == 0 and expected.items() <= config["training"].items()
+    assert config["training"]["opponents"] == ["greedy"]
+    assert (config["rules"]["max_rounds"], config["rules"]["reshuffle"]) == (1, False)
+    assert config["network"]["options"]["width"] == 8 and "reshuffle=False, max_rounds=1" in out
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("stepz = 5", "Did you mean 'steps'"),
+        ("steps = true", "--steps must be a whole number"),
+        ("network = mlp", "not valid TOML"),
+        ("steps = 5\nSteps = 6", "twice"),
+        ('config = "run.toml"', "cannot be set here"),
+    ],
+)
+def test_a_mistake_in_the_file_is_named(command, tmp_path, text, message):
+    (tmp_path / "run.toml").write_text(text)
+    status, _, err = command("ppo", "--config", "run.toml")
+    assert status == 2 and message in err and "run.toml" in err
+
+
+def test_what_is_ignored_or_unseen_is_said_at_the_start(command):
+    args = "--init baseline --width 8 --rules target_score=100 --steps 9 --num-envs 8 --matches 0"
+    status, _, err = command("ppo", *args.split())
+    assert status == 0 and err.index("width=8 is ignored") < err.index("Training")
+    assert err.index("moves cannot see target_score=100") < err.index("Training")
+
+
+def test_a_run_is_resumed_from_another_folder(command, tmp_path, monkeypatch):
+    shutil.copytree(STORED, tmp_path / "rival")
+    assert command("ppo", *SMALL, "--steps", 9, "--against", "rival", "--out", "run")[0] == 0
+    monkeypatch.chdir(tmp_path / "rival")
+    assert command("ppo", "--resume", "../run", "--steps", 99)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("part", "key", "value", "message"),
+    [
+        ("training", "opponents", ["trap:spring"], "--opponents trap:spring"),
+        ("training", "teacher", "trap:Spring", "--teacher trap:Spring"),
+        ("training", "opponents", ["sb3:model.zip"], "unpickled"),
+        ("network", "class", "trap:Spring", "not a subclass"),
+        ("network", "class", "run.inside:Net", "never imported"),
+        ("network", "class", "venv.__main__:main", "run a program"),
+    ],
+)
+def test_a_file_runs_no_code(command, tmp_path, monkeypatch, part, key, value, message):
+    folder, spring = shutil.copytree(DATA / "run-format-2", tmp_path / "run"), "open('sprung', 'w')"
+    trap = f"def spring(*_): {spring}\nclass Spring:\n    __init__ = spring"
+    (tmp_path / "trap.py").write_text(trap)
+    (folder / "inside.py").write_text(spring)
+    monkeypatch.syspath_prepend(tmp_path)
+    config = json.loads((folder / "config.json").read_text())
+    config[part][key] = value
+    (folder / "config.json").write_text(json.dumps(config))
+    status, _, err = command("ppo", "--resume", "run")
+    sys.modules.pop("run", None)
+    assert status == 2 and message in err and not (tmp_path / "sprung").exists()

@@ -1,77 +1,62 @@
-"""What the commands share: parsing, missing extras, and errors without a traceback."""
+"""What the commands share. Nothing here imports torch, so that `--help` is quick."""
 
-import importlib.util
 import os
 import sys
+import sysconfig
 import traceback
+import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
+from training._cli.machine import require
+from training._cli.messages import Notice, say
+
 Options = TypeVar("Options")
-
-_EXTRAS = {
-    "train": ("tyro", "rich", "torch", "sb3_contrib", "safetensors", "scipy", "matplotlib"),
-    "render": ("pygame", "PIL"),
-    "bench": ("pyspiel", "rlcard"),
-    "ray": ("ray", "optuna"),
-}
 INTERRUPTED = 130
-
-
-def require(extra: str) -> None:
-    for module in _EXTRAS[extra]:
-        if importlib.util.find_spec(module) is None:
-            raise ValueError(
-                f"This needs the '{extra}' extra ({module} is missing). "
-                f'In the project\'s folder, run: pip install ".[{extra}]"'
-            )
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def printable(text: object) -> str:
-    """Users' text with its control characters made visible, so that it cannot drive a terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
-
-
-def say(text: str) -> None:
-    """Status goes to standard error, which leaves standard output to the results."""
-    print(printable(text), file=sys.stderr, flush=True)
+_NOT_THE_USERS = (sysconfig.get_path("purelib"), str(Path(__file__).parents[1]) + os.sep, "<")
 
 
 def _fail(error: Exception) -> NoReturn:
     say(f"Error: {error}")
     if error.__cause__ is not None and error.__cause__.__traceback__ is not None:
         # The user's own code failed, so say where.
-        frame = traceback.extract_tb(error.__cause__.__traceback__)[-1]
+        frames = traceback.extract_tb(error.__cause__.__traceback__)
+        frame = ([f for f in frames if not f.filename.startswith(_NOT_THE_USERS)] or frames)[-1]
         say(f"It was raised at {frame.filename}, line {frame.lineno}.")
     sys.exit(2)
 
 
+def _show_notices() -> None:
+    """Once each, and without the file and line that Python would add."""
+    usual, shown = warnings.showwarning, set()
+
+    def show(message: Any, category: type[Warning], *args: Any, **kwargs: Any) -> None:
+        if category is not Notice:
+            usual(message, category, *args, **kwargs)
+        elif str(message) not in shown:
+            shown.add(str(message))
+            say(f"Warning: {message}")
+
+    warnings.simplefilter("always", Notice)
+    warnings.showwarning = show
+
+
 def command(options: type[Options], main: Callable[[Options], Any], name: str) -> None:
-    """Run a command whose flags are the fields of a dataclass."""
+    """Run a command whose flags are the fields of a dataclass. A mistake prints no traceback."""
     try:
         require("train")
-        import tyro
+        from training._cli.flags import parse
 
-        from training._numbers import NUMBERS
-
-        config = (tyro.conf.PositionalRequiredArgs, tyro.conf.FlagCreatePairsOff)
-        program = f"python -m training.{name}"
-        given: Any = tyro.cli(options, prog=program, config=config, registry=NUMBERS)
-        # A shell does not expand the tilde in --out=~/run.
-        paths = {
-            k: Path(os.path.expanduser(v)) for k, v in vars(given).items() if isinstance(v, Path)
-        }
-        main(replace(given, **paths))
+        with warnings.catch_warnings():
+            _show_notices()
+            main(parse(options, f"python -m training.{name}"))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError) as error:
         _fail(error)
-    except KeyboardInterrupt:
-        say("Stopped.")
+    except MemoryError as error:
+        _fail(ValueError(f"Out of memory. Ask for fewer games or a smaller rollout. {error}"))
+    except KeyboardInterrupt as stop:
+        say(str(stop) or "Stopped.")
         sys.exit(INTERRUPTED)

@@ -1,4 +1,4 @@
-"""Writing files so that a crash or a full disk leaves the old ones whole."""
+"""Reading files, and writing them so that a crash or a full disk leaves the old ones whole."""
 
 import csv
 import io
@@ -6,6 +6,23 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+
+MAX_SETTINGS_BYTES = 2**20
+LOCK = ".lock"
+
+
+def check_input(path: Path, max_bytes: int = MAX_SETTINGS_BYTES) -> Path:
+    if not path.is_file():
+        raise ValueError(f"{path} is missing, or is not a file. Check the path.")
+    if path.stat().st_size > max_bytes:
+        raise ValueError(f"{path} is over the limit of {max_bytes:,} bytes. Is it the right file?")
+    return path
+
+
+def read_json(path: Path) -> Any:
+    from spoons_env import records
+
+    return records.load(check_input(path))  # which reads any JSON, as any editor saves it
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -46,7 +63,9 @@ def check_output(flag: str, path: Path | None, suffixes: tuple[str, ...] = ()) -
 
 
 def check_unused(folder: Path) -> None:
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+    """A lock and drafts are all that a run leaves if it is killed before its first save."""
+    names = os.listdir(folder) if folder.is_dir() else [folder.name] * folder.exists()
+    if any(name != LOCK and not (name[0] == "." and name.endswith(".part")) for name in names):
         raise ValueError(
             f"{folder} exists already, and is left as it is. Choose another --out, "
             "or go on with the run in it by --resume."

@@ -3,7 +3,6 @@
 import importlib.metadata
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +10,17 @@ import safetensors
 import safetensors.torch
 import torch
 
-from spoons_env._checks import brief, keyed, read_json
-from spoons_env.rules import ENV_VERSION
-from training._files import write_whole
-from training.network import Network, NetworkSpec, with_weights
+from spoons_env import ENV_VERSION
+from training._cli.checks import by_name, checked
+from training._cli.files import check_input, read_json, write_whole
+from training._cli.messages import quoted
+from training.agents.blueprints import Blueprint
+from training.agents.policies import TEMPERATURES, NetworkPolicy
+from training.networks import Network
 
-FORMAT = 1
+FORMAT = 2
 CONFIG = "config.json"
 WEIGHTS = "policy.safetensors"
-MAX_CONFIG_BYTES = 2**20
 MAX_TENSOR_BYTES = 2**31
 _PACKAGES = ("spoons", "numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
 
@@ -37,69 +38,109 @@ def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor]) -> None:
 
 
 def read_tensors(path: Path) -> dict[str, torch.Tensor]:
-    if not path.is_file():
-        raise ValueError(f"{path} is missing. Copy the checkpoint's whole folder.")
-    if path.stat().st_size > MAX_TENSOR_BYTES:
-        raise ValueError(f"{path} is over the limit of {MAX_TENSOR_BYTES:,} bytes.")
     try:
-        return safetensors.torch.load(path.read_bytes())
+        return safetensors.torch.load(check_input(path, MAX_TENSOR_BYTES).read_bytes())
     except (safetensors.SafetensorError, KeyError, RuntimeError) as error:
         raise ValueError(f"{path} is damaged ({error}). Restore it from a copy.") from None
 
 
-def save(folder: Path, network: Network, training: Mapping[str, Any], steps_done: int) -> None:
-    """Each file is replaced at one stroke, and any mix of old and new files is a checkpoint."""
+def write_config(
+    folder: Path, blueprint: Blueprint, training: Mapping[str, Any], **about: Any
+) -> None:
+    network = {"class": blueprint.name, "options": blueprint.options}
     config = {
         "format_version": FORMAT,
         "env_version": ENV_VERSION,
-        "network": asdict(network.spec),
+        "network": network | {name: training[name] for name in ("temperature", "learn_race")},
         "seed": training["seed"],
-        "steps_done": steps_done,
+        **about,
         "training": training,
         "versions": {package: _version(package) for package in _PACKAGES},
     }
-    write_tensors(folder / WEIGHTS, network.state_dict())
     write_whole(folder / CONFIG, json.dumps(config, indent=1).encode() + b"\n")
 
 
+def _from_format_1(config: dict[str, Any]) -> dict[str, Any]:
+    """It knew one network, whose options were also among the settings."""
+    spec, training = by_name("network", config.get("network")), config.get("training", {})
+    training = by_name("training", training)
+    shared, hidden, beliefs = (
+        checked(name, spec.get(name), bool)
+        for name in ("share_players", "hidden_critic", "beliefs")
+    )
+    options = {name: spec.get(name) for name in ("width", "depth", "head_width")} | {
+        "player_weights": "shared" if shared else "separate",
+        "critic": "hidden" if hidden else "public",
+        "belief_weight": training.get("belief_weight", 0) if beliefs else 0,
+        "beliefs": beliefs,
+    }
+    # If it did not learn the race, its own weights give every spoon the same logit.
+    play = {"temperature": spec.get("temperature"), "learn_race": True}
+    return config | {
+        "network": {"class": "moves", "options": options} | play,
+        "training": {name: value for name, value in training.items() if name not in options},
+    }
+
+
 def read_config(folder: Path) -> dict[str, Any]:
+    """In today's format, whichever it was written in."""
     path = folder / CONFIG
     if not path.is_file():
         raise ValueError(f"{folder} has no {CONFIG}. Name a folder that training.ppo wrote.")
-    config = read_json(path, MAX_CONFIG_BYTES)
+    config = read_json(path)
     version = config.get("format_version") if isinstance(config, dict) else None
-    if type(version) is not int or version != FORMAT:
+    if type(version) is not int or not 1 <= version <= FORMAT:
         raise ValueError(
-            f"{path} has format_version {brief(version)}, but this release reads {FORMAT}. "
+            f"{path} has format_version {quoted(version)}, but this release reads 1 to {FORMAT}. "
             "Upgrade the package, or name a folder that training.ppo wrote."
         )
     if config.get("env_version") != ENV_VERSION:
         raise ValueError(
-            f"{folder} was trained on {brief(config.get('env_version'))}, but this is "
+            f"{folder} was trained on {quoted(config.get('env_version'))}, but this is "
             f"{ENV_VERSION}, whose rules or observations differ. Upgrade, or train it again."
         )
+    try:
+        config = _from_format_1(config) if version == 1 else config
+        network = by_name("network", config.get("network"))
+        config["steps_done"] = checked("steps_done", config.get("steps_done", 0), int)
+        config["network"] = {
+            "class": checked("class", network.get("class"), str),
+            "options": checked("options", network.get("options", {}), dict[str, Any]),
+            "temperature": checked("temperature", network.get("temperature"), float, TEMPERATURES),
+            "learn_race": checked("learn_race", network.get("learn_race"), bool),
+        }
+    except ValueError as error:
+        raise ValueError(f"In {path}: {error}") from None
     return config
 
 
-def read_spec(folder: Path) -> NetworkSpec:
-    config, names = read_config(folder), [field.name for field in fields(NetworkSpec)]
+def read_blueprint(folder: Path, named_in: Path | None = None) -> Blueprint:
+    """`named_in` is another folder of files that led here. No code is imported from either."""
+    network = read_config(folder)["network"]
+    if named_in is not None:
+        Blueprint.named(network["class"], named_in)
+    blueprint = Blueprint.named(network["class"], folder)
     try:
-        given = keyed("network", config.get("network"), names)
-        return NetworkSpec(**{name: given.get(name) for name in names})  # type: ignore[arg-type]
+        return blueprint.with_options(network["options"])
     except ValueError as error:
         raise ValueError(f"In {folder / CONFIG}: {error}") from None
 
 
-def checked_network(spec: NetworkSpec, weights: dict[str, torch.Tensor], path: Path) -> Network:
-    if not all(w.dtype == torch.float32 and w.isfinite().all() for w in weights.values()):
-        raise ValueError(f"{path} has weights that are not finite float32. Restore it from a copy.")
-    try:
-        return with_weights(spec, weights)
-    except RuntimeError:
+def checked_network(blueprint: Blueprint, weights: dict[str, torch.Tensor], path: Path) -> Network:
+    # A buffer may hold infinities, as an attention mask does, but a learned weight may not.
+    network = blueprint.with_weights(weights)
+    if network is None:
         raise ValueError(
-            f"{path} does not fit the network in {CONFIG}. Both must come from the same run."
-        ) from None
+            f"{path} does not fit the network {blueprint.name} as {CONFIG} describes it. Both "
+            "files must come from the same run, and the class must have the layers that it had."
+        )
+    for name, built in network.named_parameters():
+        if weights[name].dtype != built.dtype or not built.isfinite().all():
+            raise ValueError(f"{path} has weights that are not finite. Restore it from a copy.")
+    return network
 
 
-def load_network(folder: Path) -> Network:
-    return checked_network(read_spec(folder), read_tensors(folder / WEIGHTS), folder / WEIGHTS)
+def load_policy(folder: Path, name: str, temperature: float | None = None) -> NetworkPolicy:
+    play, path = read_config(folder)["network"], folder / WEIGHTS
+    network = checked_network(read_blueprint(folder), read_tensors(path), path)
+    return NetworkPolicy(network, name, temperature or play["temperature"], play["learn_race"])

@@ -1,59 +1,119 @@
 """Finding the agent that a user names."""
 
-import importlib
 import os
 import re
-import sys
+import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from spoons_env import bots
-from spoons_env._checks import brief, one_of, suggestion
-from spoons_env.batch.askers import asker_for
+from spoons_env import Rules, bots
 from spoons_env.bots import Policy
+from training._cli.checks import checked
+from training._cli.messages import nearest, quoted, warn
+from training._cli.options import keywords, literal, pairs, read_options
+from training.agents import importing
 
 SHIPPED = ("baseline", "champion")
-_BOT_OPTIONS = ("slip", "attention", "playouts")
+_BOT_OPTIONS = {"slip": float, "attention": float, "playouts": int}
+
+
+def split(spec: str) -> tuple[str, str]:
+    """The name, and the options after its @. A path may have an @ of its own."""
+    name, at, listed = spec.rpartition("@")
+    if re.match(rf"({importing.PATH}|{'|'.join(bots.NAMES)})@", spec) and spec[:4] != "sb3:":
+        name, at, listed = spec.partition("@")
+    whole = not at or os.path.exists(os.path.expanduser(spec.removeprefix("sb3:")))
+    return (spec, "") if whole else (name, listed)
 
 
 def checkpoint_folder(spec: str) -> Path | None:
     """The folder of a shipped checkpoint or of a user's, if that is what `spec` names."""
-    if spec in SHIPPED:
-        in_wheel = Path(__file__).parent / "shipped"
-        return (in_wheel if in_wheel.is_dir() else Path(__file__).parents[1] / "checkpoints") / spec
-    if spec and spec not in bots.NAMES and os.path.isdir(folder := os.path.expanduser(spec)):
+    name = split(spec)[0]
+    if name in SHIPPED:
+        package = Path(__file__).parents[1]
+        in_wheel = package / "shipped"
+        return (in_wheel if in_wheel.is_dir() else package.parent / "checkpoints") / name
+    if name and name not in bots.NAMES and os.path.isdir(folder := os.path.expanduser(name)):
         return Path(folder)
     return None
 
 
-def _bot(spec: str, defaults: dict[str, Any]) -> Policy:
-    name, _, listed = spec.partition("@")
-    options = dict(defaults)
-    for option in filter(None, listed.split(",")):
-        key, _, text = option.partition("=")
-        key = one_of("A bot's option", key.strip(), _BOT_OPTIONS)
-        try:
-            options[key] = int(text) if key == "playouts" else float(text)
-        except ValueError:
-            raise ValueError(f"In {brief(spec)}, give {key} a number, as in {key}=1.") from None
-    bot = bots.make(name, **options)
-    bot.name = spec
-    return bot
+def absolute(spec: str) -> str:
+    """The same agent, named so that it is found from any folder."""
+    name, listed = split(spec)
+    if name not in SHIPPED and (folder := checkpoint_folder(spec)):
+        name = os.path.abspath(folder)
+    elif name.startswith("sb3:"):
+        name = "sb3:" + os.path.abspath(os.path.expanduser(name.removeprefix("sb3:")))
+    return f"{name}@{listed}" if listed else name
 
 
-def _users_class(spec: str) -> Policy:
-    module, _, name = spec.partition(":")
-    if os.getcwd() not in sys.path and "" not in sys.path:
-        sys.path.append(os.getcwd())
+def is_policy(thing: object) -> bool:
+    return any(callable(getattr(thing, method, None)) for method in ("act", "probabilities"))
+
+
+def vet(spec: str, named_in: Path, flag: str) -> None:
+    """Refuse an agent that only a file has named, if loading it could run more than a policy."""
+    name = split(spec)[0]
+    if folder := checkpoint_folder(spec):
+        from training.agents.checkpoints import read_blueprint
+
+        read_blueprint(folder, named_in)
+        return
+    if name.startswith("sb3:"):
+        risk = "which would be unpickled, and so could run any code"
+    elif re.fullmatch(importing.PATH, name):
+        found = importing.find(name, named_in)
+        if isinstance(found, bots.Pool) or (isinstance(found, type) and is_policy(found)):
+            return
+        risk = "which is not a class with a policy's methods"
+    else:
+        return
+    raise ValueError(f"{named_in} names {shlex.quote(spec)}, {risk}. If you trust it, add: {flag}")
+
+
+def _numbers(spec: str, listed: str, kinds: Mapping[str, type]) -> dict[str, Any]:
+    options = {}
+    for key, text in pairs([listed]).items():
+        if key not in kinds:
+            raise ValueError(
+                f"In {quoted(spec)}, there is no option {quoted(key)}.{nearest(key, kinds)} "
+                f"It takes {', '.join(kinds)}."
+            )
+        if type(value := literal(text)) not in (int, float):
+            raise ValueError(f"In {quoted(spec)}, give {key} a number, as in {key}=1.")
+        options[key] = checked(key, value, kinds[key])
+    return options
+
+
+def _temperature(spec: str, listed: str) -> float | None:
+    from training.agents.policies import TEMPERATURES
+
+    given = _numbers(spec, listed, {"temperature": float}).get("temperature")
+    return checked("temperature", given, float | None, TEMPERATURES)
+
+
+def _users_policy(name: str, listed: str) -> Policy:
+    make = importing.find(name)
+    if isinstance(make, bots.Pool) and not listed:
+        return make
+    if not callable(make):
+        raise ValueError(f"{quoted(name)} is not a class. Write module:Class.")
+    if not is_policy(make) and hasattr(make, "state_size"):
+        raise ValueError(f"{quoted(name)} is a network. Train it, and name the run's folder.")
+    options = keywords(name, make, read_options(make, listed))
     try:
-        policy = getattr(importlib.import_module(module), name)()
-    except Exception as error:
-        missing = isinstance(error, ModuleNotFoundError | AttributeError)
+        policy = make(**options)
+    except (Exception, SystemExit) as error:
         raise ValueError(
-            f"Could not load {brief(spec)}: {error!r}. Write module:Class, for a module in this "
-            "folder (without .py) and a class that takes no arguments."
-        ) from (None if missing else error)
-    asker_for(policy)
+            f"Could not load {quoted(name)}: {error!r}. Write module:Class, with any arguments "
+            "that the class needs as module:Class@key=value."
+        ) from error
+    if not (is_policy(policy) or isinstance(policy, str | bots.Pool)):
+        raise ValueError(
+            f"{quoted(name)} is not a policy. It needs act(view, rng) or probabilities(choices)."
+        )
     return policy
 
 
@@ -61,34 +121,52 @@ def load(spec: str | os.PathLike[str]) -> Policy:
     """The policy for a bot's name, a shipped checkpoint's name, a checkpoint's folder,
     `module:Class`, or `sb3:model.zip`, which unpickles and so is only for files that you trust.
 
-    A bot's options follow an @, as in `search@playouts=8192` or `expert@slip=0.1,attention=0.5`.
+    Options follow an @, as in `search@playouts=8192`, `champion@temperature=1` or
+    `mine:Mine@depth=2,careful=true`.
     """
     return load_with(spec, {})
 
 
-def load_with(spec: str | os.PathLike[str], bot_defaults: dict[str, Any]) -> Policy:
+def load_with(spec: str | os.PathLike[str], bot_defaults: Mapping[str, Any]) -> Policy:
     if not isinstance(spec, str | os.PathLike):
-        raise ValueError(f"An agent is named by text or a path, not {brief(spec)}.")
+        raise ValueError(f"An agent is named by text or a path, not {quoted(spec)}.")
     text = os.fspath(spec)
+    name, listed = split(text)
     if folder := checkpoint_folder(text if isinstance(spec, str) else os.path.abspath(text)):
-        from training.checkpoints import load_network
-        from training.policies import NetworkPolicy
+        from training.agents.checkpoints import load_policy
 
-        return NetworkPolicy(load_network(folder), text)
-    if text.partition("@")[0] in bots.NAMES:
-        return _bot(text, bot_defaults)
-    if text.startswith("sb3:"):
-        from training.policies import ZipPolicy
+        return load_policy(folder, text, _temperature(text, listed))
+    if name in bots.NAMES:
+        bot = bots.make(name, **{**bot_defaults, **_numbers(text, listed, _BOT_OPTIONS)})
+        bot.name = text
+        return bot
+    if name.startswith("sb3:"):
+        from training.agents.policies import ZipPolicy
 
-        return ZipPolicy(Path(text.removeprefix("sb3:")).expanduser(), text)
-    if re.fullmatch(r"\w[\w.]*:\w+", text):
-        return _users_class(text)
-    if os.path.isfile(os.path.expanduser(text)):
-        raise ValueError(f"{brief(text)} is a file. Name a checkpoint's folder, or sb3:model.zip.")
-    if os.sep in text:
-        raise ValueError(f"There is no folder {brief(text)}. Check the checkpoint's path.")
+        path = Path(name.removeprefix("sb3:")).expanduser()
+        return ZipPolicy(path, text, _temperature(text, listed))
+    if re.fullmatch(importing.PATH, name):
+        return _users_policy(name, listed)
+    if os.path.isfile(os.path.expanduser(name)):
+        raise ValueError(f"{quoted(name)} is a file. Name a checkpoint's folder, or sb3:model.zip.")
+    if os.sep in name:
+        raise ValueError(f"There is no folder {quoted(name)}. Check the checkpoint's path.")
     known = (*bots.NAMES, *SHIPPED)
     raise ValueError(
-        f"{brief(text)} is not an agent.{suggestion(text, known)} Name one of {', '.join(known)}, "
+        f"{quoted(name)} is not an agent.{nearest(name, known)} Name one of {', '.join(known)}, "
         "a checkpoint's folder, module:Class or sb3:model.zip."
     )
+
+
+def warn_if_blind(name: str, player: object, rules: Mapping[str, Any]) -> None:
+    """`player` is a network or a policy."""
+    unseen = [
+        f"{key}={value}"
+        for key, value in rules.items()
+        if key in getattr(player, "blind_to", ()) and value != getattr(Rules, key)
+    ]
+    if unseen:
+        warn(
+            f"{name} cannot see {' or '.join(unseen)}: its inputs leave that out. "
+            "The networks mlp and gru read every rule option."
+        )

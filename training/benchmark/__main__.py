@@ -12,7 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from training._cli import command, cores, require, say
+from training._cli import command
+from training._cli.checks import within
+from training._cli.machine import cores, require
+from training._cli.messages import say
 
 Part = Literal["peers", "threads", "growth", "training", "startup"]
 Work = Callable[[], float]
@@ -30,9 +33,9 @@ class Benchmark:
 
     parts: tuple[Part, ...] = ("peers", "threads", "growth", "training", "startup")
     """What to measure."""
-    repeats: int = 7
+    repeats: int = within(7, 1, 1000)
     """Turns that each piece of work gets."""
-    seconds: float = 0.3
+    seconds: float = within(0.3, 0, 600)
     """The least length of a turn."""
     json: bool = False
     """Print one JSON object in place of the table."""
@@ -67,7 +70,7 @@ def interleave(works: dict[str, tuple[Work, str]], options: Benchmark) -> list[d
 
 
 def _works(part: Part) -> dict[str, tuple[Work, str]]:
-    from training.speed import ours, peers
+    from training.benchmark import ours, peers
 
     if part == "peers":
         native = "OpenSpiel's C++ playouts"
@@ -95,13 +98,13 @@ def _works(part: Part) -> dict[str, tuple[Work, str]]:
 
 
 def _training(options: Benchmark, report: dict[str, Any]) -> None:
-    from training.speed import learners
+    from training.benchmark import learners
 
     stock, model = "Stock MaskablePPO on DummyVecEnv", learners.our_model()
     works = {stock: (learners.stock(), ""), "training.ppo": (learners.rollouts(model), stock)}
     report["results"] += interleave(works, options)
-    total = sum(model.seconds.values())
-    report["training_time_split"] = {part: s / total for part, s in model.seconds.items()}
+    seconds = model.collector.seconds | {"update": model.update_seconds}
+    report["training_time_split"] = {k: s / sum(seconds.values()) for k, s in seconds.items()}
 
 
 def _startup() -> dict[str, float]:
@@ -120,7 +123,7 @@ def _processor() -> str:
 
 
 def _print(report: dict[str, Any]) -> None:
-    from training.reports import print_table
+    from training.evaluation.reports import print_table
 
     def cell(row: dict[str, Any], name: str, form: str) -> str:
         if name not in row:
@@ -150,17 +153,12 @@ def _print(report: dict[str, Any]) -> None:
 
 
 def main(options: Benchmark) -> None:
-    from spoons_env._checks import real, whole
-    from spoons_env.batch.lanes import LANE
-    from spoons_env.engine.state import GAME
-    from training.reports import print_json
+    from spoons_env.yardstick import STATE_BYTES
+    from training.evaluation.reports import print_json
 
-    whole("--repeats", options.repeats, 1, 1000)
-    real("--seconds", options.seconds, 0, 600)
     if "peers" in options.parts:
         require("bench")
-    size = GAME.itemsize + LANE.itemsize
-    report: dict[str, Any] = {"hardware": _processor(), "state_bytes": size, "results": []}
+    report: dict[str, Any] = {"hardware": _processor(), "state_bytes": STATE_BYTES, "results": []}
     for part in dict.fromkeys(options.parts):
         say(f"Measuring: {part}")
         if part == "startup":

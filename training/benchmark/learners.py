@@ -6,76 +6,80 @@ import gymnasium
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from spoons_env.actions import NUM_ACTIONS, PASS
-from training import agents
-from training.config import TrainConfig
-from training.features.hidden import hidden_size
-from training.features.public import decisions
-from training.learner.algorithm import TurnBasedPPO
-from training.learner.arena import Arena
-from training.learner.buffer import Inputs
-from training.learner.policy import SpoonsPolicy
-from training.learner.run import first_network, keep_freed_memory
-from training.speed.peers import Work
+from spoons_env.bots import Choices
+from training.benchmark.peers import Work
+from training.learner.assembly import assemble
+from training.learner.ppo import PPO
+from training.learner.process import keep_freed_memory
+from training.learner.resolving import resolve
+from training.networks import Inputs, Network, calling
+from training.networks.distribution import MaskedCategorical
 
-CONFIG = TrainConfig(device="cpu", learn_race=True)  # as stock MaskablePPO must
+# Stock MaskablePPO must learn the race, and has no teacher.
+SETTINGS: dict[str, Any] = {"device": "cpu", "learn_race": True, "imitation": 0}
 
 
-class _FromObservations(SpoonsPolicy):
-    """The single environment gives no hidden hands, so the critic gets zeros for them."""
+class StockPolicy(MaskableActorCriticPolicy):
+    """One of our networks in the hands of the library's own algorithm."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, network: Network, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.make_optimizer()
+        self.network, self._rng = network, np.random.default_rng(0)
+        self.optimizer = torch.optim.Adam(network.parameters(), eps=1e-5, fused=True)
 
-    def _inputs(self, obs: Any, masks: Any) -> Inputs:
-        hidden = np.zeros((len(obs), hidden_size(self.network.spec.beliefs)), np.float32)
-        return Inputs(decisions(obs.numpy(), np.asarray(masks)), hidden, np.zeros(0))
+    def _build(self, lr_schedule: Any) -> None:
+        """The network is given."""
+
+    def _ask(self, obs: Any, masks: Any) -> tuple[MaskedCategorical, torch.Tensor]:
+        choices = Choices(obs.numpy(), np.asarray(masks), *[None] * 3)  # type: ignore[arg-type]
+        inputs = Inputs(calling.prepared(self.network, choices, np.arange(len(obs))))
+        logits, values = self.network(inputs)
+        return MaskedCategorical(logits, inputs.action_mask), values
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
-        return super().forward(self._inputs(obs, action_masks), deterministic)
+        policy, values = self._ask(obs, action_masks)
+        actions = policy.likeliest() if deterministic else policy.sample(self._rng)
+        return actions, values, policy.log_probability(actions)
 
     def evaluate_actions(self, obs: Any, actions: torch.Tensor, action_masks: Any = None) -> Any:
-        return super().evaluate_actions(self._inputs(obs, action_masks), actions)
+        policy, values = self._ask(obs, action_masks)
+        return values, policy.log_probability(actions), policy.entropy()
 
     def predict_values(self, obs: Any) -> torch.Tensor:
-        return self.forward(obs, True, np.eye(1, NUM_ACTIONS, PASS).repeat(len(obs), axis=0))[1]
+        return self._ask(obs, np.eye(1, NUM_ACTIONS, PASS).repeat(len(obs), axis=0))[1]
 
 
-def rollouts(model: MaskablePPO) -> Work:
+def rollouts(model: BaseAlgorithm) -> Work:
     torch.set_num_threads(1)
     keep_freed_memory()
+    steps = resolve(SETTINGS)[0].rollout
 
     def work() -> int:
         before = model.num_timesteps
-        model.learn(CONFIG.rollout, reset_num_timesteps=False)
+        model.learn(steps, reset_num_timesteps=False)
         return model.num_timesteps - before
 
     return work
 
 
-def our_model() -> TurnBasedPPO:
-    arena = Arena(CONFIG, [], [agents.load("expert")], np.random.SeedSequence(0))
-    model = TurnBasedPPO(CONFIG, arena, first_network(CONFIG), agents.load(CONFIG.teacher))
-    model.follow_schedules(0.5)
-    return model
+def our_model() -> PPO:
+    return assemble(*resolve(SETTINGS))[0]
 
 
 def stock() -> Work:
-    envs = DummyVecEnv([lambda: gymnasium.make("spoons_env:Spoons-v0")] * CONFIG.num_envs)
-    policy = {
-        "network": first_network(CONFIG),
-        "belief_weight": CONFIG.belief_weight,
-    }
+    settings, blueprint = resolve(SETTINGS)
     model = MaskablePPO(
-        _FromObservations,
-        envs,
-        n_steps=CONFIG.rollout // CONFIG.num_envs,
-        batch_size=CONFIG.minibatch,
-        n_epochs=CONFIG.epochs,
-        policy_kwargs=policy,
+        StockPolicy,
+        DummyVecEnv([lambda: gymnasium.make("spoons_env:Spoons-v0")] * settings.num_envs),
+        n_steps=settings.rollout // settings.num_envs,
+        batch_size=settings.minibatch,
+        n_epochs=settings.epochs,
+        policy_kwargs={"network": blueprint.build()},
         device="cpu",
     )
     return rollouts(model)

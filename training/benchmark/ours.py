@@ -5,32 +5,9 @@ import itertools
 import gymnasium
 import numpy as np
 
-from spoons_env import Batch, Rules, spoons_v0
-from spoons_env._compile import kernel
-from spoons_env.batch.lanes import StepMaker
-from spoons_env.engine.bits import lowest
-from spoons_env.engine.dealing import begin_match, deal
-from spoons_env.engine.entry import NO_JOURNAL
-from spoons_env.engine.journal import JOURNAL
-from spoons_env.engine.legal import legal_now, random_legal
-from spoons_env.engine.moves import move
-from spoons_env.engine.state import GAME, OVER, new_games
-from spoons_env.layout import OBSERVATION_SIZE
-from training.speed.peers import Work
-
-
-@kernel
-def _random_match(raw: np.ndarray, raw_journal: np.ndarray, seed: int) -> int:
-    game, journal = raw.view(GAME)[0], raw_journal.view(JOURNAL)[0]
-    begin_match(game, np.uint64(seed))
-    deal(game, journal)
-    decisions = 0
-    while game["public"]["phase"] != OVER:
-        seat = lowest(game["secret"]["owing"])
-        action = random_legal(legal_now(game, seat), game["secret"]["streams"][seat])
-        move(game, journal, seat, action)
-        decisions += 1
-    return decisions
+from spoons_env import Batch, spoons_v0
+from spoons_env.yardstick import random_match
+from training.benchmark.peers import Work
 
 
 def first_legal(masks: np.ndarray) -> np.ndarray:
@@ -39,8 +16,8 @@ def first_legal(masks: np.ndarray) -> np.ndarray:
 
 
 def playouts() -> Work:
-    game, seeds = new_games(Rules()), itertools.count()
-    return lambda: _random_match(game, NO_JOURNAL, next(seeds))
+    seeds = itertools.count()
+    return lambda: random_match(next(seeds))
 
 
 def batch(games: int, players: int = 4) -> Work:
@@ -79,13 +56,12 @@ def steps_only(games: int, threads: int) -> Work:
 
 def output_only(games: int) -> Work:
     """The limit for a batched step: filling its arrays, and the caller's search of the mask."""
-
-    steps = StepMaker(games, 4)
-    step, row = steps.new(0), np.ones(OBSERVATION_SIZE, np.float32)
+    many = Batch(games, seed=0)
+    steps = itertools.cycle([many.reset(), many.reset()])  # a batch, too, has two sets in use
+    row = np.ones_like(next(steps).observation[0])
 
     def work() -> int:
-        nonlocal step
-        step = steps.new(0)
+        step = next(steps)
         np.copyto(step.observation, row)
         step.action_mask.fill(1)
         first_legal(step.action_mask)

@@ -4,18 +4,15 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from spoons_env import Rules
+from spoons_env import Batch, Rules
 from spoons_env.actions import PASS
-from spoons_env.batch.runner import Runner
-from spoons_env.bots import Policy
-from spoons_env.bots.builtin import Bot
+from spoons_env.bots import Policy, Pool, make
 
-MAX_MATCHES = 10_000_000
 _EVALUATION = 2  # keeps these seeds apart from training's
 # A network's rounding can depend on how many rows it is given. Shards are therefore cut the same
 # way whatever the number of threads or machines.
@@ -65,13 +62,18 @@ def play_shard(sets: Sets, threads: int = 1) -> Outcome:
     """Every match that is started is played to its end."""
     count, size = len(sets.roots), sets.rules.num_players
     turn, seat = np.ogrid[:size, :size]
-    runner = Runner(
-        count * size, asdict(sets.rules), mode=sets.mode, num_threads=threads, restart=False
+    seated = sets.lineups[:, (seat - turn) % size].reshape(-1, size).tolist()
+    batch = Batch(
+        count * size,
+        np.repeat(sets.roots, size),
+        [[sets.players[player] for player in lineup] for lineup in seated],
+        mode=sets.mode,
+        num_threads=threads,
+        restart=False,
+        rules=sets.rules,
     )
-    runner.seat(sets.players, sets.lineups[:, (seat - turn) % size].reshape(-1, size))
-    runner.seed(np.repeat(sets.roots, size))
-    runner.reset()
-    end = runner.step(np.full(runner.count, PASS))
+    batch.reset()
+    end = batch.step(np.full(len(batch), PASS))
     by_seat = shares_of_the_win(end.rewards), end.round_points, end.races_lost
     shares, points, races = (
         x.reshape(count, size, size)[:, turn, (seat + turn) % size] for x in by_seat
@@ -100,17 +102,21 @@ def one_torch_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def is_ours(policy: Policy) -> bool:
-    return type(policy) is Bot or type(policy).__module__ == "training.policies"
+def members(players: Sequence[Policy]) -> list[Policy | str]:
+    """The policies, with each pool's in its place."""
+    return [m for each in players for m in (each.members if isinstance(each, Pool) else [each])]
+
+
+def _thread_safe(policy: Policy | str) -> bool:
+    return (
+        getattr(make(policy) if isinstance(policy, str) else policy, "thread_safe", False) is True
+    )
 
 
 def play(sets: Sets, threads: int) -> Outcome:
     shards = sets.shards()
     with one_torch_thread():
-        # A user's policy may keep state, so it is asked from this thread only. So is `search`,
-        # whose rows split better than its shards do, and which would keep Ctrl-C waiting.
-        alone = any(not is_ours(p) or getattr(p, "_searches", False) for p in sets.players)
-        if alone or len(shards) == 1:
+        if len(shards) == 1 or not all(map(_thread_safe, members(sets.players))):
             return joined([play_shard(shard, threads) for shard in shards])
         pool = ThreadPoolExecutor(threads)
         try:

@@ -16,7 +16,7 @@ from typing import Any
 from unittest import mock
 
 from spoons_env.bots import PolicyError
-from training import matches
+from training.evaluation import matches
 
 LOCAL = "local"
 _LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # or Ray swaps in an outward address
@@ -97,8 +97,13 @@ def _pickled(sets: matches.Sets) -> bytes:
     """With their weights, and the source of a user's own module, so workers need no files."""
     from ray import cloudpickle
 
-    modules = {type(policy).__module__ for policy in sets.players if not matches.is_ours(policy)}
-    own = [sys.modules[name] for name in modules - {"__main__"} if name in sys.modules]
+    players = matches.members(sets.players)
+    classes = [type(getattr(policy, "network", policy)) for policy in players] + [
+        *map(type, players)
+    ]
+    installed = {"__main__", "builtins", "spoons_env", "training", "torch"}
+    names = {kind.__module__ for kind in classes if kind.__module__.split(".")[0] not in installed}
+    own = [sys.modules[name] for name in names if name in sys.modules]
     for module in own:
         cloudpickle.register_pickle_by_value(module)
     try:

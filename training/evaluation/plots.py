@@ -3,15 +3,13 @@
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from training._cli import printable
-from training._files import write_whole
-
-if TYPE_CHECKING:
-    from training.evaluation import Result
+from training._cli.files import write_whole
+from training._cli.messages import printable
+from training.evaluation.results import Result
 
 SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -52,7 +50,7 @@ def plot_curves(path: Path, curves: Mapping[str, tuple[np.ndarray, ...]]) -> Non
     _save(axes, path)
 
 
-def plot_results(path: Path, results: Sequence["Result"]) -> None:
+def plot_results(path: Path, results: Sequence[Result]) -> None:
     """A row for each opponent and table size, and in it a colour for each agent."""
     agents = list(dict.fromkeys(r.agent for r in results))
     tables = list(dict.fromkeys((r.against, r.players) for r in results))

@@ -1,15 +1,15 @@
 """Any agents at mixed tables: who wins when two meet, and Bradley-Terry ratings from that."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import choix
 import numpy as np
 
-from spoons_env.rules import rules_from
-from training.evaluation import Agent, named, referee
-from training.matches import Sets, deal_roots
+from training.evaluation.matches import Sets, deal_roots
+from training.evaluation.results import Agent, named, referee, tables_of
 
 _ELO = 400 / math.log(10)
 _RESAMPLES = 400
@@ -40,14 +40,15 @@ def fit_ratings(wins: np.ndarray) -> np.ndarray:
 
 
 def tournament(
-    agents: Sequence[Agent], players: Sequence[int], *, etiquette: bool, **options: Any
+    agents: Sequence[Agent], players: Sequence[int], given_rules: Mapping[str, Any], **options: Any
 ) -> dict[str, Any]:
-    tables = [rules_from({"num_players": size, "etiquette": etiquette}) for size in players]
-    names, policies = zip(*map(named, agents), strict=True)
-    if len(set(names)) < max(len(names), 2) or not tables:
+    tables = tables_of(players, given_rules)
+    if len(set(agents)) < max(len(agents), 2) or not tables:
         raise ValueError(
             "A tournament needs two or more agents, each named once, and a table size."
         )
+    names, policies = zip(*(named(agent, tables[0]) for agent in agents), strict=True)
+    played = asdict(tables[0]) | ({"num_players": list(players)} if len(players) > 1 else {})
     count, seed = len(names), options["seed"]
     by_table, seats, won, fair = [], np.zeros(count), np.zeros(count), np.zeros(count)
     with referee(**options) as play:
@@ -79,6 +80,7 @@ def tournament(
         "matches": int(fair.sum()),  # each match has one win to share
         "seed": seed,
         "mode": options["mode"],
+        "rules": played,
         "results": [
             {
                 "agent": names[i],
@@ -86,6 +88,7 @@ def tournament(
                 "rating_ci": (float(low[i]), float(high[i])),
                 "seats_played": int(seats[i]),
                 "fair_shares": float(won[i] / max(fair[i], 1)),
+                "rules": played,
             }
             for i in order
         ],

@@ -3,17 +3,16 @@
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from training._cli import printable
-
-if TYPE_CHECKING:
-    from training.evaluation import Result
+from spoons_env import Rules
+from training._cli.messages import printable
+from training.evaluation.results import Result
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -39,9 +38,15 @@ def percent(value: float, interval: Sequence[float], sign: str = "") -> str:
     return f"{value:{sign}.1%} ({interval[0] * 100:{sign}.1f} to {interval[1] * 100:{sign}.1f})"
 
 
-def print_results(results: Sequence["Result"]) -> None:
+def how_played(seed: int, mode: str, rules: Mapping[str, Any]) -> str:
+    unusual = {k: v for k, v in rules.items() if k != "num_players" and v != getattr(Rules, k)}
+    words = ["with etiquette" if k == "etiquette" else f"{k}={v}" for k, v in unusual.items()]
+    return ", ".join([f"seed {seed}", f"{mode} play", *words])
+
+
+def print_results(results: Sequence[Result]) -> None:
     first = results[0]
-    how = f"seed {first.seed}, {first.mode} play" + ", with etiquette" * first.etiquette
+    how = how_played(first.seed, first.mode, first.rules)
     rows = [
         {
             "agent": r.agent,
@@ -65,11 +70,13 @@ def print_results(results: Sequence["Result"]) -> None:
 
 
 def flat(row: Mapping[str, Any]) -> dict[str, Any]:
-    """A row for a CSV file, with each interval as two columns."""
+    """A row for a CSV file, with each interval as two columns, and a column for each rule."""
     columns = {}
     for name, value in row.items():
         if name.endswith("_ci"):
             columns[f"{name}_low"], columns[f"{name}_high"] = value or (None, None)
+        elif name == "rules":
+            columns |= {f"rules_{rule}": option for rule, option in value.items()}
         else:
             columns[name] = value
     return columns

@@ -2,33 +2,31 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from spoons_env._checks import MAX_SEED, one_of, whole
-from spoons_env.batch.askers import asker_for, policy_name
-from spoons_env.batch.runner import MODES
-from spoons_env.batch.threads import MAX_THREADS
-from spoons_env.bots import Policy, PolicyError
-from spoons_env.rules import rules_from
-from training import intervals
-from training._cli import cores, require
-from training.agents import load
-from training.intervals import Interval
-from training.matches import MAX_MATCHES, Outcome, Sets, deal_roots, play
-
-__all__ = ["Result", "evaluate"]
+from spoons_env import Rules
+from spoons_env.bots import Policy, PolicyError, Pool
+from training._cli.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, checked
+from training._cli.machine import cores, require
+from training._cli.messages import quoted
+from training._cli.rules import rule_options
+from training.agents.names import is_policy, load, warn_if_blind
+from training.evaluation import intervals
+from training.evaluation.intervals import Interval
+from training.evaluation.matches import Outcome, Sets, deal_roots, play
 
 Agent = Policy | str | os.PathLike[str]
+Opponents = Agent | Sequence[Agent]
 
 
 @dataclass(frozen=True)
 class Result:
-    """One seat of an agent against a table of one opponent."""
+    """One seat of an agent against a table of opponents."""
 
     agent: str
     against: str
@@ -53,16 +51,45 @@ class Result:
     """How many independent matches each of these is worth; None if the sets do not vary."""
     by_set: np.ndarray = field(repr=False, compare=False)
     """The agent's win rate in each set of deals."""
+    rules: dict[str, Any] = field(default_factory=dict, hash=False)
+    """Every field of the `Rules` that were played."""
 
     def as_dict(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name != "by_set"}
 
 
-def named(agent: Agent) -> tuple[str, Policy]:
+def named(agent: Agent, rules: Rules) -> tuple[str, Policy]:
     if isinstance(agent, str | os.PathLike):
-        return os.fspath(agent), load(agent)
-    asker_for(agent)
-    return policy_name(agent), agent
+        name, policy = os.fspath(agent), load(agent)
+    elif isinstance(agent, type):
+        raise ValueError(f"{agent.__name__} is a class. Pass an instance: {agent.__name__}().")
+    elif is_policy(agent) or isinstance(agent, Pool):
+        name, policy = getattr(agent, "name", None), agent  # type: ignore[assignment]
+        name = name if isinstance(name, str) else type(agent).__name__
+    else:
+        raise ValueError(
+            f"{quoted(agent)} is not a policy. Give an agent's name, or an object with "
+            "act(view, rng) or probabilities(choices)."
+        )
+    warn_if_blind(name, policy, asdict(rules))
+    return name, policy
+
+
+def tables_of(players: Sequence[int], rules: Mapping[str, Any]) -> list[Rules]:
+    return [Rules(**rule_options({**rules, "num_players": size})) for size in players]
+
+
+def _opponents(against: Opponents, tables: list[Rules]) -> tuple[str, list[Policy]]:
+    """A name for the table, and a policy for all its other seats or one for each."""
+    many = isinstance(against, list | tuple)
+    for table in tables:
+        if many and len(against) not in (1, table.num_players - 1):  # type: ignore[arg-type]
+            raise ValueError(
+                f"against has {len(against)} agents for a table of {table.num_players}. "  # type: ignore[arg-type]
+                "Give one for each other seat, or change players."
+            )
+    seated = [named(agent, tables[0]) for agent in (against if many else [against])]  # type: ignore[arg-type, union-attr]
+    return " + ".join(name for name, _ in seated), [policy for _, policy in seated]
 
 
 @contextmanager
@@ -70,21 +97,19 @@ def referee(
     matches: int, seed: int, mode: str, threads: int | None, ray: str | None
 ) -> Iterator[Callable[[Sets], Outcome]]:
     """Checks the options that all evaluations share, and gives the function that plays sets."""
-    whole("matches", matches, 1, MAX_MATCHES)
-    whole("seed", seed, 0, MAX_SEED)
-    one_of("mode", mode, MODES)
-    threads = whole(
-        "threads", min(cores(), MAX_THREADS) if threads is None else threads, 1, MAX_THREADS
-    )
+    checked("matches", matches, int, (1, MAX_MATCHES))
+    checked("seed", seed, int, (0, MAX_SEED))
+    checked("mode", mode, Literal["sampled", "greedy"])
+    threads = checked("threads", threads, int | None, (1, MAX_THREADS)) or min(cores(), MAX_THREADS)
     try:
         if ray is None:
             yield lambda sets: play(sets, threads)
         else:
             require("ray")
-            from training import cluster
+            from training.evaluation import on_ray
 
-            with cluster.connected(ray):
-                yield cluster.play
+            with on_ray.connected(ray):
+                yield on_ray.play
     except PolicyError as error:
         raise PolicyError(f"{error}\nEvaluation seed: {seed}.") from error.__cause__
 
@@ -108,12 +133,13 @@ def _summarise(names: tuple[str, str], sets: Sets, seed: int, outcome: Outcome) 
         blocked_rounds=int(outcome.blocked.sum()) / rounds,
         duplicate_gain=float(shares.var() / size / by_set.var()) if by_set.var() > 1e-12 else None,
         by_set=by_set,
+        rules=asdict(sets.rules),
     )
 
 
 def evaluate_all(
     agents: Sequence[Agent],
-    against: Sequence[Agent],
+    against: Sequence[Opponents],
     players: Sequence[int],
     *,
     matches: int = 10_000,
@@ -126,21 +152,24 @@ def evaluate_all(
     """Every agent against every opponent at every table size, all on the same deals."""
     if not (agents and against and players):
         raise ValueError("Name at least one agent, one opponent and one table size.")
-    tables = [rules_from(rules | {"num_players": size}) for size in players]
-    contenders, opponents = [named(a) for a in agents], [named(a) for a in against]
+    tables = tables_of(players, rules)
+    contenders = [named(agent, tables[0]) for agent in agents]
+    opponents = [_opponents(each, tables) for each in against]
     results = []
     with referee(matches, seed, mode, threads, ray) as play_sets:
         for agent, opponent, table in itertools.product(contenders, opponents, tables):
-            roots = deal_roots(seed, table, matches)
-            lineups = np.tile(np.arange(table.num_players) > 0, (len(roots), 1)).astype(int)
-            sets = Sets((agent[1], opponent[1]), lineups, roots, table, mode)
+            roots = deal_roots(int(seed), table, int(matches))
+            lineup = np.minimum(np.arange(table.num_players), len(opponent[1]))
+            sets = Sets(
+                (agent[1], *opponent[1]), np.tile(lineup, (len(roots), 1)), roots, table, mode
+            )
             results.append(_summarise((agent[0], opponent[0]), sets, seed, play_sets(sets)))
     return results
 
 
 def evaluate(
     policy: Agent,
-    against: Agent = "expert",
+    against: Opponents = "expert",
     players: int | None = None,
     matches: int = 10_000,
     seed: int = 0,
@@ -152,10 +181,12 @@ def evaluate(
 ) -> Result:
     """One seat of `policy` against a table of `against`. Either may be what `load` takes.
 
-    `players` is the table's size, 4 by default. `matches` is rounded up to whole sets. Other
-    keywords are fields of `Rules`.
+    `against` may be a list with an agent for each other seat, clockwise. `players` is the table's
+    size: 4, unless that list says otherwise. `matches` is rounded up to whole sets. Other keywords
+    are fields of `Rules`.
     """
-    size = rules.pop("num_players", 4 if players is None else players)
+    usual = len(against) + 1 if isinstance(against, list | tuple) and len(against) > 1 else 4
+    size = rules.pop("num_players", usual if players is None else players)
     if players not in (None, size):
         raise ValueError("players and num_players both give the table's size. Use one.")
     options = dict(matches=matches, seed=seed, mode=mode, threads=threads, ray=ray)
@@ -165,7 +196,8 @@ def evaluate(
 def _by_table(results: Sequence[Result]) -> Iterator[tuple[dict[str, Any], list[Result]]]:
     for against, players in dict.fromkeys((r.against, r.players) for r in results):
         group = [r for r in results if (r.against, r.players) == (against, players)]
-        yield {"against": against, "players": players, "matches": group[0].matches}, group
+        played = {"matches": group[0].matches, "rules": group[0].rules}
+        yield {"against": against, "players": players} | played, group
 
 
 def differences(results: Sequence[Result]) -> list[dict[str, Any]]:

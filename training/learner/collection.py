@@ -1,85 +1,156 @@
 """Playing the training games, and keeping the learner's decisions."""
 
+import copy
+import json
+import threading
 import time
-from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import torch
 
-from spoons_env.actions import CALL_RANK, FIRST_SPOON
-from spoons_env.bots import Policy
-from spoons_env.engine.state import SPOONS
-from training.config import TrainConfig
-from training.features.hidden import hidden_features
-from training.features.public import decisions
-from training.learner.arena import Arena
-from training.learner.buffer import ChainBuffer, Inputs
-from training.learner.league import LEARNER
-from training.learner.policy import SpoonsPolicy
+from spoons_env import Trajectories, actions
+from training._cli.checks import checked
+from training.agents.policies import SPOONS, Answer, NetworkPolicy, racing
+from training.learner import league, rewards
+from training.learner.rollout import INPUT, Rollout
+from training.learner.settings import Settings
+from training.learner.tables import RESULTS, TRAINING, Tables
+from training.networks import Inputs, Network, calling
+
+UNTAUGHT = -1
+
+
+@dataclass
+class Order:
+    """The rollout that is being collected."""
+
+    steps: int
+    taught: bool
+    stall_cost: float
+    collected: int = 0
 
 
 class Collector:
-    """It has its own copy of the policy, and two buffers, so that an update can run beside it."""
+    """It has its own copy of the network, so that an update can run beside it."""
 
-    def __init__(
-        self, config: TrainConfig, arena: Arena, actor: SpoonsPolicy, teacher: Policy
-    ) -> None:
-        self._arena, self._actor, self._teacher = arena, actor, teacher
-        self._learns_race, self.stall_cost = config.learn_race, 0.0
-        for frozen in arena.frozen.values():
-            frozen.to(actor.device)
-        shape = config.rollout, config.num_envs, max(config.players), config.gae_lambda
-        self._chains, self._spare = (ChainBuffer(*shape, actor.device) for _ in range(2))
+    def __init__(self, settings: Settings, tables: Tables, network: Network) -> None:
+        self._settings, self.tables = settings, tables
+
+        def twin(temperature: float) -> NetworkPolicy:
+            own = copy.deepcopy(network).eval()
+            return NetworkPolicy(own, settings.network, temperature, settings.learn_race)
+
+        self.actor = twin(1)
+        self.snapshots = [
+            twin(settings.temperature) for _ in range(league.snapshot_count(settings))
+        ]
+        self.players = dict(enumerate([self.actor, *self.snapshots])) | tables.networks
+        for player in tables.networks.values():
+            player.network.to(calling.device_of(network))
+        self._rng = np.random.default_rng([TRAINING, settings.seed, 1])
         self.seconds = {"environment": 0.0, "inference": 0.0}
+        self.forget()
 
-    def follow(self, policy: SpoonsPolicy) -> None:
-        self._actor.network.load_state_dict(policy.network.state_dict())
-        self._taught = policy.is_taught
+    def forget(self) -> None:
+        """For when the tables have been dealt again."""
+        self._trajectories = Trajectories(self.tables.num_envs, keep=("phase",))
+        self._matches = np.zeros(self.tables.num_envs, np.int64)
+        self.order: Order | None = None
 
-    def _inputs(self, rows: np.ndarray) -> Inputs:
-        arena, step, spec = self._arena, self._arena.now, self._actor.network.spec
-        hidden = np.zeros((len(rows), 0), np.float32)
-        if spec.hidden_critic or spec.beliefs:
-            hidden = hidden_features(arena.games, rows, step.seat, spec.beliefs)
-        taught = arena.batch.suggest(self._teacher)[rows] if self._taught else -np.ones_like(rows)
-        return Inputs(decisions(step.observation, step.action_mask, rows), hidden, taught)
+    def begin(self, order: Order, network: Network, updates: int) -> None:
+        self.order, weights = order, network.state_dict()
+        self.actor.network.load_state_dict(weights)
+        for snapshot, interval in zip(self.snapshots, league.SNAPSHOT_UPDATES, strict=False):
+            if updates % interval == 0:
+                snapshot.network.load_state_dict(weights)
 
-    def _choose(self) -> np.ndarray:
-        """Everybody's actions for this step. The learner's go into the buffer."""
-        arena, actor, step = self._arena, self._actor, self._arena.now
-        actions = np.empty(arena.num_envs, np.int64)
-        learning = arena.player == LEARNER
-        if not self._learns_race:
-            racing = learning & (step.phase == SPOONS)
-            free = step.action_mask[racing, FIRST_SPOON:CALL_RANK]
-            actions[racing] = FIRST_SPOON + (free + torch.rand(free.shape).numpy()).argmax(axis=1)
-            learning &= ~racing
-        for player, frozen in arena.frozen.items():
-            if len(rows := np.flatnonzero(arena.player == player)):
-                posed = decisions(step.observation, step.action_mask, rows)
-                actions[rows] = frozen(posed, sharpen=True).choice.sample().cpu().numpy()
-        if len(rows := np.flatnonzero(learning)):
-            inputs = self._inputs(rows)
-            chosen, values, logs = (output.cpu().numpy() for output in actor(inputs))
-            actions[rows] = chosen
-            costs = self.stall_cost * arena.stalling(rows, chosen)
-            self._chains.add(rows, step.seat[rows], inputs, chosen, logs, values, costs)
-        return actions
+    def _notes(self, answer: Answer, chosen: torch.Tensor) -> dict[str, Any]:
+        """What the update will need of the learner's decisions."""
+        network, rows, values = self.actor.network, answer.rows, answer.values
+        notes = {INPUT + name: array for name, array in answer.arrays.items()}
+        if network.reads_hands:
+            notes["hands"] = self.tables.hands(rows)
+            hands = torch.as_tensor(notes["hands"], device=values.device).float()
+            seen = calling.privileged_values(network, Inputs(answer.arrays, values.device), hands)
+            values = values if seen is None else seen
+        return notes | {
+            "value": values.cpu().numpy(),
+            "log_probability": answer.distribution.log_probability(chosen).cpu().numpy(),
+            "match": self._matches[rows],
+        }
 
-    def collect(self, decisions: int, go_on: Callable[[], bool]) -> ChainBuffer | None:
-        """A rollout that stays whole during the next call, or None if `go_on` said to stop."""
-        self._chains, self._spare = self._spare, self._chains
-        self._chains.start_after(self._spare)
-        while self._chains.added < decisions or self._chains.closed < 2:
-            if not go_on():
-                return None
-            started = time.perf_counter()
-            with torch.inference_mode():
-                actions = self._choose()
-            chosen = time.perf_counter()
-            rewards, over = self._arena.step(actions)[1:3]
-            self._chains.end_rounds(over, rewards)
-            self.seconds["inference"] += chosen - started
-            self.seconds["environment"] += time.perf_counter() - chosen
-        self._chains.finish()
-        return self._chains
+    @torch.inference_mode()
+    def _choose(self, taught: bool) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+        """Everybody's actions, the rows that the learner decided, and its notes on those."""
+        tables, step = self.tables, self.tables.now
+        chosen, learned, notes = np.empty(tables.num_envs, np.int64), np.zeros(0, np.int64), {}
+        race = np.flatnonzero(racing(step.action_mask))  # at random, unless a network answers
+        free = step.action_mask[race, SPOONS]
+        chosen[race] = actions.spoon(0) + (free + self._rng.random(free.shape)).argmax(axis=1)
+        advice = tables.batch.suggest(tables.teacher) if taught else np.full_like(chosen, UNTAUGHT)
+        for number, player in self.players.items():
+            if answer := player.answer(step, np.flatnonzero(tables.player == number)):
+                sampled = answer.distribution.sample(self._rng)
+                chosen[answer.rows] = sampled.cpu().numpy()
+                if number == league.LEARNER:
+                    learned = answer.rows
+                    notes = self._notes(answer, sampled) | {"taught": advice[learned]}
+        return chosen, learned, notes
+
+    def fill(self, stop: threading.Event) -> bool:
+        """Play until the order is met, or return False on being told to stop."""
+        tables, order = self.tables, self.order
+        assert order is not None
+        while order.collected < order.steps or len(self._trajectories) < 2:
+            if stop.is_set():
+                return False
+            started, step = time.perf_counter(), tables.now
+            chosen, rows, notes = self._choose(order.taught)
+            decided = time.perf_counter()
+            ended = tables.step(chosen)[2]
+            if order.stall_cost:
+                stalling = rewards.stalls(step, rows, chosen[rows], tables.rules)
+                tables.paid[rows, step.seat[rows]] -= order.stall_cost * stalling
+            self._trajectories.add(
+                step, chosen, tables.now, rows, rewards=tables.paid, done=ended, **notes
+            )
+            self._matches += tables.now.done
+            order.collected += len(rows)
+            self.seconds["inference"] += decided - started
+            self.seconds["environment"] += time.perf_counter() - decided
+        return True
+
+    def take(self) -> tuple[Rollout, int, dict[str, float]]:
+        """The rollout, the steps that it took, and how its matches went."""
+        assert self.order is not None
+        steps, results = self.order.collected, self.tables.results.tolist()
+        self.order, self.tables.results[:] = None, 0
+        rollout = Rollout(self._trajectories.take(), self._settings)
+        return rollout, steps, dict(zip(RESULTS, results, strict=True))
+
+    def state(self) -> dict[str, np.ndarray]:
+        """With the actor's weights, all that it takes to go on as if there had been no break."""
+        plain = {"rng": self._rng.bit_generator.state, "order": self.order and asdict(self.order)}
+        blobs = {
+            "games": self.tables.batch.save(),
+            "decisions": self._trajectories.save(),
+            "plain": json.dumps(plain).encode(),
+        }
+        state: dict[str, Any] = {
+            name: np.frombuffer(blob, np.uint8).copy() for name, blob in blobs.items()
+        }
+        state |= {f"memory{number}": player.states for number, player in self.players.items()}
+        return state | {"matches": self._matches, "results": self.tables.results}
+
+    def restore(self, state: dict[str, np.ndarray]) -> None:
+        plain = json.loads(state["plain"].tobytes())
+        self._rng.bit_generator.state = plain["rng"]
+        self.order = checked("The order", plain["order"], Order | None)
+        self._trajectories.restore(state["decisions"].tobytes())
+        self._matches[:], self.tables.results[:] = state["matches"], state["results"]
+        for number, player in self.players.items():
+            memory = state[f"memory{number}"]
+            player.states = memory.reshape(len(memory), player.network.state_size).copy()
+        self.tables.show(self.tables.batch.restore(state["games"].tobytes()))

@@ -1,9 +1,8 @@
-"""Who sits at each training table, and the learner's past snapshots."""
+"""Who sits at each training table."""
 
 import numpy as np
 
-from training.config import TrainConfig
-from training.network import Network, with_weights
+from training.learner.settings import Settings
 
 LEARNER = 0
 """In a line-up. The snapshots come next, and then `--opponents`."""
@@ -15,12 +14,16 @@ _SELF_PLAY, _MIXED = 0.25, 0.25
 _IN_A_MIX = (0.4, 0.3, 0.3)  # the learner, snapshots, opponents
 
 
-def lineups(config: TrainConfig, rng: np.random.Generator) -> np.ndarray:
+def snapshot_count(settings: Settings) -> int:
+    return len(SNAPSHOT_UPDATES) * settings.league
+
+
+def lineups(settings: Settings, rng: np.random.Generator) -> np.ndarray:
     """A row of players for each game. The learner always has seat 0."""
-    games, width, opponents = config.num_envs, max(config.players), len(config.opponents)
-    snapshots = len(SNAPSHOT_UPDATES) if config.league else 0
+    games, width, opponents = settings.num_envs, max(settings.players), len(settings.opponents)
+    snapshots = snapshot_count(settings)
     tables = np.repeat((1 + snapshots + np.arange(games) % opponents)[:, None], width, axis=1)
-    if config.league:
+    if settings.league:
         self_play, mixed = int(games * _SELF_PLAY), int(games * _MIXED)
         counts = np.array([1, snapshots, opponents])
         chances = np.repeat(np.array(_IN_A_MIX) / counts, counts)
@@ -28,13 +31,3 @@ def lineups(config: TrainConfig, rng: np.random.Generator) -> np.ndarray:
         tables[self_play : self_play + mixed] = rng.choice(len(chances), (mixed, width), p=chances)
     tables[:, 0] = LEARNER
     return tables
-
-
-def first_snapshots(network: Network) -> list[Network]:
-    return [with_weights(network.spec, network.state_dict()) for _ in SNAPSHOT_UPDATES]
-
-
-def renew(snapshots: list[Network], network: Network, updates: int) -> None:
-    for snapshot, interval in zip(snapshots, SNAPSHOT_UPDATES, strict=False):
-        if updates % interval == 0:
-            snapshot.load_state_dict(network.state_dict())

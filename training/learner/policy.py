@@ -1,71 +1,102 @@
-"""Our network as a policy for `MaskablePPO`."""
+"""A `Network` as a policy for Stable-Baselines3."""
 
 from typing import Any
 
+import numpy as np
 import torch
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.type_aliases import Schedule
-from torch import Tensor
+from gymnasium import spaces
+from stable_baselines3.common.policies import BasePolicy
 
-from spoons_env.rules import Phase
-from training.learner.buffer import Inputs
-from training.network import Network
-
-
-class _WithSideLoss(torch.autograd.Function):
-    """Passes `values` through, and has `loss` minimised along with whatever they go into."""
-
-    @staticmethod
-    def forward(ctx: Any, values: Tensor, loss: Tensor) -> Tensor:
-        return values.view_as(values)
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor]:
-        return gradients[0], gradients[0].new_ones(())
+from spoons_env import Step
+from spoons_env.bots import Choices
+from training.agents.blueprints import Blueprint
+from training.agents.policies import NetworkPolicy
+from training.networks import Inputs, Network, calling
+from training.networks.distribution import MaskedCategorical
 
 
-class SpoonsPolicy(MaskableActorCriticPolicy):
-    """It is given `Inputs` in place of observations and masks."""
+class MaskedPolicy(BasePolicy):
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        blueprint: Blueprint,
+        learn_race: bool,
+        network: Network | None = None,
+    ) -> None:
+        super().__init__(observation_space, action_space)
+        self.blueprint, self.learn_race = blueprint, learn_race
+        self.network = blueprint.build() if network is None else network
+        self.optimizer = torch.optim.Adam(self.parameters(), eps=1e-5, fused=True)
 
-    def __init__(self, *args: Any, network: Network, belief_weight: float, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.network, self.belief_weight = network, belief_weight
-        self.entropy = self.race_entropy = self.imitation = self.call_imitation = 0.0
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        names = ("observation_space", "action_space", "blueprint", "learn_race")
+        return {name: getattr(self, name) for name in names}
 
-    @property
-    def is_taught(self) -> bool:
-        return bool(self.imitation or self.call_imitation)
+    def _predict(self, observation: Any, deterministic: bool = False) -> torch.Tensor:
+        """Without masks any action may come out, as from `MaskablePPO`."""
+        return torch.as_tensor(
+            self.predict(observation.cpu().numpy(), None, None, deterministic)[0]
+        )
 
-    def _build(self, lr_schedule: Schedule) -> None:
-        """The network is given, and its optimiser is made once it is on its device."""
+    def predict(
+        self,
+        observation: Any,
+        state: tuple[np.ndarray, ...] | None = None,
+        episode_start: np.ndarray | None = None,
+        deterministic: bool = False,
+        action_masks: np.ndarray | None = None,
+        history: np.ndarray | None = None,
+        seats: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, tuple[np.ndarray, ...] | None]:
+        """`history` and `seats` are a step's, for a network that reads events."""
+        self.set_training_mode(False)
+        rows, many = self.obs_to_tensor(observation)
+        count, size = len(rows), int(self.action_space.n)  # type: ignore[attr-defined]
+        masks = np.ones((count, size)) if action_masks is None else action_masks
+        if self.network.history and (history is None or seats is None):
+            raise calling.fault(self.network, "reads events. Give predict() history and seats.")
+        choices = Choices(
+            np.reshape(observation, (count, -1)),
+            np.reshape(masks, (count, size)),
+            np.arange(count),
+            np.zeros(count, bool) if episode_start is None else np.ravel(episode_start) != 0,
+            seats,  # type: ignore[arg-type]
+            history,
+            None if history is None else history.any(axis=2).sum(axis=1),
+        )
+        player = NetworkPolicy(self.network, self.blueprint.name, 1, self.learn_race)
+        player.states = player.states if state is None else state[0].copy()
+        chances = torch.as_tensor(player.probabilities(choices))
+        chosen = (chances.argmax(1) if deterministic else chances.multinomial(1)[:, 0]).numpy()
+        return chosen if many else chosen.squeeze(0), (
+            player.states,
+        ) if player.states.size else None
 
-    def make_optimizer(self) -> None:
-        self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
 
-    def _by_phase(self, inputs: Inputs, phase: Phase, weight: float, otherwise: float) -> Tensor:
-        return torch.where(self.network.tensor(inputs.public.in_phase(phase)), weight, otherwise)
-
-    def forward(  # type: ignore[override]
-        self, inputs: Inputs, deterministic: bool = False
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        thought = self.network(inputs.public)
-        values = self.network.value(thought, self.network.tensor(inputs.hidden))
-        actions = thought.choice.likeliest() if deterministic else thought.choice.sample()
-        return actions, values, thought.choice.log_probability(actions)
-
-    def evaluate_actions(
-        self, obs: Any, actions: Tensor, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The entropy comes already weighted, because the race has a weight of its own."""
-        network = self.network
-        thought, hidden = network(obs.public), network.tensor(obs.hidden)
-        values = network.value(thought, hidden)
-        if self.belief_weight:
-            side_loss = self.belief_weight * network.belief_loss(thought, hidden)
-            values = _WithSideLoss.apply(values, side_loss)
-        if self.is_taught:
-            weight = self._by_phase(obs, Phase.CALL, self.call_imitation, self.imitation)
-            copied = thought.choice.log_probability(network.tensor(obs.taught))
-            values = _WithSideLoss.apply(values, -(weight * copied).mean())
-        weight = self._by_phase(obs, Phase.SPOONS, self.race_entropy, self.entropy)
-        return values, thought.choice.log_probability(actions), thought.choice.entropy() * weight
+def try_out(network: Network, step: Step, hands: np.ndarray) -> None:
+    """Call every method once, so that a fault stops the run before anything is written."""
+    arrays, device = (
+        calling.prepared(network, step, np.arange(len(hands))),
+        calling.device_of(network),
+    )
+    if network.state_size:
+        arrays["state"] = np.zeros((len(hands), network.state_size), np.float32)
+    choices = Inputs(arrays, device)
+    out = calling.outputs(network.eval(), choices)
+    policy = MaskedCategorical(out.logits, choices.action_mask)
+    if not policy.is_finite():
+        raise calling.not_finite(network, "the logits of legal actions")
+    results = {"logits": policy.logits, "values": out.values}
+    if network.state_size:
+        calling.outputs(network, choices, [len(hands)])
+    if network.reads_hands:
+        targets = {"hands": hands.astype(np.float32), "actions": policy.likeliest()}
+        given = Inputs(targets | {"returns": torch.ones_like(out.values)}, device)
+        if (privileged := calling.privileged_values(network, choices, given.hands)) is not None:
+            results["privileged values"] = privileged
+        for name, loss in calling.side_losses(network, choices, given).items():
+            # One that reads the state, or rare decisions, may have nothing to learn from just yet.
+            if not (loss.requires_grad or network.state_size or loss == 0):
+                results[f"side loss {name!r}"] = loss
+    calling.check_gradients(network, results)

@@ -1,116 +1,158 @@
-"""Checking a run's settings before any work starts, and storing them."""
+"""From what the user gave to a run's whole settings, checked before any work starts.
 
-import typing
-from collections.abc import Collection
-from dataclasses import asdict, fields, replace
+Later sources win: the defaults, the network's own defaults, the TOML file, and then the flags.
+"""
+
+import shlex
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from spoons_env._checks import MAX_SEED, brief, flag, keyed, listed, one_of, real, whole
-from spoons_env.rules import MAX_PLAYERS, MIN_PLAYERS
-from training._files import check_unused
-from training.config import DEFAULT_STEPS, TrainConfig
-from training.matches import MAX_MATCHES
+from training._cli.checks import by_name, checked, checked_fields
+from training._cli.files import check_input, check_unused
+from training._cli.messages import as_flag, quoted, warn
+from training._cli.rules import fold_rules, rule_options
+from training.agents import checkpoints, names
+from training.agents.blueprints import Blueprint
+from training.learner.settings import DEFAULT_STEPS, NETWORK_OPTIONS, Settings
 
-_WHOLE = {
-    "steps": (1, 10**13),
-    "seed": (0, MAX_SEED),
-    "width": (1, 2048),
-    "depth": (1, 8),
-    "head_width": (2, 2048),
-    "num_envs": (1, 65_536),
-    "rollout": (2, 2**21),
-    "minibatch": (2, 2**21),
-    "epochs": (1, 100),
-    "threads": (1, 256),
-    "matches": (0, MAX_MATCHES),
-}
-_REAL = {
-    "minutes": (0.001, 10**6),
-    "belief_weight": (0, 100),
-    "imitation": (0, 100),
-    "stall_cost": (0, 100),
-    "stall_share": (0, 1),
-    "value_weight": (0, 1000),
-    "temperature": (0.001, 100),
-    "imitation_share": (0.001, 1),
-    "save_seconds": (0, 10**6),
-    **dict.fromkeys(["etiquette_share", "slip", "attention", "gae_lambda"], (0, 1)),
-    **dict.fromkeys(["learning_rate", "final_learning_rate"], (0, 1)),
-    **dict.fromkeys(["entropy", "final_entropy", "race_entropy"], (0, 10)),
-}
-_PLACES = ("out", "resume")  # where a run is, and so not stored in it
-_FREE_ON_RESUME = ("steps", "minutes", "device", "threads", "save_seconds", "matches")
+_NOT_STORED = ("out", "resume", "config", "network", *NETWORK_OPTIONS)
+_FREE_ON_RESUME = ("steps", "minutes", "device", "threads", "save_seconds", "matches", "resume")
+_LENGTHS = {"steps": None, "minutes": None}
+Given = dict[str, Any]
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def stored(settings: Settings) -> Given:
+    return {name: value for name, value in asdict(settings).items() if name not in _NOT_STORED}
 
 
-def check(config: TrainConfig) -> None:
-    for field in fields(config):
-        name, value = _flag(field.name), getattr(config, field.name)
-        if value is None and type(None) in typing.get_args(field.type):
-            continue
-        if field.name in _WHOLE:
-            whole(name, value, *_WHOLE[field.name])
-        elif field.name in _REAL:
-            real(name, value, *_REAL[field.name])
-        elif field.type is bool:
-            flag(name, value)
-        elif typing.get_origin(field.type) is Literal:
-            one_of(name, value, typing.get_args(field.type))
-    whole("The number of --players", len(config.players), 1, 64)
-    whole("The number of --opponents", len(config.opponents), 1, min(config.num_envs, 1000))
-    for size in config.players:
-        whole("--players", size, MIN_PLAYERS, MAX_PLAYERS)
-    for text in (*config.opponents, config.device, config.teacher, config.init or ""):
-        if not isinstance(text, str):
-            raise ValueError(f"Agents and devices are named by text, not {brief(text)}.")
+def check(given: Mapping[str, Any]) -> Given:
+    """Settings under their own names and types. The network stays as it was given."""
+    given = by_name("The settings", given)
+    if "against" in given:
+        if "opponents" in given:
+            raise ValueError("against and opponents mean the same. Give one of them.")
+        given["opponents"] = given.pop("against")
+    network = {"network": given.pop("network")} if "network" in given else {}
+    given = checked_fields(Settings, fold_rules(given))
+    for name, most in (("players", 64), ("opponents", 1000)):
+        checked(f"The number of {as_flag(name)}", len(given.get(name, "1")), int, (1, most))
+    for name in given.keys() & {"init", "teacher"}:
+        given[name] = given[name] and names.absolute(given[name])
+    if "opponents" in given:
+        given["opponents"] = tuple(map(names.absolute, given["opponents"]))
+    return given | network
 
 
-def stored(config: TrainConfig) -> dict[str, Any]:
-    return {name: value for name, value in asdict(config).items() if name not in _PLACES}
-
-
-def _saved(folder: Path) -> TrainConfig:
-    from training.checkpoints import CONFIG, read_config
-
-    settings = read_config(folder).get("training")
+def _checked_in(source: object, given: Any, refused: tuple[str, ...]) -> Given:
     try:
-        given = keyed("training", settings, list(stored(TrainConfig())))
-        for name in given.keys() & {"players", "opponents"}:
-            given[name] = tuple(listed(name, given[name]))
-        config = TrainConfig(**given)
-        check(config)
+        given = check(given)
+        for name in given.keys() & set(refused):
+            raise ValueError(f"{name} cannot be set here. Give it as {as_flag(name)}.")
     except ValueError as error:
-        raise ValueError(f"In {folder / CONFIG}: {error}") from None
-    return config
+        raise ValueError(f"In {source}: {error}") from None
+    return given
 
 
-def settle(config: TrainConfig, typed: Collection[str] = ()) -> TrainConfig:
-    """The checked settings of a new run, or those of the run to resume.
+def _from_toml(path: Path) -> Given:
+    try:
+        table = tomllib.loads(check_input(path).read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(
+            f'{path} is not valid TOML: {error}. Write lines such as network = "mlp".'
+        ) from None
+    groups = [k for k, v in table.items() if k in Settings.GROUPS and isinstance(v, dict)]
+    for group in groups:  # the headings of --help may head their settings here too
+        for name, value in table.pop(group).items():
+            if table.setdefault(name, value) != value:
+                raise ValueError(f"{path} gives {quoted(name)} twice. Keep one.")
+    return _checked_in(path, table, ("config",))
 
-    `typed` has the command line's words, which tell a default from a flag with the same value.
-    """
-    flags = {word.partition("=")[0].replace("_", "-") for word in typed}
-    check(config)
-    if config.resume is not None:
-        saved, defaults = replace(_saved(config.resume), out=config.resume), TrainConfig()
-        given = {
-            k: v for k, v in vars(config).items() if v != getattr(defaults, k) or _flag(k) in flags
-        }
-        for name, value in given.items():
-            if name not in (*_FREE_ON_RESUME, "resume") and value != getattr(saved, name):
-                raise ValueError(
-                    f"A resumed run keeps its own {_flag(name)}. Leave the flag out, "
-                    f"or start a new run from its weights with --init."
-                )
-        if given.keys() & {"steps", "minutes"}:
-            saved = replace(saved, steps=None, minutes=None)
-        config = replace(saved, **given)
-    elif config.out is not None:
-        check_unused(config.out)
-    if config.steps is None and config.minutes is None:
-        return replace(config, steps=DEFAULT_STEPS)
-    return config
+
+def _over(lower: Given, upper: Given) -> Given:
+    """A length replaces the other kind of length too, and rules are merged one by one."""
+    merged = lower | (_LENGTHS if upper.keys() & _LENGTHS.keys() else {}) | upper
+    if "rules" in lower and "rules" in upper:
+        merged |= fold_rules({"rules": rule_options(lower["rules"]) | rule_options(upper["rules"])})
+    return merged
+
+
+def _network_options(given: Given) -> Given:
+    return {name: given[name] for name in NETWORK_OPTIONS if name in given}
+
+
+def _from_init(init: str, named: Blueprint | None, options: Given) -> Blueprint:
+    """The checkpoint's network. An option is taken only if the weights still fit."""
+    folder = names.checkpoint_folder(init)
+    if folder is None:
+        raise ValueError(f"--init takes a checkpoint's name or folder, not {quoted(init)}.")
+    blueprint = checkpoints.read_blueprint(folder)
+    if named and named.kind is not blueprint.kind:
+        raise ValueError(f"{init} is a {blueprint.name} network, not {named.name}. Drop --network.")
+    weights = checkpoints.read_tensors(folder / checkpoints.WEIGHTS)
+    for name, value in options.items():
+        if (changed := blueprint.with_options({name: value})).with_weights(weights):
+            blueprint = changed
+        else:
+            kept = blueprint.options.get(name)
+            warn(f"{name}={value} is ignored: the weights of {init} need {name}={kept}.")
+    return blueprint
+
+
+def _resumed(folder: Path, given: Given, named: Blueprint | None, options: Given) -> Any:
+    path = folder / checkpoints.CONFIG
+    saved = _checked_in(path, checkpoints.read_config(folder).get("training"), _NOT_STORED)
+    settings, blueprint = Settings(**saved, out=folder), checkpoints.read_blueprint(folder)
+    given = {name: value for name, value in given.items() if name not in NETWORK_OPTIONS}
+    changed = [
+        k for k, v in given.items() if k not in _FREE_ON_RESUME and v != getattr(settings, k)
+    ]
+    changed += [
+        name if name in NETWORK_OPTIONS else "network"
+        for name, value in options.items()
+        if value != blueprint.options.get(name)
+    ]
+    for name in changed + ["network"] * bool(named and named.kind is not blueprint.kind):
+        raise ValueError(
+            f"A resumed run keeps its own {as_flag(name)}. Leave the flag out, "
+            "or start a new run from its weights with --init."
+        )
+    for name, specs in (("opponents", settings.opponents), ("teacher", [settings.teacher])):
+        for spec in () if name in given else specs:
+            names.vet(spec, folder, shlex.join([as_flag(name), *specs]))
+    return _over(saved, given), blueprint
+
+
+def resolve(given: Mapping[str, Any]) -> tuple[Settings, Blueprint]:
+    """The settings and the network of a new run, or those of the run to resume."""
+    flags = check(given)
+    in_file = _from_toml(flags["config"]) if flags.get("config") else {}
+    if flags.get("resume"):
+        in_file.pop("out", None)
+    merged = {k: v for k, v in _over(in_file, flags).items() if k != "config"}
+    named = Blueprint.of(merged.pop("network")) if "network" in merged else None
+    options = _network_options(in_file) | dict(named.options if named else {})
+    options |= _network_options(flags)
+    if merged.get("resume"):
+        merged, blueprint = _resumed(merged["resume"], merged, named, options)
+    else:
+        if merged.get("out"):
+            check_unused(merged["out"])
+        if merged.get("init"):
+            blueprint = _from_init(merged["init"], named, options)
+        else:
+            blueprint = (named or Blueprint.of(Settings.network)).with_options(options).completed()
+        own = _checked_in(f"the defaults of {blueprint.name}", blueprint.kind.defaults, _NOT_STORED)
+        if "teacher" in merged and own.get("imitation") == 0:
+            del own["imitation"]  # naming a teacher asks for imitation
+        merged = _over(own, merged)
+    settings = Settings(**merged, network=blueprint.name)
+    if len(settings.opponents) > settings.num_envs:
+        raise ValueError("There are more --opponents than games. Raise --num-envs.")
+    if settings.steps is None and settings.minutes is None:
+        settings = replace(settings, steps=DEFAULT_STEPS)
+    return settings, blueprint

@@ -1,65 +1,34 @@
-"""The policy network. It scores each legal move by what the move leaves, given the position."""
+"""`moves`: scores each legal move from hand-made features of what the move leaves."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spoons_env import actions
-from spoons_env._checks import flag, real, whole
-from spoons_env.rules import MAX_PLAYERS as SEATS
-from spoons_env.rules import Phase
-from training.choice import Choice
-from training.features.hidden import SECRET
-from training.features.moves import MOVE
-from training.features.position import PLAYER, SIZES, SUIT
-from training.features.public import Decisions
+from spoons_env import LAYOUT, actions, features
+from training.networks import Inputs, Network
 
-MAX_WIDTH = 2048
-MAX_DEPTH = 8
+_SEATS = len(LAYOUT["present"].indices)
 _LEAST_PART_WIDTH = 24
 _HAND_WIDTH = 32
 _MOVE_GAIN = 3.0  # so that the moves' scores learn faster than the terms
 
+
+def _size(table: Mapping[str, Any], prefix: str = "") -> int:
+    return sum(part.indices.size for name, part in table.items() if name.startswith(prefix))
+
+
+_SUITS, _PLAYERS = _size(features.POSITION, "suits."), _size(features.POSITION, "players.")
+_TABLE = _size(features.POSITION) - _SUITS - _PLAYERS
+
 # An action's logit is its move's score plus a term. Cards have a term for each rank, played or
 # shown, and the suits share one, so that no suit is treated differently.
-_TERM_OF = np.r_[
-    np.arange(actions.DRAW) // 4,
-    26,
-    [27] * 4,
-    28 + np.arange(actions.NUM_ACTIONS - actions.FIRST_SEAT),
-]
-_HOLDING_TERMS = _TERM_OF[actions.FIRST_SHOW : actions.DRAW + 1]
-_SPOON_TERMS = _TERM_OF[actions.FIRST_SPOON : actions.CALL_RANK]
-
-
-@dataclass(frozen=True)
-class NetworkSpec:
-    width: int
-    depth: int
-    head_width: int
-    share_players: bool
-    hidden_critic: bool
-    beliefs: bool
-    temperature: float
-
-    def __post_init__(self) -> None:
-        whole("width", self.width, 1, MAX_WIDTH)
-        whole("depth", self.depth, 1, MAX_DEPTH)
-        whole("head_width", self.head_width, 2, MAX_WIDTH)
-        real("temperature", self.temperature, 0.001, 100)
-        for name in ("share_players", "hidden_critic", "beliefs"):
-            flag(name, getattr(self, name))
-
-
-class Thought(NamedTuple):
-    """What the actor worked out, which the other heads reuse."""
-
-    choice: Choice
-    trunk: Tensor
-    suits: Tensor
+_KINDS = np.arange(actions.NUM_ACTIONS)
+_KINDS[: actions.DRAW] -= _KINDS[: actions.DRAW] % 4
+_KINDS[actions.suit(0) : actions.seat(0)] = actions.suit(0)
+_TERM_OF = np.unique(_KINDS, return_inverse=True)[1]
 
 
 def _layer(inputs: int, outputs: int, gain: float = 1.4, bias: bool = True) -> nn.Linear:
@@ -70,26 +39,43 @@ def _layer(inputs: int, outputs: int, gain: float = 1.4, bias: bool = True) -> n
     return layer
 
 
-def _summed_over_seats(encoder: nn.Linear, seats: Tensor) -> Tensor:
+def _summed_over_seats(encoder: nn.Linear, by_seat: Tensor) -> Tensor:
     """A seat's first feature is 1 if it is taken. With no bias, an empty one adds nothing."""
-    by_seat = seats.unflatten(1, (SEATS, -1))
     taken = int(by_seat[:, :, 0].sum(0).count_nonzero())
     return encoder(by_seat[:, :taken].contiguous()).relu().sum(1)
 
 
-class Network(nn.Module):
-    def __init__(self, spec: NetworkSpec) -> None:
+class Moves(Network):
+    """`critic="hidden"` shows the critic every hand. `belief_weight` weighs a side loss for
+    predicting the neighbours' hands, and `beliefs` keeps that loss's layers even at weight 0.
+    """
+
+    blind_to = ("reshuffle", "target_score", "max_rounds", "max_turns")
+    term_of: Tensor
+
+    def __init__(
+        self,
+        width: Annotated[int, (1, 2048)] = 96,
+        depth: Annotated[int, (1, 8)] = 2,
+        head_width: Annotated[int, (2, 2048)] = 64,
+        player_weights: Literal["shared", "separate"] = "shared",
+        critic: Literal["hidden", "public"] = "public",
+        belief_weight: Annotated[float, (0, 100)] = 0.0,
+        beliefs: bool = False,
+    ) -> None:
         super().__init__()
-        self.spec = spec
-        width, head = spec.width, spec.head_width
-        part = max(width // 4, _LEAST_PART_WIDTH)  # of a suit or a player
-        self.suit_in = _layer(SUIT, part, 0.7)
-        if spec.share_players:
-            self.player_in = _layer(PLAYER, part, 0.7, bias=False)
-        players = part if spec.share_players else SEATS * PLAYER
-        self.table_in = _layer(SIZES[0] + part + players, width, 1.0)
-        self.trunk = nn.ModuleList(_layer(width, width, 0.7) for _ in range(spec.depth - 1))
-        self.move_in = _layer(MOVE, head, bias=False)
+        self.shares_players, self.hidden_critic = player_weights == "shared", critic == "hidden"
+        self.belief_weight = belief_weight
+        self.register_buffer("term_of", torch.tensor(_TERM_OF), persistent=False)
+        head, part = head_width, max(width // 4, _LEAST_PART_WIDTH)  # of a suit or a player
+        self.suit_in = _layer(_SUITS // 4, part, 0.7)
+        if self.shares_players:
+            self.player_in = _layer(_PLAYERS // _SEATS, part, 0.7, bias=False)
+        self.table_in = _layer(
+            _TABLE + part + (part if self.shares_players else _PLAYERS), width, 1
+        )
+        self.trunk = nn.ModuleList(_layer(width, width, 0.7) for _ in range(depth - 1))
+        self.move_in = _layer(_size(features.MOVE), head, bias=False)
         self.move_context = _layer(width, head, 0.5)
         self.move_mix = _layer(head, head // 2)
         self.move_weights = _layer(width, head // 2, 0.01)
@@ -98,66 +84,75 @@ class Network(nn.Module):
         self.critic_in = _layer(width, head, 1.0)
         self.critic_mix = _layer(head, head // 2)
         self.critic_out = _layer(head // 2, 1, 0.1)
-        if spec.hidden_critic:
-            self.secret_in = _layer(SECRET, _HAND_WIDTH, bias=False)
+        if self.hidden_critic:
+            self.secret_in = _layer(_size(features.HIDDEN_HAND), _HAND_WIDTH, bias=False)
             self.secrets_in = _layer(_HAND_WIDTH, head, 0.5, bias=False)
-        if spec.beliefs:
+        if beliefs or belief_weight:
             self.belief_context = _layer(width, part, 0.7)
-            self.belief_out = _layer(part, 26, 0.01)
+            self.belief_out = _layer(part, 2 * 13, 0.01)
             nn.init.constant_(self.belief_out.bias, -2.3)
         with torch.no_grad():  # holding back is seldom right, so begin by seldom trying it
-            self.terms_out.bias[_HOLDING_TERMS] = -3
+            self.terms_out.bias[_TERM_OF[actions.show(0) : actions.DRAW + 1]] = -3
 
-    def pick_spoons_at_random(self) -> None:
-        with torch.no_grad():
-            self.terms_out.weight[_SPOON_TERMS] = self.terms_out.bias[_SPOON_TERMS] = 0
+    @property
+    def reads_hands(self) -> bool:
+        return self.hidden_critic or self.belief_weight > 0
 
-    def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.table_in.weight.device)
+    def prepare(self, choices: Inputs) -> dict[str, Any]:
+        observation = choices.observation.numpy()
+        found = features.describe(observation, choices.action_mask.numpy().view(np.int8))
+        return {
+            "observation": observation if self.reads_hands else observation[:, :0],  # not kept
+            "positions": found.positions,
+            "moves": (found.moves, found.move_counts),
+            "legal": (np.column_stack([found.actions, found.move_of]), found.action_counts),
+        }
 
-    def forward(self, decisions: Decisions, sharpen: bool = False) -> Thought:
-        """The actor, which is handed nothing hidden."""
-        table, suits, players = self.tensor(decisions.positions).split(list(SIZES), dim=1)
-        by_suit = self.suit_in(suits.unflatten(1, (4, SUIT)).contiguous()).relu()
-        if self.spec.share_players:
-            players = _summed_over_seats(self.player_in, players)
+    def _encode(self, choices: Inputs) -> tuple[Tensor, Tensor]:
+        table, suits, players = choices.positions.split([_TABLE, _SUITS, _PLAYERS], dim=1)
+        by_suit = self.suit_in(suits.unflatten(1, (4, -1)).contiguous()).relu()
+        if self.shares_players:
+            players = _summed_over_seats(self.player_in, players.unflatten(1, (_SEATS, -1)))
         trunk = self.table_in(torch.cat([table, by_suit.sum(1), players], 1)).relu_()
         for layer in self.trunk:
             trunk = trunk + layer(trunk).relu_()
+        return trunk, by_suit
 
-        every, counts = np.arange(len(table)), decisions.move_counts
-        owners, rows = self.tensor(every.repeat(counts)), every.repeat(decisions.action_counts)
-        moves = self.move_in(self.tensor(decisions.moves))
-        moves = moves.add_(self.move_context(trunk).index_select(0, owners)).relu_()
+    def _value(self, inner: Tensor) -> Tensor:
+        return self.critic_out(self.critic_mix(inner.relu_()).relu_())[:, 0]
+
+    def forward(self, choices: Inputs) -> tuple[Tensor, Tensor]:
+        trunk, _ = self._encode(choices)
+        (moves, move_counts), (legal, legal_counts) = choices.moves, choices.legal
+        owners = torch.repeat_interleave(move_counts, output_size=len(moves))
+        moves = self.move_in(moves).add_(self.move_context(trunk).index_select(0, owners)).relu_()
         # The position sets the last layer's weights: whether a move is good hangs on the scores.
         weights = _MOVE_GAIN * self.move_weights(trunk)
         scores = (self.move_mix(moves).relu_() * weights.index_select(0, owners)).sum(1)
-        terms = self.terms_out(trunk)
-        move_of = self.tensor((counts.cumsum() - counts)[rows] + decisions.move_of)
-        term_of = self.tensor(rows * terms.shape[1] + _TERM_OF[decisions.actions])
-        logits = scores.gather(0, move_of) + terms.flatten().gather(0, term_of)
-        if sharpen:  # not in the race, where being predictable is a fault
-            racing = self.tensor(decisions.in_phase(Phase.SPOONS)[rows])
-            logits = torch.where(racing, logits, logits / self.spec.temperature)
-        choice = Choice(len(table), self.tensor(rows), self.tensor(decisions.actions), logits)
-        return Thought(choice, trunk, by_suit)
 
-    def value(self, thought: Thought, hidden: Tensor) -> Tensor:
-        inner = self.critic_in(thought.trunk)
-        if self.spec.hidden_critic:
-            hands = _summed_over_seats(self.secret_in, hidden[:, : SEATS * SECRET])
-            inner = inner + self.secrets_in(hands)
-        return self.critic_out(self.critic_mix(inner.relu_()).relu_())[:, 0]
+        rows = torch.repeat_interleave(legal_counts, output_size=len(legal))
+        (action, move), terms = legal.unbind(1), self.terms_out(trunk)
+        move = move + (move_counts.cumsum(0) - move_counts).gather(0, rows)
+        term = rows * terms.shape[1] + self.term_of.gather(0, action)
+        listed = scores.gather(0, move) + terms.flatten().gather(0, term)
+        logits = listed.new_zeros(choices.action_mask.numel())
+        logits.scatter_add_(0, rows * actions.NUM_ACTIONS + action, listed)
+        return logits.view(choices.action_mask.shape), self._value(self.critic_in(trunk))
 
-    def belief_loss(self, thought: Thought, hidden: Tensor) -> Tensor:
-        inner = (thought.suits + self.belief_context(thought.trunk)[:, None]).relu_()
-        guesses, truth = self.belief_out(inner).flatten(1), hidden[:, SEATS * SECRET :]
-        return nn.functional.binary_cross_entropy_with_logits(guesses, truth)
+    def privileged_values(self, choices: Inputs, hands: Tensor) -> Tensor | None:
+        if not self.hidden_critic:
+            return None
+        found = features.describe_hands(choices.observation.cpu().numpy(), hands.cpu().numpy())
+        secrets = _summed_over_seats(self.secret_in, torch.as_tensor(found, device=hands.device))
+        return self._value(self.critic_in(self._encode(choices)[0]) + self.secrets_in(secrets))
 
-
-def with_weights(spec: NetworkSpec, weights: dict[str, Tensor]) -> Network:
-    """A network that owns a copy of these weights. Torch's random state is left alone."""
-    with torch.device("meta"):
-        network = Network(spec)
-    network.load_state_dict({name: w.detach().clone() for name, w in weights.items()}, assign=True)
-    return network
+    def side_losses(self, choices: Inputs, targets: Inputs) -> dict[str, Tensor]:
+        if not self.belief_weight:
+            return {}
+        trunk, by_suit = self._encode(choices)
+        guesses = self.belief_out((by_suit + self.belief_context(trunk)[:, None]).relu_())
+        last = choices.observation[:, LAYOUT["present"].indices.tolist()].sum(1).long() - 1
+        neighbours = torch.cat([targets.hands[:, 1], targets.hands[range(len(last)), last]], 1)
+        held = neighbours.unflatten(1, (-1, 4)).transpose(1, 2).clamp(max=1)  # by suit, then rank
+        loss = nn.functional.binary_cross_entropy_with_logits(guesses, held)
+        return {"belief": self.belief_weight * loss}

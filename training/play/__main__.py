@@ -10,8 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from training._cli import command, printable, require, say
-from training._files import check_output
+from training._cli import command
+from training._cli.checks import MAX_SEED, PLAYERS, checked, within
+from training._cli.files import check_output
+from training._cli.machine import require
+from training._cli.messages import as_flag, printable, say, warn
 
 
 @dataclass(frozen=True)
@@ -19,8 +22,9 @@ class Play:
     """Take a seat against any agents, watch them play, or step through a record."""
 
     against: tuple[str, ...] = ("champion",)
-    """One agent for all the other seats, or one for each in clockwise order from seat 0."""
-    players: int | None = None
+    """One agent for all the other seats, or one for each in clockwise order from seat 0.
+    Also --opponents."""
+    players: int | None = within(None, *PLAYERS)
     """The table's size: 4, unless --against names an agent for each seat."""
     seat: int = 0
     """Your seat, and the one whose hand a GIF shows."""
@@ -28,13 +32,15 @@ class Play:
     """Stop after this many rounds; by default the match goes to 500."""
     etiquette: bool = False
     """Make your own calls, and razz the others' slips."""
-    seed: int | None = None
+    rules: tuple[str, ...] = ()
+    """Fields of Rules, as in target_score=200 reshuffle=false."""
+    seed: int | None = within(None, 0, MAX_SEED)
     """Fixes the deals and the agents' choices."""
     hint: str = "champion"
     """The agent that gives hints."""
     watch: bool = False
     """Let the agents take every seat, and see all the hands."""
-    delay: float = 0.7
+    delay: float = within(0.7, 0, 3600)
     """Seconds between moves when watching in a terminal."""
     record: Path | None = None
     """A new file for the record; by default spoons-DATE-TIME.json."""
@@ -58,31 +64,32 @@ def _record_path(given: Path | None) -> Path:
 
 def _play(options: Play) -> dict[str, Any]:
     from spoons_env import Game, Rules, records
-    from spoons_env._checks import real, seed_or_random, whole
-    from spoons_env.rules import MAX_PLAYERS, MIN_PLAYERS
-    from training import load
-    from training.terminal import screen, seats, session
+    from training._cli.rules import rule_options
+    from training.agents.names import load, warn_if_blind
+    from training.play import screen, seats, session
 
     human, specs = None if options.watch else options.seat, list(options.against)
     each = len(specs) + (human is not None) if len(specs) > 1 else 4
     size = each if options.players is None else options.players
-    whole("--players", size, MIN_PLAYERS, MAX_PLAYERS)
-    rules = Rules(size, options.etiquette, max_rounds=options.rounds)
-    whole("--seat", options.seat, 0, size - 1)
-    delay, wanted = real("--delay", options.delay, 0, 3600), size - (human is not None)
+    checked("--players", size, int, PLAYERS)
+    rules = Rules(size, options.etiquette, max_rounds=options.rounds, **rule_options(options.rules))
+    checked("--seat", options.seat, int, (0, size - 1))
+    delay, wanted = options.delay, size - (human is not None)
     if len(specs) not in (1, wanted):
         raise ValueError(f"--against needs one agent or {wanted}, not {len(specs)}.")
     specs *= wanted // len(specs)
     if human is not None:
         specs.insert(human, options.hint)
-    path, seed = _record_path(options.record), seed_or_random(options.seed)
-    policies = {spec: load(spec) for spec in specs}
+    path, game = _record_path(options.record), Game(rules, options.seed)
+    seed, policies = game.record()["seed"], {spec: load(spec) for spec in specs}
+    for spec, policy in policies.items():
+        warn_if_blind(spec, policy, vars(rules))
     players = [seats.Seated(printable(s), policies[s], i, seed) for i, s in enumerate(specs)]
     names = [
         "you" if seat == human else f"seat {seat} ({Path(player.name).name[:20]})"
         for seat, player in enumerate(players)
     ]
-    display, game = screen.Screen(names, human), Game(rules, seed)
+    display = screen.Screen(names, human)
     if human is not None:
         display.say(f"You are seat {human}. Type help for the moves, or hint for advice.", "cyan")
     try:
@@ -96,20 +103,24 @@ def _play(options: Play) -> dict[str, Any]:
 
 def _replay(path: Path, options: Play) -> dict[str, Any]:
     from spoons_env import Game, records
-    from spoons_env._checks import whole
-    from spoons_env.render.words import seat_names
-    from training.terminal import screen, session
+    from training._cli.flags import typed
+    from training.play import screen, session
 
     record = records.load(path)
     size = Game.replay(record).rules.num_players
-    whole("--seat", options.seat, 0, size - 1)
+    checked("--seat", options.seat, int, (0, size - 1))
+    for name in sorted(typed(options).keys() - {"replay", "gif", "seat", "all_hands"}):
+        warn(f"{as_flag(name)} is ignored: a replay shows the record as it is.")
     if options.gif is None:
         with suppress(EOFError, KeyboardInterrupt):
-            session.step_through(record, screen.Screen(seat_names(size), None))
+            session.step_through(record, screen.Screen([f"seat {n}" for n in range(size)], None))
     return record
 
 
 def main(options: Play) -> None:
+    from training._cli.flags import with_rules
+
+    options = with_rules(options, max_rounds="rounds")
     check_output("--gif", options.gif, (".gif",))
     if options.gif:
         require("render")
@@ -120,7 +131,7 @@ def main(options: Play) -> None:
         signal.signal(getattr(signal, name), signal.default_int_handler)
     record = _replay(options.replay, options) if options.replay else _play(options)
     if options.gif:
-        from training.terminal.gif import write_gif
+        from training.play.gif import write_gif
 
         write_gif(options.gif, record, options.seat, options.all_hands)
 

@@ -9,9 +9,9 @@ from typing import Any
 from PIL import Image
 
 from spoons_env import Game
-from spoons_env.render.picture import table_picture
-from training._cli import say
-from training._files import write_whole
+from spoons_env.render import table_picture
+from training._cli.files import write_whole
+from training._cli.messages import say
 
 MAX_FRAMES = 600
 _MILLISECONDS = 800
@@ -19,7 +19,7 @@ _MILLISECONDS = 800
 
 def _frames(record: Mapping[str, Any], seat: int, all_hands: bool) -> Iterator[Image.Image]:
     last = None
-    for game in Game._replaying(record):
+    for game in Game.positions(record):
         view = game.view(seat)
         seen = view.phase, view.turns, view.round, view.spoons_left  # not moved by a secret pick
         if seen != last:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from spoons_env import Phase, View, actions, cards
-from spoons_env.render.words import card_text
+from spoons_env.render import card_text
 
 _WORDS = {
     **dict.fromkeys(["d", "draw", "hunt"], actions.DRAW),
@@ -32,14 +32,14 @@ _ASKS = {
 
 
 def _seat_named(view: View, action: int) -> int:
-    return (view.seat + (action - actions.FIRST_SEAT) * view.direction) % view.rules.num_players
+    return (view.seat + (action - actions.seat(0)) * view.direction) % view.rules.num_players
 
 
 def as_typed(view: View, action: int) -> str:
     """The shortest clear way to type an action. People name seats by number, not by places on."""
     if action < actions.DRAW:
-        return "show " * (action >= actions.FIRST_SHOW) + card_text(cards.NAMES[action % 52])
-    if actions.FIRST_SEAT <= action < actions.FIRST_SPOON:
+        return "show " * (action >= actions.show(0)) + card_text(cards.NAMES[action % 52])
+    if actions.seat(0) <= action < actions.spoon(0):
         return f"seat {_seat_named(view, action)}"
     return actions.describe(action).removeprefix("name ").removeprefix("call ")
 
@@ -79,11 +79,11 @@ def _objection(view: View, action: int) -> str:
         return "That is not possible now."
     if action == actions.PASS:
         return "You may pass only when you can neither play nor draw."
-    if action >= actions.FIRST_SHOW and view.stock_size + len(view.discard) == 1:
+    if action >= actions.show(0) and view.stock_size + len(view.discard) == 1:
         return "There is nothing left to draw."
     if action == actions.DRAW:
         return "You hold a match, so to draw you must show it."
-    suit = cards.SUIT_WORDS[cards.suit_id(view.suit)]
+    suit = actions.describe(actions.suit(view.suit)).removeprefix("name ")
     return f"{card_text(name)} has neither the rank of {top} nor the suit in force, {suit}."
 
 

@@ -7,8 +7,7 @@ from rich.panel import Panel
 from rich.text import Text
 
 from spoons_env import Game
-from spoons_env.render.text import table_text
-from spoons_env.render.words import narrate
+from spoons_env.render import narrate, table_text
 
 HELP = """Play a card by name: kh, 10♥. Keep a match and draw: show kh. No match: draw.
 Name a suit, a seat or a spoon: hearts (or h), seat 2, spoon 0 (or the number).
@@ -40,7 +39,7 @@ class Screen:
 
     def tell_news(self, game: Game) -> bool:
         """Say what has happened since the last time, and whether anything had."""
-        seen = game._events() if self._seat is None else game.history(self._seat)
+        seen = game.events() if self._seat is None else game.history(self._seat)
         news, self._told = seen[self._told :], len(seen)
         for line in narrate(news, self.names):
             self.say(line)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from spoons_env import Game, Phase
-from training.terminal import moves
-from training.terminal.screen import HELP, Screen
-from training.terminal.seats import Seated
+from training.play import moves
+from training.play.screen import HELP, Screen
+from training.play.seats import Seated
 
 _REPLAY_HELP = "Enter shows the next move; a number goes that many on; end, or quit."
 
@@ -45,6 +45,7 @@ def play(
                 screen.show_table(game)
             time.sleep(delay)
         if seat == human:
+            players[seat].follow(game)
             game.apply(seat, _ask_move(game, seat, screen, players[seat]))
         else:
             game.apply(seat, players[seat].choose(game))
@@ -63,7 +64,7 @@ def _ask_steps(screen: Screen) -> int:
 def step_through(record: Mapping[str, Any], screen: Screen) -> None:
     screen.say(_REPLAY_HELP, "cyan")
     skip = 0
-    for game in Game._replaying(record):
+    for game in Game.positions(record):
         if not screen.tell_news(game):
             continue
         if (skip := skip - 1) < 1 and not game.is_over:

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from training import evaluation, intervals, plots, reports
-from training._files import write_csv
-from training.study.trials import read_trials
-from training.sweep import Sweep
+from training._cli.files import write_csv
+from training.evaluation import intervals, plots, reports
+from training.evaluation import results as evaluation
+from training.sweep import space
+from training.sweep.settings import Sweep
+from training.sweep.trials import read_trials
 
 _POINTS = 20
 _CURVES = 8
@@ -16,13 +18,11 @@ _CURVES = 8
 
 def _curve(runs: list[Path]) -> tuple[np.ndarray, ...] | None:
     """The runs' mean training curve, where every run has finished some matches."""
-    tables = [np.loadtxt(run / "progress.csv", delimiter=",", skiprows=1, ndmin=2) for run in runs]
-    edges = np.linspace(0, min(table[-1, 0] for table in tables), _POINTS + 1)
+    logs = [np.genfromtxt(run / "progress.csv", delimiter=",", names=True, ndmin=1) for run in runs]
+    edges = np.linspace(0, min(log["steps"][-1] for log in logs), _POINTS + 1)
     wins, fair = (
-        np.array(
-            [np.histogram(table[:, 0], edges, weights=table[:, column])[0] for table in tables]
-        )
-        for column in (3, 4)
+        np.array([np.histogram(log["steps"], edges, weights=log[column])[0] for log in logs])
+        for column in ("wins", "fair_wins")
     )
     known = (fair > 0).all(axis=0)
     if not known.any():
@@ -42,7 +42,7 @@ def _row(sweep: Sweep, folder: Path, trial: dict[str, Any], runs: list[Path]) ->
         [sweep.players],
         matches=sweep.matches,
         seed=sweep.seed,
-        etiquette=trial["setting"].get("etiquette", False),
+        **space.rules_of(sweep, trial["setting"]),
     )
     summary = evaluation.across_seeds(results)[0] if len(runs) > 1 else results[0].as_dict()
     return {
@@ -55,6 +55,7 @@ def _row(sweep: Sweep, folder: Path, trial: dict[str, Any], runs: list[Path]) ->
             for key in ("against", "players", "matches", "win_rate", "win_rate_ci")
         },
         "blocked_rounds": float(np.mean([result.blocked_rounds for result in results])),
+        "rules": summary["rules"],
     }
 
 

@@ -1,6 +1,8 @@
 """A study's settings, and the space of training settings that it searches."""
 
 import json
+import re
+import shlex
 import time
 import typing
 from dataclasses import asdict, fields, replace
@@ -9,51 +11,65 @@ from typing import Any
 
 from optuna import distributions
 
-from spoons_env._checks import brief, keyed, listed, one_of, read_json, whole
-from training import agents
-from training._files import check_unused, write_whole
-from training.config import TrainConfig
-from training.learner import settings
-from training.matches import MAX_MATCHES
-from training.sweep import Sweep
+from training._cli.checks import by_name, checked, checked_fields
+from training._cli.files import check_unused, read_json, write_whole
+from training._cli.messages import nearest, quoted
+from training._cli.options import literal
+from training._cli.rules import rule_options
+from training.agents import names
+from training.agents.blueprints import Blueprint
+from training.learner.resolving import resolve
+from training.learner.settings import Settings
+from training.sweep.settings import Sweep
 
-FILE, FORMAT = "sweep.json", 1
+FILE, FORMAT = "sweep.json", 2  # format 1 lacks network, rules and etiquette
 _NOT_STORED = ("out", "resume", "ray", "json")
-_OWN = ("steps", "minutes", "seed", "out", "resume", "matches", "players", "opponents", "threads")
-_TYPES = {field.name: field.type for field in fields(TrainConfig) if field.name not in _OWN}
+_OWN = "steps minutes seed out resume config matches players opponents rules threads"
+_TYPES = {field.name: field.type for field in fields(Settings) if field.name not in _OWN.split()}
 
 
 def _value(name: str, text: str) -> Any:
-    kinds = (_TYPES[name], *typing.get_args(_TYPES[name]))
-    try:
-        if bool in kinds:
-            return {"true": True, "false": False}[text.strip().lower()]
-        return int(text) if int in kinds else float(text) if float in kinds else text.strip()
-    except (KeyError, ValueError):
-        raise ValueError(f"In --vary, {brief(text)} is not a value for {name}.") from None
+    is_text = str in (_TYPES[name], *typing.get_args(_TYPES[name]))
+    value = text.strip() if is_text else literal(text.strip())
+    return checked(f"In --vary, {name}", value, _TYPES[name])
 
 
-def train_config(sweep: Sweep, setting: dict[str, Any], run: int) -> TrainConfig:
-    fixed = dict(players=(sweep.players,), opponents=(sweep.against,), threads=1, matches=0)
-    return TrainConfig(steps=sweep.steps, seed=sweep.seed + run, **fixed, **setting)  # type: ignore[arg-type]
+def run_settings(sweep: Sweep, setting: dict[str, Any], run: int) -> dict[str, Any]:
+    fixed = {name: getattr(sweep, name) for name in ("steps", "players", "rules", "etiquette")}
+    fixed |= {"network": sweep.network} if sweep.network != Sweep.network else {}  # or --init's
+    mine = {"opponents": sweep.against, "seed": sweep.seed + run, "threads": 1, "matches": 0}
+    return fixed | mine | setting
+
+
+def rules_of(sweep: Sweep, setting: dict[str, Any]) -> dict[str, Any]:
+    return {"etiquette": setting.get("etiquette", sweep.etiquette)} | rule_options(sweep.rules)
+
+
+def _choices(text: str) -> list[str]:
+    """A comma before key=value goes on with the options of an agent or a network."""
+    return re.split(r",(?!\s*[\w-]+\s*=)", text)
 
 
 def search_space(sweep: Sweep) -> dict[str, distributions.BaseDistribution]:
     space: dict[str, distributions.BaseDistribution] = {}
     for entry in sweep.vary:
         name, _, text = str(entry).partition("=")
-        name = one_of("A setting in --vary", name.strip().replace("-", "_"), _TYPES)
+        if (name := name.strip().replace("-", "_")) not in _TYPES:
+            raise ValueError(
+                f"--vary cannot vary {quoted(name)}.{nearest(name, _TYPES)} "
+                f"It takes {', '.join(_TYPES)}."
+            )
         is_range = ":" in text and _TYPES[name] in (int, float)
-        parts = text.removesuffix(":log").split(":") if is_range else text.split(",")
+        parts = text.removesuffix(":log").split(":") if is_range else _choices(text)
         values = list(dict.fromkeys(_value(name, part) for part in parts))
         for value in values:
-            settings.check(train_config(sweep, {name: value}, sweep.seeds))
+            resolve(run_settings(sweep, {name: value}, sweep.seeds))
         log = text.endswith(":log")
         if name in space or (
             is_range and (len(values) != 2 or not log * 1e-300 <= values[0] < values[1])
         ):
             raise ValueError(
-                f"Cannot read --vary {brief(entry)}. Name a setting once, as name=a,b,c or "
+                f"Cannot read --vary {quoted(entry)}. Name a setting once, as name=a,b,c or "
                 "name=low:high, or as name=low:high:log with low above 0."
             )
         if not is_range:
@@ -65,36 +81,47 @@ def search_space(sweep: Sweep) -> dict[str, distributions.BaseDistribution]:
     return space
 
 
+def holds(space: dict[str, distributions.BaseDistribution], setting: dict[str, Any]) -> bool:
+    """A trial's file may only choose among what the study's settings name."""
+    return setting.keys() == space.keys() and all(
+        value in getattr(space[name], "choices", [value]) for name, value in setting.items()
+    )
+
+
 def _stored(sweep: Sweep) -> dict[str, Any]:
     return {name: value for name, value in asdict(sweep).items() if name not in _NOT_STORED}
 
 
-def _resumed(sweep: Sweep, folder: Path) -> Sweep:
-    saved = keyed(FILE, read_json(folder / FILE, 2**20), ["format_version", *_stored(sweep)])
-    if saved.pop("format_version", None) != FORMAT:
-        raise ValueError(f"{folder / FILE} is not of format {FORMAT}. Upgrade the package.")
-    saved["vary"] = tuple(listed("vary", saved.get("vary")))
-    for name, value in _stored(sweep).items():
-        if value not in (getattr(Sweep, name), saved.get(name)):
+def _resumed(given: Sweep, folder: Path) -> Sweep:
+    saved = by_name(FILE, read_json(folder / FILE))
+    if saved.pop("format_version", None) not in range(1, FORMAT + 1):
+        raise ValueError(f"{folder / FILE} is not of format 1 to {FORMAT}. Upgrade the package.")
+    for name in saved.keys() & set(_NOT_STORED):
+        raise ValueError(f"{folder / FILE} cannot set {name}. Remove it.")
+    kept = Sweep(**checked_fields(Sweep, saved, lambda name: f"In {folder / FILE}, {name}"))
+    for name, value in _stored(given).items():
+        if value not in (getattr(Sweep, name), getattr(kept, name)):
             raise ValueError(f"A resumed study keeps its own --{name}. Leave the flag out.")
-    return replace(sweep, out=folder, **saved)
+    # What only the study's files name may be a stranger's.
+    if given.against != kept.against:
+        names.vet(kept.against, folder, shlex.join(["--against", kept.against]))
+    varied = [entry.partition("=") for entry in kept.vary if not given.vary]
+    for name, _, text in [("network", "=", kept.network), *varied]:
+        for choice in map(str.strip, _choices(text)):
+            if name.strip() == "network":
+                Blueprint.named(choice.partition("@")[0], folder)
+            elif name.strip() in ("teacher", "init"):
+                names.vet(choice, folder, shlex.join(["--vary", *kept.vary]))
+    return replace(given, out=folder, **_stored(kept))
 
 
 def settle(sweep: Sweep) -> tuple[Sweep, Path]:
     """The checked settings, and the study's folder."""
     if sweep.resume is not None:
         sweep = _resumed(sweep, sweep.resume)
-    for name, most in (
-        ("trials", 10**5),
-        ("seeds", 100),
-        ("stages", 100),
-        ("matches", MAX_MATCHES),
-    ):
-        whole(f"--{name}", getattr(sweep, name), 1, most)
-    whole("--seed", sweep.seed, 0, 2**32 - 1)
-    settings.check(train_config(sweep, {}, 0))
+    resolve(run_settings(sweep, {}, 0))
     search_space(sweep)
-    agents.load(sweep.against)
+    names.load(sweep.against)
     out = sweep.out or Path("checkpoints", time.strftime("sweep-%Y%m%d-%H%M%S"))
     if sweep.resume is None:
         check_unused(out)

@@ -11,7 +11,6 @@ import shutil
 import sys
 import tempfile
 from contextlib import redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -19,12 +18,14 @@ from unittest import mock
 import numpy as np
 import optuna
 
-from spoons_env._checks import read_json
 from training import cluster
-from training._cli import say
-from training._files import write_whole
-from training.study import space
-from training.sweep import Sweep
+from training._cli.files import read_json, write_whole
+from training._cli.messages import say
+from training.agents import checkpoints
+from training.evaluation import evaluate
+from training.learner.run import train
+from training.sweep import space
+from training.sweep.settings import Sweep
 
 TUNING_SEED = 2**40  # the final evaluation uses other deals
 _ENVIRONMENT = {"RAY_CHDIR_TO_TRIAL_DIR": "0", "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}
@@ -32,7 +33,7 @@ _ENVIRONMENT = {"RAY_CHDIR_TO_TRIAL_DIR": "0", "TUNE_DISABLE_AUTO_CALLBACK_LOGGE
 
 def read_trials(out: Path) -> dict[Path, dict[str, Any]]:
     paths = sorted(out.glob("trial-*/trial.json"))
-    return {path.parent: read_json(path, 2**20) for path in paths}
+    return {path.parent: read_json(path) for path in paths}
 
 
 def _write(folder: Path, trial: dict[str, Any]) -> None:
@@ -41,21 +42,19 @@ def _write(folder: Path, trial: dict[str, Any]) -> None:
 
 
 def _train_stage(sweep: Sweep, folder: Path, setting: dict[str, Any], stage: int) -> float:
-    from training import checkpoints
-    from training.evaluation import evaluate
-    from training.learner.run import train
-
     goal, rates = sweep.steps * stage // sweep.stages, []
+    quiet: dict[str, Any] = {"callback": lambda row: row["steps"] < goal, "progress": False}
     for number in range(sweep.seeds):
-        config = space.train_config(sweep, setting, number)
-        run = folder / f"seed-{config.seed}"
+        settings = space.run_settings(sweep, setting, number)
+        run = folder / f"seed-{settings['seed']}"
         if not (run / checkpoints.CONFIG).exists():
             shutil.rmtree(run, ignore_errors=True)  # killed before its first checkpoint
-            train(replace(config, out=run), lambda r: r.state.steps < goal, show_bar=False)
+            train(out=run, **settings, **quiet)
         elif checkpoints.read_config(run)["steps_done"] < goal:
-            train(replace(config, resume=run), lambda r: r.state.steps < goal, show_bar=False)
+            vouched = {name: settings[name] for name in settings.keys() & {"opponents", "teacher"}}
+            train(resume=run, **vouched, **quiet)
         table = sweep.against, sweep.players, sweep.matches, TUNING_SEED
-        rates.append(evaluate(run, *table, threads=1, etiquette=config.etiquette).win_rate)
+        rates.append(evaluate(run, *table, threads=1, **space.rules_of(sweep, setting)).win_rate)
     return float(np.mean(rates))
 
 
@@ -63,7 +62,7 @@ def _trial(config: dict[str, Any], sweep: Sweep) -> None:
     from ray import tune
 
     folder = Path(config["folder"])
-    trial = read_json(folder / "trial.json", 2**20)
+    trial = read_json(folder / "trial.json")
     for stage in range(1, sweep.stages + 1):
         if len(trial["win_rates"]) < stage:
             if trial["stopped"]:
@@ -83,7 +82,9 @@ def _searcher(sweep: Sweep, out: Path) -> Any:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(seed=(sweep.seed + len(known)) % 2**32, n_startup_trials=5)
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    for trial in known.values():
+    for folder, trial in known.items():
+        if not space.holds(distributions, trial["setting"]):
+            raise ValueError(f"{folder} has a setting that is not among the study's. Remove it.")
         study.enqueue_trial(trial["setting"])
     exhaustive = 0 < len(grid) <= sweep.trials
     for point in grid[len(known) :] if exhaustive else []:
@@ -110,7 +111,7 @@ def _searcher(sweep: Sweep, out: Path) -> Any:
                 return
             study.tell(trial, result["win_rate"])
             if result["stage"] < sweep.stages:
-                _write(folder, read_json(folder / "trial.json", 2**20) | {"stopped": True})
+                _write(folder, read_json(folder / "trial.json") | {"stopped": True})
             say(f"{folder.name}: {result['win_rate']:.1%} after stage {result['stage']}")
 
         def save(self, checkpoint_path: str) -> None:

@@ -1,0 +1,38 @@
+"""Telling the user things."""
+
+import difflib
+import sys
+import warnings
+from collections.abc import Collection
+
+
+class Notice(UserWarning):
+    """The work goes on, but may not be what the user meant."""
+
+
+def printable(text: object) -> str:
+    """Users' text with its control characters made visible, so that it cannot drive a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
+
+
+def quoted(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= 80 else f"{text[:38]}...{text[-39:]}"
+
+
+def nearest(word: object, known: Collection[str]) -> str:
+    """A sentence to add to the refusal of a misspelt name, if one is near."""
+    return "".join(f" Did you mean {n!r}?" for n in difflib.get_close_matches(str(word), known, 1))
+
+
+def as_flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def say(text: str) -> None:
+    """Status goes to standard error, which leaves standard output to the results."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def warn(text: str) -> None:
+    warnings.warn(printable(text), Notice, stacklevel=2)

@@ -1,0 +1,46 @@
+"""--rules, and the flags that are short for some of its keys."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, fields
+from typing import Any
+
+from spoons_env import Rules
+from training._cli.checks import by_name
+from training._cli.messages import as_flag, nearest, quoted
+from training._cli.options import literal, pairs
+
+_NAMES = [field.name for field in fields(Rules)]
+_SHORT = {"num_players": "players", "etiquette": "etiquette"}
+
+
+def rule_options(given: Iterable[str] | Mapping[str, Any] | Rules) -> dict[str, Any]:
+    """Checked keywords for `Rules`, from words such as max_rounds=1, or from a mapping."""
+    if isinstance(given, Rules):
+        given = {k: v for k, v in asdict(given).items() if v != getattr(Rules, k)}
+    elif isinstance(given, str | list | tuple):
+        words = given.split() if isinstance(given, str) else map(str, given)
+        given = {key: literal(text) for key, text in pairs(words).items()}
+    options = by_name("--rules", given)
+    for name, value in options.items():
+        if name not in _NAMES:
+            raise ValueError(
+                f"There is no rule option {quoted(name)}.{nearest(name, _NAMES)} "
+                f"They are {', '.join(_NAMES)}."
+            )
+        if isinstance(value, float) and value.is_integer():
+            options[name] = int(value)
+    rules = Rules(**options)
+    return {name: getattr(rules, name) for name in options}
+
+
+def fold_rules(given: Mapping[str, Any], **also_short: str) -> dict[str, Any]:
+    """The settings, with each rule that has a flag of its own moved to that flag."""
+    if "rules" not in given:
+        return dict(given)
+    settings, rules = dict(given), rule_options(given["rules"])
+    for rule, name in (_SHORT | also_short).items():
+        if rule in rules:
+            value = rules.pop(rule)
+            if settings.setdefault(name, value) not in (value, (value,), [value]):
+                raise ValueError(f"{as_flag(name)} and --rules {rule} disagree. Give one of them.")
+    return settings | {"rules": tuple(f"{name}={value}" for name, value in sorted(rules.items()))}

@@ -1,0 +1,76 @@
+"""Finding what `module:Name` names. A file from a stranger may be what names it."""
+
+import importlib
+import importlib.util
+import itertools
+import os
+import pkgutil
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from training._cli.messages import quoted
+
+PATH = r"\w[\w.]*:\w[\w.<>]*"
+_GIVEN: dict[str, type] = {}  # passed as objects, perhaps from a notebook or a function
+importing: list[str] = []
+"""The modules being imported from here."""
+
+
+def _script() -> str | None:
+    """The name under which another program would import the running one."""
+    main = sys.modules["__main__"]
+    if spec := getattr(main, "__spec__", None):
+        return spec.name
+    return Path(main.__file__).stem if getattr(main, "__file__", None) else None  # type: ignore[arg-type]
+
+
+def name_of(kind: type) -> str:
+    module = kind.__module__
+    if module == "__main__" and re.fullmatch(r"\w[\w.]*", script := _script() or ""):
+        module = script
+    _GIVEN[name := f"{module}:{kind.__qualname__}"] = kind
+    return name
+
+
+def _check_apart(module: str, folder: Path) -> None:
+    """The current folder is on the path, and may be the stranger's or lie above it."""
+    for name in itertools.accumulate(module.split("."), "{}.{}".format):
+        spec = None if name in sys.modules else importlib.util.find_spec(name)
+        places = [Path(spec.origin)] if spec and spec.origin and spec.has_location else []
+        places += [place.resolve() for place in places]
+        if any(p.absolute().is_relative_to(folder.resolve()) for p in places):
+            raise ImportError("a checkpoint's own folder is never imported from")
+        if name.endswith(".__main__") and name not in sys.modules:
+            raise ImportError("importing it would run a program")
+
+
+def find(path: str, named_in: Path | None = None) -> Any:
+    """Imports from Python's usual path and the current folder, but not from `named_in`."""
+    if path in _GIVEN:
+        return _GIVEN[path]
+    if not re.fullmatch(PATH, path):
+        raise ValueError(f"{quoted(path)} is not of the form module:Class.")
+    module, _, name = path.partition(":")
+    if os.getcwd() not in sys.path and "" not in sys.path:
+        sys.path.append(os.getcwd())
+    importing.append(module)
+    try:
+        importlib.invalidate_caches()
+        if named_in is not None and module != _script():
+            _check_apart(module, named_in)
+        return pkgutil.resolve_name(f"__main__:{name}" if module == _script() else path)
+    except (Exception, SystemExit) as error:
+        advice = "Write module:Class, for a module (without .py) in this folder or on PYTHONPATH."
+        if named_in is not None:
+            advice = (
+                f"{named_in} needs that class. Put its module in this folder or on PYTHONPATH. If "
+                "it was defined in a notebook, or has moved, correct its name in config.json."
+            )
+        missing = isinstance(error, ImportError | AttributeError)
+        raise ValueError(f"Could not load {quoted(path)}: {error!r}. {advice}") from (
+            None if missing else error
+        )
+    finally:
+        importing.pop()

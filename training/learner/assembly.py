@@ -1,0 +1,58 @@
+"""From settings to a model that is ready to learn."""
+
+import numpy as np
+import torch
+
+from training._cli.rules import rule_options
+from training.agents import checkpoints, names
+from training.agents.blueprints import Blueprint
+from training.learner.folder import Saved
+from training.learner.log import Log
+from training.learner.policy import MaskedPolicy, try_out
+from training.learner.ppo import PPO
+from training.learner.process import pick_device
+from training.learner.settings import Settings
+from training.learner.tables import TRAINING, Tables
+from training.networks import Network
+
+_ROWS_TRIED = 256
+
+
+def _saved(settings: Settings, blueprint: Blueprint) -> Saved | None:
+    folder = settings.resume
+    if folder is None:
+        return None
+    written = any(folder.glob("*.safetensors")) or checkpoints.read_config(folder)["steps_done"]
+    return Saved(folder, blueprint) if written else None  # or it was cut off in its first save
+
+
+def _first_network(settings: Settings, blueprint: Blueprint) -> Network:
+    if settings.init is None:
+        return blueprint.build()
+    if (folder := names.checkpoint_folder(settings.init)) is None:
+        raise ValueError(f"The run starts from {settings.init}, which is gone. Put it back.")
+    path = folder / checkpoints.WEIGHTS
+    return checkpoints.checked_network(blueprint, checkpoints.read_tensors(path), path)
+
+
+def assemble(settings: Settings, blueprint: Blueprint, overlap: bool = False) -> tuple[PPO, Log]:
+    """It seeds torch, and writes nothing."""
+    device, saved = pick_device(settings.device), _saved(settings, blueprint)
+    torch.manual_seed(int(np.random.SeedSequence([TRAINING, settings.seed]).generate_state(1)[0]))
+    network = (saved.network if saved else _first_network(settings, blueprint)).to(device)
+    manners = {"slip": settings.slip, "attention": settings.attention}
+    opponents = [names.load_with(name, manners) for name in settings.opponents]
+    for name, player in zip(
+        [blueprint.name, *settings.opponents], [network, *opponents], strict=True
+    ):
+        names.warn_if_blind(name, player, rule_options(settings.rules))
+    tables = Tables(settings, opponents, names.load(settings.teacher), network.history)
+    tables.reset()
+    try_out(network, tables.now, tables.hands(np.arange(min(tables.num_envs, _ROWS_TRIED))))
+    policy = {"blueprint": blueprint, "learn_race": settings.learn_race, "network": network}
+    model = PPO(MaskedPolicy, tables, settings, policy, overlap, device)
+    if saved:
+        saved.restore(model)
+    else:
+        model._last_obs = tables.now.observation  # so that `learn` deals no others
+    return model, saved.log if saved else Log()
