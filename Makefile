@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV := .venv
 RUN := $(VENV)/bin/python
 INSTALL := -m pip install --quiet
+# CPU=1 takes PyTorch's own build for CPUs, and so spares Linux about 2.7 GB of CUDA packages.
+CPU_INDEX := https://download.pytorch.org/whl/cpu
 EXAMPLES := sb3 torchrl rllib openspiel minari tianshou
 
 .PHONY: setup train test soak integration $(EXAMPLES:%=integration-%)
@@ -10,6 +12,11 @@ setup: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
+ifeq ($(CPU),1)
+	$(RUN) $(INSTALL) --index-url $(CPU_INDEX) torch==2.13.0
+else
+	@echo "On Linux, PyTorch brings about 2.7 GB of CUDA packages. With no GPU, stop and add CPU=1."
+endif
 	$(RUN) $(INSTALL) --constraint constraints.txt --editable ".[dev]" torch==2.13.0
 	touch $@
 

@@ -2,12 +2,14 @@
 
 import functools
 import hashlib
-import inspect
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -20,31 +22,45 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 
 
 @functools.cache
-def _source_tag(home: Path) -> str:
-    """Numba's cache notices neither an edit to a callee's file nor a change of bounds checks.
-
-    A kernel may call into this package, and into its own folder, `home`.
-    """
-    package = Path(__file__).parent
+def _source_tag() -> str:
+    """Numba's cache notices neither an edit to a callee's file nor a change of bounds checks."""
     digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())  # type: ignore[attr-defined]
-    for path in sorted({*package.rglob("*.py"), *home.glob("*.py")}):
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
         if path.parent.name not in ("envs", "render"):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
 
+class _Cache(FunctionCache):
+    """A cache only saves time, so no fault in it may stop a program."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # a damaged pickle raises any kind
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception as error:
+            warnings.warn(
+                f"Could not keep compiled code in {self.cache_path} ({error}), so each start "
+                "compiles it again. Make room there, or set NUMBA_CACHE_DIR to another folder.",
+                stacklevel=1,
+            )
+
+
 def kernel(function: Function, nogil: bool = True) -> Function:
     """Compile a function that Python calls, and cache it on disk where that is possible."""
-    name = function.__qualname__
-    home, package = Path(inspect.getfile(function)).parent, Path(__file__).parent
-    tag = _source_tag(package if home.is_relative_to(package) else home)
-    function.__qualname__ = f"{name}_{tag}"  # names the cache file
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function))
-    except RuntimeError:  # no writable cache folder
-        return cast(Function, numba.njit(nogil=nogil, **_OPTIONS)(function))
-    finally:
-        function.__qualname__ = name
+    name, dispatcher = function.__qualname__, numba.njit(nogil=nogil, **_OPTIONS)(function)
+    function.__qualname__ = f"{name}_{_source_tag()}"  # names the cache file
+    with suppress(RuntimeError):  # no writable cache folder
+        dispatcher._cache = _Cache(function)
+    function.__qualname__ = name
+    return cast(Function, dispatcher)
 
 
 def short_kernel(function: Function) -> Function:

@@ -8,6 +8,7 @@ import numpy as np
 
 from spoons_env import actions, records
 from spoons_env._checks import brief, seed_or_random, whole
+from spoons_env._locks import Lock, locked
 from spoons_env.cards import NAMES
 from spoons_env.engine import entry
 from spoons_env.engine.bits import members
@@ -80,6 +81,8 @@ class Game:
     last; `stock`, top first. Parts left out are dealt from the cards not named, and the rest go
     under the stock.
     """
+
+    _lock = Lock()  # one for all games, which hold it only briefly
 
     def __init__(
         self,
@@ -195,6 +198,7 @@ class Game:
             raise IllegalAction(str(error)) from None
         self._apply(seat, action)
 
+    @locked
     def _apply(self, seat: int, action: int) -> int:
         outcome = entry.apply(self._state, entry.NO_JOURNAL, seat, action)
         if outcome == entry.ILLEGAL:
@@ -205,6 +209,7 @@ class Game:
     def view(self, seat: int) -> View:
         return View._of(self._state, self._seat(seat))
 
+    @locked
     def _events(self) -> list[Event]:
         self._chronicle = self._chronicle or _Chronicle(self)
         return self._chronicle.catch_up(self._moves)
@@ -218,6 +223,7 @@ class Game:
         seat = self._seat(seat)
         return tuple(e for e in self._events() if e.actor == seat or e.kind not in PRIVATE)
 
+    @locked
     def reveal(self) -> Table:
         game = self._state.view(GAME)[0]
         stock = game["secret"]["stock"][: game["public"]["stock_size"]]
@@ -227,6 +233,7 @@ class Game:
             discard=self.view(0).discard,
         )
 
+    @locked
     def clone(self) -> "Game":
         twin = type(self).__new__(type(self))
         twin._hold(self._rules, self._state.copy(), self._origin)
@@ -236,6 +243,7 @@ class Game:
 
     __copy__ = clone
 
+    @locked
     def record(self) -> dict[str, Any]:
         """The match so far as JSON-ready data, for `Game.replay`."""
         if isinstance(self._origin, np.ndarray):

@@ -79,7 +79,10 @@ class _Match:
 
     def resampled(self, seat: int, rng: np.random.Generator) -> "_Match":
         """The other seats remember what was public, and the hands that they are now given."""
-        own, game = self.memory(seat), Game.from_view(self.game.view(seat), rng.integers(2**53))
+        own, game = (
+            self.memory(seat),
+            Game.from_view(self.game.view(seat), int(rng.integers(2**53))),
+        )
         seen = [f"{self._public}holds {' '.join(hand)} " for hand in game.reveal().hands]
         seen[seat] = own
         sample = _Match(game, seen, self._public)

@@ -2,7 +2,10 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,7 +15,7 @@ from spoons_env._checks import MAX_SEED, brief, keyed, listed, read_json, whole
 from spoons_env.rules import ENV_VERSION, RULE_NAMES, Rules
 from spoons_env.setups import SetUp
 
-__all__ = ["load", "save"]
+__all__ = ["load", "save", "write_whole"]
 
 VERSION = 1
 MAX_BYTES = 64 * 2**20
@@ -32,7 +35,8 @@ def encode(
     }
 
 
-def decode(record: object) -> tuple[Rules, int, SetUp, list[tuple[int, int]]]:
+def decode(record: object) -> tuple[Rules, int, SetUp, Iterator[tuple[int, int]]]:
+    """The moves are read as they are wanted, so that a fault among the first is found at once."""
     # The version comes first, as a later one may have keys that this one lacks.
     if isinstance(record, Mapping):
         for key, version in record.items():
@@ -55,13 +59,20 @@ def decode(record: object) -> tuple[Rules, int, SetUp, list[tuple[int, int]]]:
     rules = Rules(**keyed("the record's rules", parts.get("rules", {}), RULE_NAMES))
     seed = whole("The record's seed", parts["seed"], 0, MAX_SEED)
     set_up = SetUp.checked(rules, parts.get("setup", {}))
-    moves = []
-    for number, move in enumerate(listed("The record's actions", parts["actions"]), 1):
+    return (
+        rules,
+        seed,
+        set_up,
+        _decode_moves(listed("The record's actions", parts["actions"]), rules),
+    )
+
+
+def _decode_moves(moves: list[Any], rules: Rules) -> Iterator[tuple[int, int]]:
+    for number, move in enumerate(moves, 1):
         try:
-            moves.append(_decode_move(move, rules))
+            yield _decode_move(move, rules)
         except ValueError as error:
             raise ValueError(f"Move {number} of the record: {error}") from None
-    return rules, seed, set_up, moves
 
 
 def _decode_move(move: object, rules: Rules) -> tuple[int, int]:
@@ -76,13 +87,43 @@ def save(record: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
     """Write a record with one move a line. A failed write leaves an older file as it was."""
     lines = [f" {json.dumps(k)}: {json.dumps(v)}," for k, v in record.items() if k != "actions"]
     moves = ",\n".join(f"  {json.dumps(move)}" for move in record["actions"])
+    write_whole(path, "\n".join(["{", *lines, ' "actions": [', moves, " ]", "}\n"]).encode())
+
+
+def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
+    """Write any file so that a crash or a full disk leaves the older one whole.
+
+    A link is followed, and a pipe, a device or standard output is written to as it is.
+    """
     path = Path(path)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_text("\n".join(["{", *lines, ' "actions": [', moves, " ]", "}\n"]), "utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        if path.exists() and (not path.is_file() or _is_printed_to(path)):
+            with path.open("ab") as stream:
+                stream.write(data)
+            return
+        target = Path(os.path.realpath(path))
+        draft = target.with_name(f".{target.name[:200]}.{os.getpid()}.part")
+        try:
+            with draft.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise OSError(error.errno, f"Could not write {path}: {error.strerror}") from None
+
+
+def _is_printed_to(path: Path) -> bool:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError, AttributeError):  # it may be no file at all
+            if os.path.samestat(path.stat(), os.fstat(stream.fileno())):
+                stream.flush()
+                return True
+    return False
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from spoons_env._checks import flag, seed_or_random, whole
+from spoons_env._locks import locked
 from spoons_env.actions import PASS
 from spoons_env.batch import saving
 from spoons_env.batch.askers import Asker, asker_for
@@ -61,7 +62,7 @@ class Batch:
         self._hold(runner)
 
     def _hold(self, runner: Runner) -> None:
-        self._runner = runner
+        self._runner, self._lock = runner, runner.lock
         self._advisers: list[tuple[Policy | str, Asker]] = []
 
     @classmethod
@@ -73,6 +74,7 @@ class Batch:
     def __len__(self) -> int:
         return self._runner.count
 
+    @locked
     def reset(self, seed: Seeds = None, *, start: Game | View | None = None) -> Step:
         """Start every game's next episode; with a seed, the first episodes from that seed.
 
@@ -85,29 +87,35 @@ class Batch:
             runner.seed(runner.roots(seed))
         return runner.for_caller(runner.reset() if start is None else runner.start_from(start))
 
+    @locked
     def step(self, actions: Any) -> Step:
         """Play an action in each game. If any is not legal, raise and change nothing."""
         runner = self._runner
         return runner.for_caller(runner.step(runner.checked(actions, replace_illegal=False)[0]))
 
+    @locked
     def save(self) -> bytes:
         """Every game, with its random streams and its events, but not the policies' memories."""
         return saving.save(self._runner)
 
+    @locked
     def restore(self, data: bytes) -> Step:
         """Go back to what `save` returned, and give the choices that were then due."""
         return self._runner.for_caller(saving.restore(self._runner, data))
 
+    @locked
     def hands(self) -> np.ndarray:
         """Card counts by game, absolute seat and card id. For critics: no seat may see these."""
         self._runner.started()
         return card_counts(self._runner.games.view(GAME)["hands"][:, : self._runner.width])
 
+    @locked
     def game(self, index: int) -> Game:
         """An independent copy of one game. Its history starts here, and it has no record."""
         index = whole("The game's index", index, 0, len(self) - 1)
         return Game._at(self._runner.started_state(index))
 
+    @locked
     def suggest(self, policy: Policy | str) -> np.ndarray:
         """The action that a policy takes in each row. It draws on the acting seat's stream."""
         runner, asker = self._runner, self._adviser(policy)

@@ -89,7 +89,7 @@ class ViewAsker(Asker):
             rng = np.random.default_rng(choosing.next_seed(runner.games, row, seat))
             try:
                 action = self._player(runner, row, seat).act(view, rng)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 raise self.failure(runner, row, f"raised {error!r}.") from error
             try:
                 out[row] = action = actions.checked(action)
@@ -126,7 +126,7 @@ class BatchAsker(Asker):
         )
         try:
             weights = np.array(self.policy.probabilities(choices), np.float64, order="C")
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             what = f"raised {error!r} on {len(rows)} choices, of which this is the first."
             raise self.failure(runner, rows[0], what) from error
         if weights.shape != choices.action_mask.shape:

@@ -8,6 +8,7 @@ import numpy as np
 
 from spoons_env import actions as vocabulary
 from spoons_env._checks import MAX_SEED, brief, listed, one_of, whole
+from spoons_env._locks import Lock
 from spoons_env.batch import choosing, starting
 from spoons_env.batch.advance import advance, pose_again
 from spoons_env.batch.askers import MAX_HISTORY
@@ -61,6 +62,8 @@ class Runner:
         restart: int = NEXT_STEP,
         keep_moves: bool = False,
     ) -> None:
+        self.lock, self._asking = Lock(), False
+        """Whoever offers this runner to users holds the lock for each whole call."""
         self.count = whole("The number of games", count, 1, MAX_GAMES)
         self.history = whole("history", history, 0, MAX_HISTORY)
         self.threads = whole("num_threads", num_threads, 1, MAX_THREADS)
@@ -81,6 +84,16 @@ class Runner:
         self._trails = np.zeros((self.count, _TRAIL if keep_moves else 0), np.int16)
         self.last: Step | None = None
         self.seat([None] * self.width if players is None else players)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy that is made beside a step must not be half of each."""
+        with self.lock.held:
+            changing = ("games", "lanes", "rings", "totals", "_trails", "_moves")
+            return vars(self) | {k: getattr(self, k).copy() for k in changing} | {"_asking": False}
+
+    def check_idle(self) -> None:
+        if self._asking:
+            raise ValueError("A policy cannot reset the games that it is playing. Use a copy.")
 
     def _make_room_for_history(self, depth: int) -> None:
         if self.count * self.width * depth > MAX_HISTORY_ROWS:
@@ -128,6 +141,7 @@ class Runner:
 
     def restart(self, step: Step, rows: np.ndarray, set_up: SetUp | None = None) -> Step:
         """As `reset`, writing into the rows of a step that exists."""
+        self.check_idle()
         self.last = None
         self._moves = []
         lanes, unused = self.lanes.view(LANE), np.zeros(self.count, np.int64)
@@ -156,6 +170,8 @@ class Runner:
 
     def start_from(self, start: Game | View) -> Step:
         """It must have passed `check_start`."""
+        self.check_idle()
+        start = start if isinstance(start, View) else start.clone()  # which no thread can move on
         self.last, self._moves = None, []
         self.totals[:] = 0
         if isinstance(start, View):
@@ -169,6 +185,10 @@ class Runner:
                 self.totals[:, seat] = len(seen)
         starting.open_lanes(self.lanes, self.all_rows, self.seating.pools)
         return self.run_on()
+
+    def abandon(self, rows: np.ndarray) -> None:
+        """The next step ignores these games' actions, and starts their next episodes."""
+        self.lanes.view(LANE)["status"][rows] = TO_START
 
     def run_on(self) -> Step:
         """From games that have been put in place, to their next choices."""
@@ -258,8 +278,14 @@ class Runner:
             lanes = self.lanes.view(LANE)
             asked = np.flatnonzero(lanes["status"] == FOR_POLICY)
             players = lanes["lineup"][asked, lanes["seat"][asked]]
-            for player in np.unique(players):
-                self.seating.askers[player].choose(self, step, asked[players == player], actions)
+            self._asking = True
+            try:
+                for player in np.unique(players):
+                    self.seating.askers[player].choose(
+                        self, step, asked[players == player], actions
+                    )
+            finally:
+                self._asking = False
             rows = np.flatnonzero((lanes["status"] == FOR_POLICY) | (lanes["status"] == TO_RUN))
         self._read_trail()
         self.last = step
@@ -287,11 +313,12 @@ class Runner:
         self.started()
         return self.state(row)
 
-    def legal_mask(self) -> np.ndarray:
+    def legal_mask(self, first: int = 0, count: int | None = None) -> np.ndarray:
         """A fresh mask, whatever the caller has done to the last one."""
         self.started()
-        mask = np.empty((self.count, vocabulary.NUM_ACTIONS), np.int8)
-        choosing.write_masks(self.lanes, mask)
+        lanes = self.lanes.reshape(self.count, -1)[first:][:count]
+        mask = np.empty((len(lanes), vocabulary.NUM_ACTIONS), np.int8)
+        choosing.write_masks(lanes.ravel(), mask)
         return mask
 
     def posed_again(self) -> Step:

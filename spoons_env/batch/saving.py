@@ -98,6 +98,7 @@ def _is_sound(games: np.ndarray) -> bool:
 
 
 def restore(runner: Runner, data: bytes) -> Step:
+    runner.check_idle()
     saved = archives.unpack("Batch", data)
     games, lanes = runner.tables.new_games(), runner.lanes.copy()
     rings, totals = np.zeros_like(runner.rings), np.zeros_like(runner.totals)

@@ -7,6 +7,7 @@ import numpy as np
 
 from spoons_env._checks import brief, flag, listed, one_of, whole
 from spoons_env._compile import kernel
+from spoons_env._locks import Lock, locked
 from spoons_env.batch import archives
 from spoons_env.batch.columns import Column, gather
 from spoons_env.batch.lanes import Posed, Step
@@ -69,7 +70,9 @@ class Trajectories:
         self._decisions = Column(np.zeros(0, DECISION))
         self._columns: dict[str, Column] = {}
         self._due: Array | None = None
+        self._lock = Lock()
 
+    @locked
     def __len__(self) -> int:
         """How many transitions are complete."""
         return int(self._complete(self._decisions.filled).sum())
@@ -109,6 +112,7 @@ class Trajectories:
                 )
         return arrays
 
+    @locked
     def add(
         self,
         step: Step,
@@ -171,6 +175,7 @@ class Trajectories:
             if not name.endswith(_COUNTS)
         }
 
+    @locked
     def take(self, whole_episodes: bool = False) -> Transitions:
         """The complete transitions, or only those of episodes that have ended. The rest wait."""
         decisions, columns = self._decisions.filled, self._filled()
@@ -193,12 +198,14 @@ class Trajectories:
             self._columns[name].start_again(values)
         return Transitions(decisions, columns, np.flatnonzero(taken))
 
+    @locked
     def save(self) -> bytes:
         """All that has not been taken, for `restore`."""
         arrays = dict(archives.leaves(self._decisions.filled, "decision"))
         arrays |= {f"column.{name}": column.filled for name, column in self._columns.items()}
         return archives.pack("Trajectories", arrays | {"latest": self._latest})
 
+    @locked
     def restore(self, data: bytes) -> None:
         """Go back to what `save` returned. A refusal changes nothing."""
         saved, columns = archives.unpack("Trajectories", data), {}

@@ -1,8 +1,9 @@
-"""The kernels through which Python reaches one game. Callers check seats and actions' range."""
+"""The kernels through which Python reaches one game. Callers check seats."""
 
 import numpy as np
 
 from spoons_env._compile import compiled, short_kernel
+from spoons_env.actions import NUM_ACTIONS
 from spoons_env.engine.bits import lowest
 from spoons_env.engine.dealing import begin_match, clear_tally, deal, deal_set_up
 from spoons_env.engine.journal import JOURNAL
@@ -55,7 +56,7 @@ def start_set_up(
 
 @compiled
 def _apply(game: State, journal: Journal, seat: int, action: int) -> int:
-    if not is_legal(legal_now(game, seat), action):
+    if not (0 <= action < NUM_ACTIONS and is_legal(legal_now(game, seat), action)):
         return ILLEGAL
     rounds = game["tally"]["rounds"]
     move(game, journal, seat, action)

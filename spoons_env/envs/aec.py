@@ -20,6 +20,7 @@ from spoons_env.game import refusal
 from spoons_env.layout import OBSERVATION_SIZE
 
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
+_NO_NEWS = None, 0, False
 
 
 class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
@@ -28,23 +29,52 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
     As with its reward, an agent's info covers all that has happened since it last acted.
     """
 
+    _next: Observation | None = None  # made by `step` for one agent, and handed out once
+    _next_for = ""
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._deal(seed, options)
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {agent: self._info(seat) for agent, seat in self._seats.items()}
         self._skip_agent_selection = None
-        self._paid = self._ended = False
-        self._next: Observation | None = None  # made by `step`, and handed out once by `last`
-        self._has_news = [False] * len(self._seats)  # a reward or info to clear when it acts
+        self._ended = False
+        self._next = None
+        self._infos: dict[str, Info] | None = None
+        self._last_info: tuple[str, Info] | None = None
+        self._news: dict[str, tuple[np.ndarray | None, int, bool]] = {}
+        """Since an agent last acted, if anything: points, blocked rounds and an illegal action."""
         self.agent_selection = self.possible_agents[self.game.to_act[0]]
         if self.render_mode == "human":
             self.render()
 
-    def observe(self, agent: str) -> Observation:
-        return self._observe(self._seat(agent))
+    @property
+    def infos(self) -> dict[str, Info]:
+        """Made when they are asked for, and afresh after each move."""
+        if self._infos is None:
+            self._infos = {agent: self._info_for(agent) for agent in self.agents}
+        return self._infos
+
+    @infos.setter
+    def infos(self, infos: dict[str, Info]) -> None:
+        self._infos = infos
+
+    def _info_for(self, agent: str) -> Info:
+        if self._last_info is not None and self._last_info[0] == agent:
+            return self._last_info[1]  # PettingZoo's check wants the very same dict twice
+        seat, (points, blocked, illegal) = self._seats[agent], self._news.get(agent, _NO_NEWS)
+        info = self._info(seat, points if points is None else points.copy(), blocked, illegal)
+        if self._flat:
+            info["action_mask"] = self._observe(seat)["action_mask"]
+        return info
+
+    def observe(self, agent: str) -> Any:
+        if (ready := self._next) is not None and agent == self._next_for:
+            self._next = None
+        else:
+            ready = self._observe(self._seat(agent))
+        return ready["observation"] if self._flat else ready
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         game = self.game
@@ -59,14 +89,15 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Info]:
         if not self.agents:
             raise ValueError("No game is under way. Call reset() first.")
-        agent, ready = self.agent_selection, self._next
-        self._next = None
+        agent = self.agent_selection
+        info = self._info_for(agent) if self._infos is None else self._infos[agent]
+        self._last_info = agent, info
         return (
-            (ready or self.observe(agent)) if observe else None,
+            self.observe(agent) if observe else None,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
-            self.infos[agent],
+            info,
         )
 
     def step(self, action: Any) -> None:
@@ -92,23 +123,21 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         self._next = {"observation": seen, "action_mask": mask}
         game._moves.append((seat, action))
         self._steps += 1
-        self.agent_selection = self.possible_agents[outcome & NEXT_SEAT]
-
-        # Most moves change no reward and no info, so those are touched only when they must be.
-        if self._paid:
-            self.rewards, self._paid = dict.fromkeys(self.agents, 0.0), False
-        if illegal or self._has_news[seat]:
-            self._cumulative_rewards[agent] = 0.0
-            self.infos[agent] = self._info(seat, illegal=illegal)
-            self._has_news[seat] = illegal
+        self.agent_selection = self._next_for = self.possible_agents[outcome & NEXT_SEAT]
+        self._infos = self._last_info = None
+        self._cumulative_rewards[agent] = 0.0
+        if any(self.rewards.values()):
+            self.rewards.update(dict.fromkeys(self.rewards, 0.0))
+        if illegal:
+            self._news[agent] = None, 0, True
+        elif self._news:
+            self._news.pop(agent, None)
         if outcome >= ROUND_ENDED:
             self._end_round()
-        if self._history or self.max_cycles or self.render_mode:
+        if self.max_cycles or self.render_mode:
             self._follow_options()
 
     def _follow_options(self) -> None:
-        if self._history:
-            self.infos = {a: self.infos[a] | self._recent_events(s) for a, s in self._seats.items()}
         limit = self.max_cycles and self.max_cycles * len(self._seats)
         if limit and self._steps >= limit and not self._ended:
             self.truncations, self._ended = dict.fromkeys(self.agents, True), True
@@ -117,14 +146,12 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
 
     def _end_round(self) -> None:
         rewards, points, blocked = self._collect()
-        self.rewards, self._paid = dict(zip(self.agents, rewards, strict=True)), True
+        self.rewards.update(zip(self.agents, rewards, strict=True))
         self._accumulate_rewards()
-        self._has_news = [True] * len(self._seats)
-        for agent, seat in self._seats.items():
-            old = self.infos[agent]
-            self.infos[agent] = self._info(
-                seat, old["round_points"] + points, old["blocked"] + blocked, old["illegal_action"]
-            )
+        for agent in self.agents:
+            before, blocked_before, illegal = self._news.get(agent, _NO_NEWS)
+            total = points if before is None else before + points
+            self._news[agent] = total, blocked_before + blocked, illegal
         if self.game.is_over:
             self.terminations, self._ended = dict.fromkeys(self.agents, True), True
 
@@ -135,3 +162,4 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
             raise ValueError(f"The game is over for {self.agent_selection}. Call step(None).")
         self._steps, self._next = self._steps + 1, None
         self._was_dead_step(action)
+        self._infos = self._last_info = None

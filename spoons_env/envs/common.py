@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium.utils import seeding
 
 from spoons_env._checks import brief, one_of, suggestion, whole
 from spoons_env.setups import SETUP_KEYS
@@ -53,6 +52,7 @@ def draw_root(generator: np.random.Generator) -> np.uint64:
     return generator.integers(2**64, dtype=np.uint64)
 
 
-def root_of(seed: int | None) -> np.uint64:
-    """The root that the single Gymnasium environment draws from this seed."""
-    return draw_root(seeding.np_random(seed)[0])
+def info_of(columns: Mapping[str, Any], row: int) -> dict[str, Any]:
+    """One game's info, in the types that the single environment gives."""
+    own = ((key, column) for key, column in columns.items() if not key.startswith("_"))
+    return {key: column[row] if column.ndim > 1 else column.item(row) for key, column in own}

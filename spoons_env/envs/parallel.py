@@ -17,7 +17,8 @@ from spoons_env.game import refusal
 class SpoonsParallelEnv(TableEnv, ParallelEnv[str, Observation, Any]):
     """A wave of the race is one step. A seat that owes nothing may only pass, or be left out."""
 
-    def _observations(self) -> dict[str, Observation]:
+    def _shown(self, infos: dict[str, Info]) -> tuple[dict[str, Any], dict[str, Info]]:
+        """The observations, and the infos to go with them."""
         observations = {agent: self._observe(seat) for agent, seat in self._seats.items()}
         owing = self.game.to_act
         for agent, seat in self._seats.items():
@@ -25,13 +26,16 @@ class SpoonsParallelEnv(TableEnv, ParallelEnv[str, Observation, Any]):
                 observations[agent]["action_mask"][PASS] = 1
         if self.render_mode == "human":
             self.render()
-        return observations
+        if not self._flat:
+            return observations, infos
+        masked = {a: infos[a] | {"action_mask": o["action_mask"]} for a, o in observations.items()}
+        return {agent: each["observation"] for agent, each in observations.items()}, masked
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], dict[str, Info]]:
         self._deal(seed, options)
-        return self._observations(), {a: self._info(seat) for a, seat in self._seats.items()}
+        return self._shown({agent: self._info(seat) for agent, seat in self._seats.items()})
 
     def _checked(self, actions: object) -> tuple[dict[int, int], set[int]]:
         """Each seat's action, and the seats whose action is illegal. Nothing has moved yet."""
@@ -62,13 +66,13 @@ class SpoonsParallelEnv(TableEnv, ParallelEnv[str, Observation, Any]):
         cut_off = not over and self.max_cycles is not None and self._steps >= self.max_cycles
         if over or cut_off:
             self.agents = []
+        observations, infos = self._shown(
+            {a: self._info(s, copy(points), blocked, s in illegal) for a, s in self._seats.items()}
+        )
         return (
-            self._observations(),
+            observations,
             dict(zip(self._seats, rewards, strict=True)),
             dict.fromkeys(self._seats, over),
             dict.fromkeys(self._seats, cut_off),
-            {
-                agent: self._info(seat, copy(points), blocked, seat in illegal)
-                for agent, seat in self._seats.items()
-            },
+            infos,
         )

@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 
 from spoons_env import actions
+from spoons_env._locks import locked
 from spoons_env.batch.lanes import Step
 from spoons_env.batch.runner import Runner
 from spoons_env.envs import common, spaces
@@ -38,9 +39,19 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
         self.render_mode = render_mode
         self.observation_space = spaces.observation_space()
         self.action_space = spaces.action_space()
-        self._seeded = False
+        self._lock, self._seeded = self._runner.lock, False
 
     @property
+    def np_random(self) -> np.random.Generator:
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        """The next reset draws its deals from it."""
+        self._np_random, self._np_random_seed, self._seeded = generator, -1, False
+
+    @property
+    @locked
     def game(self) -> Game:
         """A copy of the game as it stands, with its history and its record."""
         self._runner.started()
@@ -49,9 +60,11 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
         game._moves = self._runner.moves_made()
         return game
 
+    @locked
     def action_masks(self) -> np.ndarray:
         return self._runner.legal_mask()[0]
 
+    @locked
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
@@ -63,6 +76,7 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
             self._seeded = True
         return self._show(self._runner.reset(self._set_up), np.zeros(1, bool))
 
+    @locked
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if self._runner.started().done[0]:
             raise ValueError("The match is over. Call reset() to start another.")
@@ -76,9 +90,9 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
     def _show(self, step: Step, illegal: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        columns = info_columns(self._runner, step, illegal).items()
-        return step.observation[0], {k: v[0] if v.ndim > 1 else v.item() for k, v in columns}
+        return step.observation[0], common.info_of(info_columns(self._runner, step, illegal), 0)
 
+    @locked
     def render(self) -> Any:
         return self._renderer.render(Game._at(self._runner.started_state(0)), 0)
 

@@ -32,7 +32,7 @@ def info_columns(runner: Runner, step: Step, illegal: np.ndarray) -> dict[str, A
         "scores": step.scores,
         "round_over": step.round_over,
         "round_points": step.round_points,
-        "blocked": step.blocked,
+        "blocked": step.blocked.astype(np.int64),  # as SyncVectorEnv stacks a plain int
         "illegal_action": illegal,
     }
     if runner.history:

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces as gym_spaces
+from gymnasium.utils import seeding
 
-from spoons_env._checks import brief, one_of, whole
+from spoons_env._checks import brief, flag, one_of, whole
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.batch.askers import MAX_HISTORY
 from spoons_env.engine import entry
@@ -32,6 +33,7 @@ class TableEnv:
         reward: str = "win",
         on_illegal: str = "warn",
         history: int = 0,
+        flat: bool = False,
         max_cycles: int | None = None,
         render_mode: str | None = None,
         render_hands: str = "own",
@@ -41,14 +43,16 @@ class TableEnv:
         self._reward = REWARDS.index(one_of("reward", reward, REWARDS))
         self._replaces = common.replaces_illegal(on_illegal)
         self._history = whole("history", history, 0, MAX_HISTORY)
+        self._flat = flag("flat", flat)
         self._renderer = Renderer(render_mode, render_hands)
         self.render_mode = render_mode
         self.max_cycles = None if max_cycles is None else whole("max_cycles", max_cycles, 1, 2**62)
         self.possible_agents = [f"player_{seat}" for seat in range(self._rules.num_players)]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        space = spaces.observation_space if self._flat else spaces.masked_observation_space
         self.observation_spaces: dict[str, gym_spaces.Space[Any]] = {
-            agent: spaces.masked_observation_space() for agent in self._seats
+            agent: space() for agent in self._seats
         }
         self.action_spaces: dict[str, gym_spaces.Space[Any]] = {
             agent: spaces.action_space() for agent in self._seats
@@ -57,6 +61,7 @@ class TableEnv:
         self._no_points = np.zeros(len(self._seats), np.int32)
         self._game: Game | None = None
         self._root: np.uint64 | None = None
+        self._np_random: np.random.Generator | None = None
 
     @property
     def game(self) -> Game:
@@ -64,6 +69,17 @@ class TableEnv:
         if self._game is None:
             raise ValueError("No game is under way. Call reset() first.")
         return self._game
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        if self._np_random is None:
+            self._np_random = seeding.np_random()[0]
+        return self._np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        """The next reset draws its deals from it."""
+        self._np_random, self._root = generator, None
 
     def _seat(self, agent: object) -> int:
         try:
@@ -82,8 +98,10 @@ class TableEnv:
     def _deal(self, seed: int | None, options: dict[str, Any] | None) -> None:
         seed = common.checked_seed(seed)
         set_up = SetUp.checked(self._rules, common.set_up_options(options))
-        if seed is not None or self._root is None:
-            self._root, self._episode = common.root_of(seed), 0
+        if seed is not None:
+            self.np_random = seeding.np_random(seed)[0]
+        if self._root is None:
+            self._root, self._episode = common.draw_root(self.np_random), 0
         self._game = Game._dealt(
             self._rules, entry.seed_of_episode(self._root, self._episode), set_up
         )

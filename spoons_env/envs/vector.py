@@ -1,18 +1,21 @@
 """The native Gymnasium vector environment."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from spoons_env._checks import brief, listed
+from spoons_env._checks import brief, listed, whole
+from spoons_env._locks import locked
 from spoons_env.batch import Batch, Step
 from spoons_env.batch.runner import Runner
 from spoons_env.envs import common, spaces
+from spoons_env.envs.members import Member
 from spoons_env.envs.solo import Opponents, info_columns, seat_opponents
-from spoons_env.game import Game
 from spoons_env.render import Renderer
 
 
@@ -53,6 +56,7 @@ class SpoonsVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
         history: int = 0,
         mode: str = "sampled",
         num_threads: int = 1,
+        max_episode_steps: int | None = None,
         render_mode: str | None = None,
         render_hands: str = "own",
         **rules: Any,
@@ -81,7 +85,43 @@ class SpoonsVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
         self._everywhere = np.ones(self.num_envs, bool)
         self._seeded = np.zeros(self.num_envs, bool)
         self._ended = np.zeros(self.num_envs, bool)
+        no_limit = max_episode_steps in (None, -1)  # as gymnasium.make has it
+        self._limit = 0 if no_limit else whole("max_episode_steps", max_episode_steps, 1, 2**62)
+        self._elapsed, self._lock = np.zeros(self.num_envs, np.int64), self._runner.lock
+        self._game_seeds: list[int | None] = [None] * self.num_envs
+        self._generators: dict[int, np.random.Generator] = {}
 
+    @cached_property
+    def envs(self) -> list[Member]:
+        """A stand-in for each game's environment."""
+        return [Member(self, row) for row in range(self.num_envs)]
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        """The next reset draws every game's deals from it."""
+        self._np_random, self._np_random_seed = generator, -1
+        self.set_attr("np_random", [generator] * self.num_envs)
+
+    @locked
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        found = (getattr(member, name) for member in self.envs)
+        return tuple(each(*args, **kwargs) if callable(each) else each for each in found)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        values = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise ValueError(f"Give one value, or {self.num_envs}, not {len(values)}.")
+        for member, value in zip(self.envs, values, strict=True):
+            setattr(member, name, value)
+
+    @locked
     def action_masks(self) -> np.ndarray:
         return self._runner.legal_mask()
 
@@ -94,6 +134,14 @@ class SpoonsVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
         first = common.checked_seed(seed)
         return [None if first is None else first + game for game in range(self.num_envs)]
 
+    def _root(self, row: int, seed: int | None) -> np.uint64:
+        if seed is None and row in self._generators:
+            return common.draw_root(self._generators[row])
+        self._generators.pop(row, None)
+        generator, self._game_seeds[row] = seeding.np_random(seed)
+        return common.draw_root(generator)
+
+    @locked
     def reset(
         self,
         *,
@@ -109,19 +157,20 @@ class SpoonsVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
         set_up = self._runner.check_set_up(common.set_up_options(options))
         if not chosen.all():
             self._runner.started()
-        if isinstance(seed, int):
-            super().reset(seed=seed)
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=seeds[0])
         rows = np.flatnonzero(chosen)
-        fresh = [row for row in rows if seeds[row] is not None or not self._seeded[row]]
-        roots = np.array([common.root_of(seeds[row]) for row in fresh], np.uint64)
+        fresh = [row for row in rows.tolist() if seeds[row] is not None or not self._seeded[row]]
+        roots = np.array([self._root(row, seeds[row]) for row in fresh], np.uint64)
         self._runner.seed(roots, np.array(fresh, np.int64))
-        self._seeded[rows], self._ended[rows] = True, False
+        self._seeded[rows], self._ended[rows], self._elapsed[rows] = True, False, 0
         step = self._runner.reset(set_up, None if chosen.all() else rows)
         if self.render_mode == "human":
             self.render()
         columns = info_columns(self._runner, step, np.zeros(self.num_envs, bool))
         return step.observation, _only(columns, chosen)
 
+    @locked
     def step(
         self, actions: Any
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
@@ -134,14 +183,20 @@ class SpoonsVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
         step = self._runner.step(played)
         if illegal.any():
             common.warn_illegal()
-        rewards, self._ended = step.rewards[:, 0].astype(np.float64), step.done.copy()
-        ended, finals = step.done.copy(), {}
-        if self.autoreset_mode == AutoresetMode.SAME_STEP and ended.any():
-            finals = self._restart(step, illegal, ended)
+        rewards, terminated = step.rewards[:, 0].astype(np.float64), step.done.copy()
+        truncated, finals = np.zeros(self.num_envs, bool), {}
+        if self._limit:
+            self._elapsed = np.where(self._ended, 0, self._elapsed + 1)  # a reset is no step
+            truncated = self._elapsed >= self._limit
+            self._runner.abandon(truncated)
+        self._ended = terminated | truncated
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and self._ended.any():
+            finals = self._restart(step, illegal, self._ended)
+            self._elapsed[self._ended], self._ended[:] = 0, False
         if self.render_mode == "human":
             self.render()
         infos = _with_masks(info_columns(self._runner, step, illegal), self._everywhere)
-        return step.observation, rewards, ended, np.zeros(self.num_envs, bool), infos | finals
+        return step.observation, rewards, terminated, truncated, infos | finals
 
     def _restart(self, step: Step, illegal: np.ndarray, ended: np.ndarray) -> dict[str, Any]:
         """Put new games in the rows of those that ended, and return how those ended."""
@@ -156,10 +211,7 @@ class SpoonsVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
 
     def render(self) -> Any:
         """A frame for each game. The window shows the first only."""
-        rows = range(self.num_envs if self.render_mode in ("ansi", "rgb_array") else 1)
-        games = (Game._at(self._runner.started_state(row)) for row in rows)
-        frames = tuple(self._renderer.render(game, 0) for game in games)
-        return None if frames[0] is None else frames
+        return self.call("render")
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_renderer"):  # also called on one whose options were refused

@@ -86,7 +86,7 @@ def test_transitions_equal_a_plain_replay_of_the_games(whole_episodes, restart):
     batch, trajectories = Batch(6, 0, reward="points", restart=restart, **rules), Trajectories(6)
     step, taken = batch.reset(), []
     matches = [[(batch.game(row), [])] for row in range(6)]
-    for number in range(450):
+    for number in range(700):
         actions = batch.suggest("eager")
         after = batch.step(actions)
         trajectories.add(step, actions, after)
@@ -95,7 +95,7 @@ def test_transitions_equal_a_plain_replay_of_the_games(whole_episodes, restart):
                 own[-1][1].append(actions[row])
                 own += [(batch.game(row), [])] * int(after.done[row])
         step.observation[:], step = -1, after  # what was added is its own
-        if number % 37 == 0 or number == 449:
+        if number % 37 == 0 or number == 699:
             taken.append(trajectories.take(whole_episodes))
     found = {k: np.concatenate([getattr(t, k) for t in taken]) for k in (*FIELDS, "game", "seat")}
     for row, own in enumerate(matches):
