@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from training._cli import command
 from training._cli.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, PLAYERS, within
-from training._cli.files import check_output, write_csv
+from training._cli.files import check_outputs, write_csv
+from training._cli.messages import warn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,8 +43,9 @@ class MatchOptions:
         """The keywords for playing, once it is clear that the results can be written."""
         from training.evaluation.plots import SUFFIXES
 
-        check_output("--csv", self.csv)
-        check_output("--plot", self.plot, SUFFIXES)
+        check_outputs(csv=(self.csv, ()), plot=(self.plot, SUFFIXES))
+        if self.ray and self.threads:
+            warn("--threads is ignored: Ray uses the cores of its cluster.")
         return {name: getattr(self, name) for name in ("matches", "seed", "mode", "threads", "ray")}
 
     def rule_options(self) -> dict[str, Any]:
@@ -95,8 +97,6 @@ def main(options: Evaluation) -> None:
     from training.evaluation import results as evaluation
 
     options = with_rules(options)
-    if options.across_seeds and len(options.agents) < 2:
-        raise ValueError("--across-seeds needs two or more runs. Name each run's folder.")
     against: list[Any] = (
         [options.against] if options.mixed else list(dict.fromkeys(options.against))
     )
@@ -105,7 +105,10 @@ def main(options: Evaluation) -> None:
         players = [len(options.against) + 1]
     keywords = options.for_matches() | options.rule_options()
     with redirect_stdout(sys.stderr):  # a user's policy may print
-        results = evaluation.evaluate_all(options.agents, against, players, **keywords)
+        agents = (
+            evaluation.distinct_runs(options.agents) if options.across_seeds else options.agents
+        )
+        results = evaluation.evaluate_all(agents, against, players, **keywords)
     report = {
         "results": [result.as_dict() for result in results],
         "differences": evaluation.differences(results),

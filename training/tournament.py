@@ -14,6 +14,9 @@ from training.evaluate import MatchOptions
 class Tournament(MatchOptions):
     """Seat the agents together at random, rotate each line-up through the seats, and rate them."""
 
+    anchor: str = "expert"
+    """The agent whose rating is 0. If it is not among the agents, it plays some further matches."""
+
 
 def _played(report: dict[str, Any]) -> str:
     sizes = ", ".join(map(str, report["players"]))
@@ -26,18 +29,22 @@ def _print(report: dict[str, Any]) -> None:
     how = how_played(report["seed"], report["mode"], report["rules"])
     results = report["results"]
     print_table(
-        f"Elo ratings from {_played(report)} ({how})",
+        f"Elo ratings from {_played(report)} ({how}), with {report['anchor']} at 0",
         ["agent", "rating (95%)", "seats played", "fair shares"],
         (
             [
                 row["agent"],
-                "{:+.0f} ({:+.0f} to {:+.0f})".format(row["rating"], *row["rating_ci"]),
+                "none"
+                if row["rating"] is None
+                else "{:+.0f} ({:+.0f} to {:+.0f})".format(row["rating"], *row["rating_ci"]),
                 f"{row['seats_played']:,}",
                 f"{row['fair_shares']:.2f}",
             ]
             for row in results
         ),
     )
+    if any(row["rating"] is None for row in results):
+        print("An agent has no rating until it has both beaten and lost to a rated one.\n")
     names = [row["agent"] for row in results]
     print_table(
         "The row's share of the wins that it and the column took at the same table",
@@ -58,7 +65,9 @@ def main(options: Tournament) -> None:
     options = with_rules(options)
     players, rules = list(dict.fromkeys(options.players)), options.rule_options()
     with redirect_stdout(sys.stderr):  # a user's policy may print
-        report = ratings.tournament(options.agents, players, rules, **options.for_matches())
+        report = ratings.tournament(
+            options.agents, players, rules, options.anchor, **options.for_matches()
+        )
     (reports.print_json if options.json else _print)(report)
     if options.csv:
         write_csv(options.csv, map(reports.flat, report["results"]))

@@ -1,12 +1,25 @@
 """Stable-Baselines3's `VecEnv`, over a `Batch`."""
 
+import time
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from training.learner.batch_env import BatchVecEnv
+
+# What `Monitor` offers, and the key of an episode's info that each lists.
+_MONITORED = {"get_episode_rewards": "r", "get_episode_lengths": "l", "get_episode_times": "t"}
+
+
+def _rows(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    keys = [key for key in columns if not key.startswith(("_", "final_"))]
+    values = [columns[key].tolist() if columns[key].ndim == 1 else columns[key] for key in keys]
+    return [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)]
 
 
 class SpoonsVecEnv(BatchVecEnv):
@@ -23,39 +36,57 @@ class SpoonsVecEnv(BatchVecEnv):
             **options,
         )
         self.batch = self._envs.batch  # type: ignore[attr-defined]
-        self.render_mode = self._envs.render_mode
         super().__init__(self._envs.num_envs)
         self.metadata = self._envs.metadata
-        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._returns = np.zeros(self.num_envs)
+        self._lengths, self._steps = np.zeros(self.num_envs, np.int64), 0
+        self._episodes: list[list[dict[str, Any]]] = [[] for _ in range(self.num_envs)]
+        self._started, self._dealt = time.time(), False
         if seed is not None:
             self.seed(seed)
 
-    def _infos(self, infos: dict[str, Any]) -> list[dict[str, Any]]:
-        keys = [key for key in infos if not key.startswith(("_", "final_"))]
-        columns = [infos[key].tolist() if infos[key].ndim == 1 else infos[key] for key in keys]
-        return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
-
     def reset(self) -> np.ndarray:
-        if any(options != self._options[0] for options in self._options):
-            raise ValueError("The games are one batch, so give set_options one set-up for all.")
-        observation, infos = self._envs.reset(seed=self._seeds, options=self._options[0])
+        if not self._dealt and any(each != self._options[0] for each in self._options):
+            self._envs.reset()  # only then can some games be reset apart from the others
+        left = np.ones(self.num_envs, bool)
+        while left.any():
+            options = self._options[left.argmax()]
+            alike = np.array([each == options for each in self._options])
+            observation, infos = self._envs.reset(
+                seed=self._seeds, options=options | {"reset_mask": alike}
+            )
+            rows = _rows(infos)
+            for game in np.flatnonzero(alike):
+                self.reset_infos[game] = rows[game]
+            left &= ~alike
         self._reset_seeds()
         self._reset_options()
-        self._returns[:], self._lengths[:] = 0, 0
-        self.reset_infos = self._infos(infos)
+        self._returns[:], self._lengths[:], self._dealt = 0, 0, True
         return observation
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        observation, rewards, done, _, columns = self._envs.step(self._actions)
+        observation, rewards, terminated, truncated, columns = self._envs.step(self._actions)
         self._returns += rewards
         self._lengths += 1
-        infos = self._infos(columns)
+        self._steps += 1
+        infos, done = (
+            _rows(columns | {"TimeLimit.truncated": truncated & ~terminated}),
+            terminated | truncated,
+        )
         for game in np.flatnonzero(done):
+            cut_off = infos[game].pop("TimeLimit.truncated")
             self.reset_infos[game] = infos[game]
-            infos[game] = {key: columns["final_info"][key][game] for key in infos[game]} | {
+            episode: dict[str, Any] = {
+                "r": float(self._returns[game]),
+                "l": int(self._lengths[game]),
+                "t": round(time.time() - self._started, 6),
+            }
+            self._episodes[game].append(episode)
+            (final,) = _rows({k: v[game : game + 1] for k, v in columns["final_info"].items()})
+            infos[game] = final | {
                 "terminal_observation": columns["final_obs"][game],
-                "TimeLimit.truncated": False,
-                "episode": {"r": float(self._returns[game]), "l": int(self._lengths[game])},
+                "TimeLimit.truncated": cut_off,
+                "episode": episode | {"r": round(episode["r"], 6)},
             }
         self._returns[done], self._lengths[done] = 0, 0
         return observation, rewards.astype(np.float32), done, infos
@@ -63,8 +94,27 @@ class SpoonsVecEnv(BatchVecEnv):
     def action_masks(self) -> np.ndarray:
         return self._envs.action_masks()
 
+    def _attribute(self, game: int, name: str) -> Any:
+        if name in _MONITORED:
+            return lambda: [episode[_MONITORED[name]] for episode in self._episodes[game]]
+        if name == "get_total_steps":
+            return lambda: self._steps
+        member = self._envs.envs[game]
+        return getattr(member if hasattr(member, name) else self, name)
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        for game in self._get_indices(indices):
+            setattr(self._envs.envs[game], attr_name, value)
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        """It does the work of `Monitor` itself."""
+        return [issubclass(Monitor, wrapper_class) for _ in self._get_indices(indices)]
+
     def get_images(self) -> Sequence[Any]:
-        return self._envs.render() or [None] * self.num_envs
+        if self.render_mode != "rgb_array":
+            warnings.warn("There are images only with render_mode='rgb_array'.", stacklevel=2)
+            return [None] * self.num_envs
+        return list(self._envs.render())
 
     def close(self) -> None:
         self._envs.close()

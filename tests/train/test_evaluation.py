@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import sys
 import threading
 from dataclasses import asdict
@@ -7,7 +8,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 import torch
-from helpers import position
+from helpers import DATA, position
 
 import training
 from spoons_env import Batch, Rules, actions, bots
@@ -26,6 +27,10 @@ class Fussy:
 
     def act(self, view, rng):
         return view.legal_actions[-self.highest]
+
+class Quitter:
+    def act(self, view, rng):
+        raise SystemExit(0)
 
 class Cheat:
     def act(self, view, rng):
@@ -168,6 +173,9 @@ def test_an_agents_name_stays_text_and_the_mode_is_printed(command, tmp_path):
         ("expert --players 9", "from 3 to 8"),
         ("expert --matches 0", "matches"),
         ("expert@slip=lots", "give slip a number"),
+        ("mine:Quitter", "raised SystemExit"),
+        ("expert --csv a.png --plot ./a.png", "both name"),
+        ("baseline baseline --across-seeds", "two or more different runs"),
         ("champion@heat=1", "It takes temperature"),
         ("champion@temperature=0", "from 0.001 to 100"),
         ("mine:Fussy@higest=true", "Did you mean 'highest'"),
@@ -199,7 +207,7 @@ def test_a_tournament_orders_the_bots(command, tmp_path):
     report = json.loads(command("tournament", *args.split())[1])
     rows, cross = report["results"], report["cross_table"]
     assert [row["agent"] for row in rows] == ["expert", "eager", "random"]
-    assert rows[0]["rating_ci"][0] > rows[1]["rating_ci"][1] > rows[1]["rating"]
+    assert rows[0]["rating"] == 0 > rows[1]["rating_ci"][1] > rows[1]["rating"]
     assert (
         cross[0][0] is None and cross[0][1] == pytest.approx(1 - cross[1][0]) and cross[0][1] > 0.6
     )
@@ -280,3 +288,38 @@ def test_only_a_thread_safe_policy_leaves_the_main_thread(safe, monkeypatch):
     spread = evaluate(Even(), threads=2, **options)
     assert (threading.main_thread() not in threads) == safe
     assert spread == evaluate(Even(), threads=1, **options)
+
+
+def test_ratings_keep_their_anchor_and_need_evidence(command):
+    def rated(*agents):
+        report = json.loads(command("tournament", *agents, "--matches", 1600, "--json")[1])
+        assert report["anchor"] == "expert" and report["matches"] == 1600
+        return {row["agent"]: row["rating_ci"] for row in report["results"]}
+
+    assert rated("expert", "random") == {"expert": [0, 0], "random": None}
+    beside, apart = rated("greedy", "expert")["greedy"], rated("greedy", "eager")["greedy"]
+    assert max(beside[0], apart[0]) < min(beside[1], apart[1]) < -100
+
+
+def test_a_result_says_how_its_checkpoints_were_trained(command, tmp_path):
+    for name, run in (("a", "run-format-1"), ("copy", "run-format-1"), ("b", "run-format-2")):
+        shutil.copytree(DATA / run, tmp_path / name)
+    args = (
+        "a a/ copy b --against baseline --across-seeds --etiquette --rules max_rounds=1 max_turns=9"
+    )
+    _, out, err = command("evaluate", *args.split(), "--matches", 4, "--json")
+    report = json.loads(out)
+    trained = [(row["agent"], row["steps"], row["finished"]) for row in report["results"]]
+    assert trained == [("a", 3025, True), ("b", 112, False)]
+    assert report["results"][0]["against_checkpoints"] == {
+        "baseline": {"steps": 30_000_255, "finished": True}
+    }
+    assert [(row["runs"], row["unfinished"]) for row in report["across_seeds"]] == [(2, 1)]
+    for warning in (
+        "copy is the same as a",
+        "b and a were trained from one seed",
+        "b has not finished training",
+        "baseline was trained without etiquette",
+        "a was not trained at tables of 4",
+    ):
+        assert warning in err

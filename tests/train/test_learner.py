@@ -10,7 +10,7 @@ import torch
 from helpers import assert_same, position, random_actions
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
 import training
 from spoons_env import LAYOUT, Batch, Phase, Rules, actions, bots
@@ -56,7 +56,7 @@ def test_spoons_vec_env_equals_dummy_vec_env():
         for info, other, reward in zip(infos, expected_infos, mine[1], strict=True):
             if episode := info.pop("episode", None):
                 episodes += episode["r"] == pytest.approx(reward)
-            assert_same({"TimeLimit.truncated": False} | info, other)
+            assert_same(info, other)
     assert episodes > 3
 
 
@@ -82,6 +82,23 @@ def test_stock_maskable_ppo_trains_and_its_model_is_an_agent(make, tmp_path):
     expected = model.predict(step.observation, action_masks=step.action_mask, deterministic=True)[0]
     assert_same(policy.probabilities(step).argmax(axis=1), expected)
     assert evaluate(policy, matches=4, max_rounds=1).matches == 4
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda: gymnasium.wrappers.RescaleObservation(
+            gymnasium.make(ID), np.float32(-1), np.float32(1)
+        ),
+        lambda: gymnasium.wrappers.TransformObservation(gymnasium.make(ID), lambda o: o / 2, None),
+        lambda: VecNormalize(training.SpoonsVecEnv(2)),
+    ],
+    ids=["rescaled", "halved", "normalised"],
+)
+def test_a_stock_model_that_saw_other_inputs_is_refused(wrap, tmp_path):
+    MaskablePPO("MlpPolicy", wrap(), n_steps=32, batch_size=32).learn(32).save(tmp_path / "m.zip")
+    with pytest.raises(ValueError, match="rescaled or normalised"):
+        training.load(f"sb3:{tmp_path / 'm.zip'}")
 
 
 def test_the_sparse_distribution_is_a_masked_softmax():
@@ -153,7 +170,7 @@ def test_shaped_rewards_add_up_to_the_result_of_the_match(rules):
         return rewards.prospects(rewards.standings(tables.now, rows, tables.rules), "fitted")
 
     chances = prospects()[0]
-    for _ in range(450):
+    for _ in range(600):
         size, stakes = (tables.now.seats >= 0).sum(axis=1), prospects()[1]
         tables.step(tables.batch.suggest("expert"))
         chances += stakes * tables.paid
@@ -183,14 +200,14 @@ def test_a_lead_is_worth_what_the_rules_leave_to_play_for():
 
 @pytest.mark.parametrize("reward", ["win", "points"])
 def test_the_plain_rewards_are_the_engines(reward):
-    options = {"num_players": [3, 5], "max_rounds": 3}
+    options = {"num_players": [3, 5], "max_rounds": 3, "max_turns": 20}
     ours, engines = Batch(32, 0, **options), Batch(32, 0, reward=reward, **options)
     step, paid = ours.reset(), 0
     engines.reset()
     for _ in range(200):
         chosen = ours.suggest("greedy")
         after, expected = ours.step(chosen), engines.step(chosen)
-        given, ended = rewards.pay(step, after, Rules(max_rounds=3), reward, "fitted")
+        given, ended = rewards.pay(step, after, Rules(max_rounds=3, max_turns=20), reward, "fitted")
         assert given == pytest.approx(expected.rewards, abs=1e-6)
         assert_same(ended, expected.done if reward == "win" else expected.round_over)
         step, paid = after, paid + ended.sum()

@@ -93,3 +93,23 @@ def test_the_rules_go_into_the_record(command, tmp_path):
     assert command("play", *args.split(), "--record", "game.json")[0] == 0
     game = Game.replay(records.load(tmp_path / "game.json"))
     assert game.is_over and game.rules == Rules(3, reshuffle=False, max_rounds=1)
+
+
+def test_a_terminal_without_the_suits_signs_gets_their_letters(command, monkeypatch):
+    screen = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("end\n"))
+    monkeypatch.setattr(sys, "stdout", screen)
+    _, _, err = command("play", "--replay", DATA / "records/set-up.json", "--record", "new.json")
+    shown = screen.buffer.getvalue().decode("cp1252")
+    assert re.search(r"Pile: \w+[CDHS]", shown) and "?" not in shown and "\\u" not in shown
+    assert "--record is ignored" in err
+
+
+def test_a_policy_that_cannot_be_copied_is_named(command, monkeypatch, tmp_path):
+    source = (
+        "class Stuck:\n    reset = act = print\n    def __init__(self): self.it = (_ for _ in '')"
+    )
+    (tmp_path / "stuck.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    status, _, err = command("play", "--watch", "--against", "stuck:Stuck")
+    assert status == 2 and "cannot be copied" in err

@@ -132,6 +132,17 @@ def test_a_stored_sweep_of_format_1_goes_on(address, tmp_path):
     assert json.loads(trial.read_text())["win_rates"] == whole["win_rates"]
 
 
+def test_a_sweep_starts_its_own_ray_and_trains_a_users_network(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from training.networks.mlp import MLP\nclass Mine(MLP): pass"
+    )
+    args = "--network mine:Mine@width=8 --vary num-envs=8 --rules max_rounds=1 --steps 99 --seeds 1"
+    more = "--stages 1", "--matches 8", "--out s", "--ray local"
+    (row,) = results(tmp_path, "training.sweep", *" ".join([args, *more]).split())["results"]
+    config = json.loads((tmp_path / "s/trial-00000/seed-0/config.json").read_text())
+    assert config["network"]["class"] == "mine:Mine" and row["rules"]["max_rounds"] == 1
+
+
 @pytest.mark.parametrize("vary", ["lerning-rate=1", "epochs=0,1", "epochs=3:1", "entropy=0:1:log"])
 def test_a_wrong_search_space_is_refused_before_any_work(command, tmp_path, vary):
     status, _, err = command("sweep", "--vary", vary)

@@ -1,5 +1,6 @@
 """`python -m training.ppo` and `.exploit`, their folders, and runs that are cut off."""
 
+import csv
 import errno
 import itertools
 import json
@@ -11,6 +12,7 @@ import signal
 import subprocess
 import sys
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -347,8 +349,13 @@ def test_a_mistake_in_the_file_is_named(command, tmp_path, text, message):
 
 def test_what_is_ignored_or_unseen_is_said_at_the_start(command):
     args = "--init baseline --width 8 --rules target_score=100 --steps 9 --num-envs 8 --matches 0"
-    status, _, err = command("ppo", *args.split())
+    status, _, err = command("ppo", *args.split(), "--slip", 0.5)
     assert status == 0 and err.index("width=8 is ignored") < err.index("Training")
+    assert "--slip is ignored: it needs --etiquette" in err
+    assert (
+        "expert, which is therefore not held out"
+        in command("ppo", *SMALL, "--steps", 9, "--opponents", "greedy")[2]
+    )
     assert err.index("moves cannot see target_score=100") < err.index("Training")
 
 
@@ -382,3 +389,37 @@ def test_a_file_runs_no_code(command, tmp_path, monkeypatch, part, key, value, m
     status, _, err = command("ppo", "--resume", "run")
     sys.modules.pop("run", None)
     assert status == 2 and message in err and not (tmp_path / "sprung").exists()
+
+
+def test_an_interrupted_exploit_is_told_how_to_get_its_gain(command, monkeypatch):
+    args = "greedy --steps 3000 --players 3 --rules max_rounds=1 --matches 9 --threads 1 --json"
+    step = Tables.step_wait
+    with monkeypatch.context() as patch:
+        patch.setattr(Tables, "step_wait", lambda t: signal.raise_signal(signal.SIGINT) or step(t))
+        status, _, err = command("exploit", *args.split(), "--out", "cut")
+    advice = shlex.split(err.partition("python -m training.exploit")[2])
+    outputs = command("exploit", *advice)[1], command("exploit", *args.split())[1]
+    resumed, whole = (json.loads(out)["results"][0] | {"agent": ""} for out in outputs)
+    assert status == 130 and resumed == whole and "gain" in whole
+
+
+def test_checkpoints_are_kept_and_evaluated_along_a_run_and_drawn_across_seeds(command, tmp_path):
+    args = (
+        "--steps 1000 --keep-steps 500 --held-out eager --held-out-matches 8 --rules max_rounds=1"
+    )
+    for seed in (0, 1):
+        assert command("ppo", *SMALL, *args.split(), "--seed", seed, "--out", f"r{seed}")[0] == 0
+    assert 500 <= training.load("r0/steps-500").origin.steps < 1000
+    held_out = [np.genfromtxt(f"r{n}/held-out.csv", delimiter=",", names=True) for n in (0, 1)]
+    assert command("curves", "r0", "r1", "--plot", "c.png", "--csv", "c.csv")[0] == 0
+    points = list(csv.DictReader((tmp_path / "c.csv").read_text().splitlines()))[-2:]
+    means = np.mean([each["fair_shares"] for each in held_out], axis=0)
+    drawn = [(point["steps"], float(point["fair_shares"])) for point in points]
+    assert drawn == [("500", means[0]), ("1000", means[1])] and (tmp_path / "c.png").exists()
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("can't allocate memory")])
+def test_running_out_of_memory_is_explained(command, monkeypatch, error):
+    monkeypatch.setattr(Tables, "step_wait", mock.Mock(side_effect=error))
+    status, _, err = command("ppo", *SMALL)
+    assert status == 2 and "smaller rollout" in err

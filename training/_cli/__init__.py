@@ -1,5 +1,7 @@
 """What the commands share. Nothing here imports torch, so that `--help` is quick."""
 
+import codecs
+import io
 import os
 import sys
 import sysconfig
@@ -42,8 +44,19 @@ def _show_notices() -> None:
     warnings.showwarning = show
 
 
+def _spelled_out(error: UnicodeError) -> tuple[str, int]:
+    """For a terminal that lacks some signs. A suit becomes its letter, which can be typed back."""
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(str.maketrans("♣♦♥♠", "CDHS"))
+    return text.encode("ascii", "backslashreplace").decode(), error.end
+
+
 def command(options: type[Options], main: Callable[[Options], Any], name: str) -> None:
     """Run a command whose flags are the fields of a dataclass. A mistake prints no traceback."""
+    codecs.register_error("spoons", _spelled_out)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="spoons")
     try:
         require("train")
         from training._cli.flags import parse
@@ -55,8 +68,10 @@ def command(options: type[Options], main: Callable[[Options], Any], name: str) -
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError) as error:
         _fail(error)
-    except MemoryError as error:
-        _fail(ValueError(f"Out of memory. Ask for fewer games or a smaller rollout. {error}"))
+    except (MemoryError, RuntimeError) as error:  # torch raises the second
+        if isinstance(error, RuntimeError) and "memory" not in str(error):
+            raise
+        _fail(ValueError("Out of memory. Use fewer games, or a smaller rollout or network."))
     except KeyboardInterrupt as stop:
         say(str(stop) or "Stopped.")
         sys.exit(INTERRUPTED)

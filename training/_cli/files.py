@@ -26,17 +26,9 @@ def read_json(path: Path) -> Any:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    draft = path.with_name(f".{path.name}.part")
-    try:
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, f"Could not write {path}: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)
+    from spoons_env import records  # not at the top, where it would slow --help
+
+    records.write_whole(path, data)
 
 
 def _cell(value: Any) -> Any:
@@ -52,14 +44,23 @@ def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
     write_whole(path, text.getvalue().encode())
 
 
-def check_output(flag: str, path: Path | None, suffixes: tuple[str, ...] = ()) -> None:
-    """Refuse, before any work, a file that could not be written after it."""
-    if path is None:
-        return
-    if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise ValueError(f"{flag} cannot write {path}. Name a file in a folder that exists.")
-    if suffixes and path.suffix.lower() not in suffixes:
-        raise ValueError(f"{flag} needs a file name that ends in {' or '.join(suffixes)}.")
+def check_outputs(**outputs: tuple[Path | None, tuple[str, ...]]) -> None:
+    """Refuse, before any work, files that could not be written after it.
+
+    Each keyword is a flag, with its path and the suffixes that it must have, if any.
+    """
+    taken: dict[Path, str] = {}
+    for name, (path, suffixes) in outputs.items():
+        if path is None:
+            continue
+        target, is_stream = Path(os.path.realpath(path)), path.exists() and not path.is_file()
+        writable = os.access(path if is_stream else target.parent, os.W_OK)
+        if path.is_dir() or not writable or not (is_stream or target.parent.is_dir()):
+            raise ValueError(f"--{name} cannot write {path}. Name a file in a folder that exists.")
+        if suffixes and path.suffix.lower() not in suffixes:
+            raise ValueError(f"--{name} needs a file name that ends in {' or '.join(suffixes)}.")
+        if not is_stream and taken.setdefault(target, name) != name:
+            raise ValueError(f"--{taken[target]} and --{name} both name {path}. Give each its own.")
 
 
 def check_unused(folder: Path) -> None:

@@ -3,7 +3,8 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 
 class Notice(UserWarning):
@@ -36,3 +37,10 @@ def say(text: str) -> None:
 
 def warn(text: str) -> None:
     warnings.warn(printable(text), Notice, stacklevel=2)
+
+
+@contextmanager
+def without_notices() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", Notice)
+        yield

@@ -88,7 +88,7 @@ class Blueprint:
     def build(self) -> Network:
         try:
             network = self.kind(**self.options)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise ValueError(f"Could not build the network {self.name}: {error!r}.") from error
         for name, most in (("history", MAX_HISTORY), ("state_size", MAX_STATE)):
             number = checked(f"The {name} of {self.name}", getattr(network, name), int, (0, most))

@@ -1,5 +1,7 @@
 """A checkpoint's folder: `policy.safetensors` and `config.json`. Nothing in it is unpickled."""
 
+import csv
+import hashlib
 import importlib.metadata
 import json
 from collections.abc import Mapping
@@ -15,7 +17,7 @@ from training._cli.checks import by_name, checked
 from training._cli.files import check_input, read_json, write_whole
 from training._cli.messages import quoted
 from training.agents.blueprints import Blueprint
-from training.agents.policies import TEMPERATURES, NetworkPolicy
+from training.agents.policies import TEMPERATURES, NetworkPolicy, Origin
 from training.networks import Network
 
 FORMAT = 2
@@ -102,6 +104,7 @@ def read_config(folder: Path) -> dict[str, Any]:
     try:
         config = _from_format_1(config) if version == 1 else config
         network = by_name("network", config.get("network"))
+        config["training"] = by_name("training", config.get("training", {}))
         config["steps_done"] = checked("steps_done", config.get("steps_done", 0), int)
         config["network"] = {
             "class": checked("class", network.get("class"), str),
@@ -140,7 +143,31 @@ def checked_network(blueprint: Blueprint, weights: dict[str, torch.Tensor], path
     return network
 
 
+def _finished(folder: Path, config: dict[str, Any]) -> bool | None:
+    """Format 1 does not say, but its steps or its log may."""
+    if isinstance(config.get("finished"), bool):
+        return config["finished"]
+    steps, minutes = (config["training"].get(name) for name in ("steps", "minutes"))
+    if isinstance(steps, int) and (config["steps_done"] >= steps or minutes is None):
+        return config["steps_done"] >= steps
+    try:
+        *_, last = csv.DictReader((folder / "progress.csv").read_text("utf-8-sig").splitlines())
+        return float(last["seconds"]) >= 60 * minutes
+    except (OSError, ValueError, KeyError, TypeError, csv.Error):
+        return None if config["steps_done"] else False
+
+
 def load_policy(folder: Path, name: str, temperature: float | None = None) -> NetworkPolicy:
-    play, path = read_config(folder)["network"], folder / WEIGHTS
+    config, path = read_config(folder), folder / WEIGHTS
+    play, training = config["network"], config["training"]
     network = checked_network(read_blueprint(folder), read_tensors(path), path)
-    return NetworkPolicy(network, name, temperature or play["temperature"], play["learn_race"])
+    policy = NetworkPolicy(network, name, temperature or play["temperature"], play["learn_race"])
+    policy.origin = Origin(
+        config["steps_done"],
+        _finished(folder, config),
+        config.get("seed"),
+        checked(f"In {folder / CONFIG}, players", training.get("players", ()), tuple[int, ...]),
+        bool(training.get("etiquette") and training.get("etiquette_share", 1)),
+        hashlib.sha256(path.read_bytes()).hexdigest(),
+    )
+    return policy

@@ -3,9 +3,11 @@
 import os
 import re
 import shlex
+import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spoons_env import Rules, bots
 from spoons_env.bots import Policy
@@ -13,6 +15,9 @@ from training._cli.checks import checked
 from training._cli.messages import nearest, quoted, warn
 from training._cli.options import keywords, literal, pairs, read_options
 from training.agents import importing
+
+if TYPE_CHECKING:
+    from training.agents.policies import Origin
 
 SHIPPED = ("baseline", "champion")
 _BOT_OPTIONS = {"slip": float, "attention": float, "playouts": int}
@@ -135,7 +140,10 @@ def load_with(spec: str | os.PathLike[str], bot_defaults: Mapping[str, Any]) -> 
     if folder := checkpoint_folder(text if isinstance(spec, str) else os.path.abspath(text)):
         from training.agents.checkpoints import load_policy
 
-        return load_policy(folder, text, _temperature(text, listed))
+        trained = load_policy(folder, text, _temperature(text, listed))
+        if isinstance(spec, str) and name in SHIPPED and trained.origin:
+            trained.origin = replace(trained.origin, finished=True)
+        return trained
     if name in bots.NAMES:
         bot = bots.make(name, **{**bot_defaults, **_numbers(text, listed, _BOT_OPTIONS)})
         bot.name = text
@@ -158,15 +166,29 @@ def load_with(spec: str | os.PathLike[str], bot_defaults: Mapping[str, Any]) -> 
     )
 
 
-def warn_if_blind(name: str, player: object, rules: Mapping[str, Any]) -> None:
-    """`player` is a network or a policy."""
+def warn_of_misfit(name: str, player: object, rules: Rules) -> None:
+    """Say if a network or a policy is about to play what it cannot see, or has not learned."""
+    for member in player.members if isinstance(player, bots.Pool) else ():
+        warn_of_misfit(getattr(member, "name", name), member, rules)
+    blind_to = getattr(player, "blind_to", ())
     unseen = [
-        f"{key}={value}"
-        for key, value in rules.items()
-        if key in getattr(player, "blind_to", ()) and value != getattr(Rules, key)
+        f"{k}={v}" for k, v in vars(rules).items() if k in blind_to and v != getattr(Rules, k)
     ]
     if unseen:
         warn(
             f"{name} cannot see {' or '.join(unseen)}: its inputs leave that out. "
             "The networks mlp and gru read every rule option."
         )
+    if (origin := origin_of(player)) is None:
+        return
+    if origin.finished is False:
+        warn(f"{name} has not finished training. Its weights are those of step {origin.steps:,}.")
+    if rules.etiquette and not origin.etiquette:
+        warn(f"{name} was trained without etiquette, so it may not know the calls.")
+    if origin.players and rules.num_players not in origin.players:
+        warn(f"{name} was not trained at tables of {rules.num_players}.")
+
+
+def origin_of(player: object) -> "Origin | None":
+    policies = sys.modules.get("training.agents.policies")  # importing it would import torch
+    return player.origin if policies and isinstance(player, policies.TrainedPolicy) else None

@@ -2,9 +2,11 @@
 
 import copy
 import random
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import gymnasium
 import numpy as np
 import torch
 
@@ -30,8 +32,23 @@ def _sharpened(logits: torch.Tensor, mask: np.ndarray, temperature: float) -> to
     return logits / torch.as_tensor(temperatures[:, None], device=logits.device)
 
 
+@dataclass(frozen=True)
+class Origin:
+    """How a checkpoint was trained."""
+
+    steps: int
+    finished: bool | None
+    """None if its folder does not say."""
+    seed: object
+    players: tuple[int, ...]
+    etiquette: bool
+    digest: str
+    """Of its weights."""
+
+
 class TrainedPolicy:
     name: str
+    origin: Origin | None = None
     history = 0
     thread_safe = True
 
@@ -144,6 +161,18 @@ class NetworkPolicy(TrainedPolicy):
         return super().act(view, rng)
 
 
+def _saw_other_inputs(model: Any) -> bool:
+    """A wrapper leaves its mark on the space, or on the last observations that were saved."""
+    raw, space = gymnasium.make("spoons_env:Spoons-v0").observation_space, model.observation_space
+    if not (np.allclose(space.low, raw.low) and np.allclose(space.high, raw.high)):  # type: ignore[attr-defined]
+        return True
+    if (last := model._last_obs) is None:
+        return False
+    phases = last[:, LAYOUT["phase"].indices]
+    one_hot = np.isin(phases, (0, 1)).all() and (phases.sum(axis=1) == 1).all()
+    return not (one_hot and all(raw.contains(row.astype(np.float32)) for row in last))
+
+
 class ZipPolicy(TrainedPolicy):
     """A stock `MaskablePPO` model. Loading one unpickles it."""
 
@@ -166,6 +195,11 @@ class ZipPolicy(TrainedPolicy):
         shapes = model.observation_space.shape, getattr(model.action_space, "n", None)
         if shapes != ((sum(part.indices.size for part in LAYOUT.values()),), actions.NUM_ACTIONS):
             raise ValueError(f"{path} was not trained on Spoons-v0: its spaces differ.")
+        if _saw_other_inputs(model):
+            raise ValueError(
+                f"{path} was trained on rescaled or normalised observations, and would be given "
+                "raw ones. Name a policy class that transforms them too, as module:Class."
+            )
         self.model: Any = model.policy.eval()
         self.name, self.temperature = name, temperature or 1.0
 

@@ -34,7 +34,11 @@ def _save(axes: Any, path: Path) -> None:
     write_whole(path, picture.getvalue())
 
 
-def plot_curves(path: Path, curves: Mapping[str, tuple[np.ndarray, ...]]) -> None:
+def plot_curves(
+    path: Path,
+    curves: Mapping[str, tuple[np.ndarray, ...]],
+    title: str = "Training matches, which understate the saved policy",
+) -> None:
     """Each curve is steps, multiples of the fair share, and the half-width of an interval."""
     axes = _axes(7.5, 4.2)
     lines = []
@@ -43,7 +47,7 @@ def plot_curves(path: Path, curves: Mapping[str, tuple[np.ndarray, ...]]) -> Non
         axes.fill_between(steps / 1e6, shares - half, shares + half, alpha=0.2, linewidth=0)
     lines.append(axes.axhline(1, color="grey", linestyle=":"))
     axes.set(xlabel="millions of learner decisions", ylabel="wins in fair shares (95% band)")
-    axes.set_title("Training matches, which understate the saved policy", fontsize="medium")
+    axes.set_title(title, fontsize="medium")
     axes.set_ylim(bottom=0)
     labels = [*map(_label, curves), "fair share"]
     axes.figure.legend(lines, labels, frameon=False, loc="outside lower center", fontsize="small")

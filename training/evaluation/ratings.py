@@ -1,5 +1,6 @@
 """Any agents at mixed tables: who wins when two meet, and Bradley-Terry ratings from that."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -7,9 +8,10 @@ from typing import Any
 
 import choix
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from training.evaluation.matches import Sets, deal_roots
-from training.evaluation.results import Agent, named, referee, tables_of
+from training.evaluation.results import Agent, named, referee, tables_of, training_of
 
 _ELO = 400 / math.log(10)
 _RESAMPLES = 400
@@ -33,46 +35,78 @@ def wins_by_block(lineups: np.ndarray, shares: np.ndarray, agents: int) -> np.nd
     return wins * (1 - np.eye(agents))
 
 
-def fit_ratings(wins: np.ndarray) -> np.ndarray:
-    """Elo, with the average winner at 0. An imagined half win each way keeps them finite."""
+def fit_ratings(wins: np.ndarray, anchor: int = 0) -> np.ndarray:
+    """Elo, with the anchor at 0. An imagined half win each way keeps them finite."""
     strengths = choix.ilsr_pairwise_dense(wins + (1 - np.eye(len(wins))) / 2, max_iter=5000)
-    return _ELO * (strengths - np.average(strengths, weights=wins.sum(axis=1) + 1e-9))
+    return _ELO * (strengths - strengths[anchor])
 
 
-def tournament(
-    agents: Sequence[Agent], players: Sequence[int], given_rules: Mapping[str, Any], **options: Any
-) -> dict[str, Any]:
-    tables = tables_of(players, given_rules)
-    if len(set(agents)) < max(len(agents), 2) or not tables:
-        raise ValueError(
-            "A tournament needs two or more agents, each named once, and a table size."
-        )
-    names, policies = zip(*(named(agent, tables[0]) for agent in agents), strict=True)
-    played = asdict(tables[0]) | ({"num_players": list(players)} if len(players) > 1 else {})
-    count, seed = len(names), options["seed"]
-    by_table, seats, won, fair = [], np.zeros(count), np.zeros(count), np.zeros(count)
-    with referee(**options) as play:
-        for rules in tables:
-            roots = deal_roots(seed, rules, options["matches"])
-            lineups = draw_lineups(count, rules.num_players, len(roots), seed)
-            shares = play(Sets(policies, lineups, roots, rules, options["mode"])).shares
-            by_table.append(wins_by_block(lineups, shares, count))
-            np.add.at(won, lineups, shares.sum(axis=1))
-            np.add.at(seats, lineups, rules.num_players)
-            np.add.at(fair, lineups, 1)
-
+def rate(blocks: np.ndarray, anchor: int, seed: int) -> dict[int, dict[str, Any]]:
+    """Only for agents linked to the anchor by wins both ways. Nothing bounds any other's rating."""
+    groups = connected_components(blocks.sum(axis=0) > 0, connection="strong")[1]
+    rated = np.flatnonzero(groups == groups[anchor])
+    if len(rated) == 1:
+        return {anchor: {"rating": 0.0, "rating_ci": (0.0, 0.0)}}
+    blocks, at = blocks[:, rated[:, None], rated], rated.tolist().index(anchor)
     # A Bayesian bootstrap over sets, which unlike the plain one never drops an agent's few wins.
-    rng, blocks = np.random.default_rng(seed), np.concatenate(by_table)
-    wins, imagined = blocks.sum(axis=0), 1 - np.eye(count)
+    rng, imagined = np.random.default_rng(seed), 1 - np.eye(len(rated))
     again = [
         fit_ratings(
             np.tensordot(rng.exponential(size=len(blocks)), blocks, 1)
-            + imagined * (rng.gamma(0.5, size=wins.shape) - 0.499)
+            + imagined * (rng.gamma(0.5, size=imagined.shape) - 0.499),
+            at,
         )
         for _ in range(_RESAMPLES)
     ]
-    ratings, (low, high) = fit_ratings(wins), np.quantile(again, [0.025, 0.975], axis=0)
-    order = np.argsort(-ratings, kind="stable")
+    ratings, bounds = (
+        fit_ratings(blocks.sum(axis=0), at),
+        np.quantile(again, [0.025, 0.975], axis=0),
+    )
+    return {
+        agent: {"rating": rating, "rating_ci": tuple(interval)}
+        for agent, rating, interval in zip(
+            rated.tolist(), ratings.tolist(), bounds.T.tolist(), strict=True
+        )
+    }
+
+
+def tournament(
+    agents: Sequence[Agent],
+    players: Sequence[int],
+    given_rules: Mapping[str, Any],
+    anchor: Agent = "expert",
+    **options: Any,
+) -> dict[str, Any]:
+    """If the anchor is not among the agents, as many matches again are played with it."""
+    tables, count, seed = tables_of(players, given_rules), len(agents), options["seed"]
+    if len(set(agents)) < max(count, 2) or not tables:
+        raise ValueError(
+            "A tournament needs two or more agents, each named once, and a table size."
+        )
+    field = list(dict.fromkeys([*agents, anchor]))
+    names, policies = zip(*(named(agent, tables) for agent in field), strict=True)
+    played = asdict(tables[0]) | ({"num_players": list(players)} if len(players) > 1 else {})
+    blocks, wins, (seats, won, fair) = [], np.zeros((len(field),) * 2), np.zeros((3, count))
+    with referee(**options) as play:
+        for rules, entrants in itertools.product(tables, sorted({count, len(field)})):
+            # The anchor's matches get deals of their own, which come after the others'.
+            sets = len(deal_roots(seed, rules, options["matches"]))
+            roots = deal_roots(seed, rules, sets * rules.num_players * (1 + entrants - count))[
+                -sets:
+            ]
+            lineups = draw_lineups(entrants, rules.num_players, sets, seed)
+            shares = play(Sets(policies, lineups, roots, rules, options["mode"])).shares
+            blocks.append(wins_by_block(lineups, shares, len(field)))
+            if entrants == count:
+                wins += blocks[-1].sum(axis=0)
+                np.add.at(won, lineups, shares.sum(axis=1))
+                np.add.at(seats, lineups, rules.num_players)
+                np.add.at(fair, lineups, 1)
+
+    ratings, shares = rate(np.concatenate(blocks), field.index(anchor), seed), won / fair.clip(1)
+    order = sorted(range(count), key=lambda i: -shares[i])
+    in_rank = iter(sorted((i for i in order if i in ratings), key=lambda i: -ratings[i]["rating"]))
+    order = [next(in_rank) if i in ratings else i for i in order]
     with np.errstate(invalid="ignore"):
         cross = (wins / (wins + wins.T))[np.ix_(order, order)]
     return {
@@ -81,15 +115,13 @@ def tournament(
         "seed": seed,
         "mode": options["mode"],
         "rules": played,
+        "anchor": names[field.index(anchor)],
         "results": [
-            {
-                "agent": names[i],
-                "rating": float(ratings[i]),
-                "rating_ci": (float(low[i]), float(high[i])),
-                "seats_played": int(seats[i]),
-                "fair_shares": float(won[i] / max(fair[i], 1)),
-                "rules": played,
-            }
+            {"agent": names[i]}
+            | ratings.get(i, {"rating": None, "rating_ci": None})
+            | {"seats_played": int(seats[i]), "fair_shares": float(shares[i])}
+            | {"anchor": names[field.index(anchor)], "rules": played}
+            | training_of(policies[i])
             for i in order
         ],
         "cross_table": [[None if np.isnan(x) else float(x) for x in row] for row in cross],

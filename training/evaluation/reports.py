@@ -47,9 +47,10 @@ def how_played(seed: int, mode: str, rules: Mapping[str, Any]) -> str:
 def print_results(results: Sequence[Result]) -> None:
     first = results[0]
     how = how_played(first.seed, first.mode, first.rules)
+    trained = any(r.steps is not None for r in results)
     rows = [
         {
-            "agent": r.agent,
+            "agent": r.agent + " (unfinished)" * (r.finished is False),
             "against": r.against,
             "players": r.players,
             "matches": f"{r.matches:,}",
@@ -59,6 +60,7 @@ def print_results(results: Sequence[Result]) -> None:
             "races lost": f"{r.races_lost:.1%}",
             "blocked": f"{r.blocked_rounds:.2%}",
         }
+        | ({"steps": f"{r.steps:,}" if r.steps is not None else ""} if trained else {})
         for r in results
     ]
     title = f"One seat against a table of each opponent ({how})"
@@ -75,6 +77,8 @@ def flat(row: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in row.items():
         if name.endswith("_ci"):
             columns[f"{name}_low"], columns[f"{name}_high"] = value or (None, None)
+        elif name == "against_checkpoints":
+            columns[name] = json.dumps(value) if value else ""
         elif name == "rules":
             columns |= {f"rules_{rule}": option for rule, option in value.items()}
         else:

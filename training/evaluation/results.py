@@ -13,12 +13,12 @@ from spoons_env import Rules
 from spoons_env.bots import Policy, PolicyError, Pool
 from training._cli.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, checked
 from training._cli.machine import cores, require
-from training._cli.messages import quoted
+from training._cli.messages import quoted, warn
 from training._cli.rules import rule_options
-from training.agents.names import is_policy, load, warn_if_blind
+from training.agents.names import is_policy, load, origin_of, warn_of_misfit
 from training.evaluation import intervals
 from training.evaluation.intervals import Interval
-from training.evaluation.matches import Outcome, Sets, deal_roots, play
+from training.evaluation.matches import Outcome, Sets, deal_roots, members, play
 
 Agent = Policy | str | os.PathLike[str]
 Opponents = Agent | Sequence[Agent]
@@ -53,12 +53,18 @@ class Result:
     """The agent's win rate in each set of deals."""
     rules: dict[str, Any] = field(default_factory=dict, hash=False)
     """Every field of the `Rules` that were played."""
+    steps: int | None = None
+    """If the agent is a checkpoint, the steps that it was trained for."""
+    finished: bool | None = None
+    """Whether its run had finished, where that is known."""
+    against_checkpoints: dict[str, Any] = field(default_factory=dict, hash=False)
+    """The same two for each opponent that is a checkpoint, by its name."""
 
     def as_dict(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name != "by_set"}
 
 
-def named(agent: Agent, rules: Rules) -> tuple[str, Policy]:
+def named(agent: Agent, tables: Sequence[Rules]) -> tuple[str, Policy]:
     if isinstance(agent, str | os.PathLike):
         name, policy = os.fspath(agent), load(agent)
     elif isinstance(agent, type):
@@ -71,8 +77,33 @@ def named(agent: Agent, rules: Rules) -> tuple[str, Policy]:
             f"{quoted(agent)} is not a policy. Give an agent's name, or an object with "
             "act(view, rng) or probabilities(choices)."
         )
-    warn_if_blind(name, policy, asdict(rules))
+    for rules in tables:
+        warn_of_misfit(name, policy, rules)
     return name, policy
+
+
+def training_of(policy: object) -> dict[str, Any]:
+    origin = origin_of(policy)
+    return {"steps": origin and origin.steps, "finished": origin and origin.finished}
+
+
+def distinct_runs(names: Sequence[str]) -> list[str]:
+    """For an interval across seeds. A checkpoint counts once, under whatever names it is given."""
+    runs: dict[str, str] = {}
+    seeds: dict[str, str] = {}
+    for name in names:
+        origin = origin_of(load(name))
+        if (key := origin.digest if origin else name) in runs:
+            warn(f"{name} is the same as {runs[key]}, and is counted once.")
+            continue
+        runs[key] = name
+        if origin and (twin := seeds.setdefault(str(origin.seed), name)) != name:
+            warn(
+                f"{name} and {twin} were trained from one seed, so the interval may be too narrow."
+            )
+    if len(runs) < 2:
+        raise ValueError("--across-seeds needs two or more different runs. Name each run's folder.")
+    return list(runs.values())
 
 
 def tables_of(players: Sequence[int], rules: Mapping[str, Any]) -> list[Rules]:
@@ -88,7 +119,7 @@ def _opponents(against: Opponents, tables: list[Rules]) -> tuple[str, list[Polic
                 f"against has {len(against)} agents for a table of {table.num_players}. "  # type: ignore[arg-type]
                 "Give one for each other seat, or change players."
             )
-    seated = [named(agent, tables[0]) for agent in (against if many else [against])]  # type: ignore[arg-type, union-attr]
+    seated = [named(agent, tables) for agent in (against if many else [against])]  # type: ignore[arg-type, union-attr]
     return " + ".join(name for name, _ in seated), [policy for _, policy in seated]
 
 
@@ -134,6 +165,12 @@ def _summarise(names: tuple[str, str], sets: Sets, seed: int, outcome: Outcome) 
         duplicate_gain=float(shares.var() / size / by_set.var()) if by_set.var() > 1e-12 else None,
         by_set=by_set,
         rules=asdict(sets.rules),
+        **training_of(sets.players[0]),
+        against_checkpoints={
+            each.name: training_of(each)  # type: ignore[union-attr]
+            for each in members(sets.players[1:])
+            if origin_of(each)
+        },
     )
 
 
@@ -153,7 +190,7 @@ def evaluate_all(
     if not (agents and against and players):
         raise ValueError("Name at least one agent, one opponent and one table size.")
     tables = tables_of(players, rules)
-    contenders = [named(agent, tables[0]) for agent in agents]
+    contenders = [named(agent, tables) for agent in agents]
     opponents = [_opponents(each, tables) for each in against]
     results = []
     with referee(matches, seed, mode, threads, ray) as play_sets:
@@ -217,7 +254,7 @@ def differences(results: Sequence[Result]) -> list[dict[str, Any]]:
 def across_seeds(results: Sequence[Result]) -> list[dict[str, Any]]:
     """The win rate of a method, when the agents are its runs from different training seeds."""
     return [
-        {"runs": len(group)}
+        {"runs": len(group), "unfinished": sum(run.finished is False for run in group)}
         | table
         | {
             "win_rate": float(np.mean([run.win_rate for run in group])),

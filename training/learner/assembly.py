@@ -1,9 +1,10 @@
 """From settings to a model that is ready to learn."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
-from training._cli.rules import rule_options
 from training.agents import checkpoints, names
 from training.agents.blueprints import Blueprint
 from training.learner.folder import Saved
@@ -42,11 +43,15 @@ def assemble(settings: Settings, blueprint: Blueprint, overlap: bool = False) ->
     network = (saved.network if saved else _first_network(settings, blueprint)).to(device)
     manners = {"slip": settings.slip, "attention": settings.attention}
     opponents = [names.load_with(name, manners) for name in settings.opponents]
-    for name, player in zip(
-        [blueprint.name, *settings.opponents], [network, *opponents], strict=True
-    ):
-        names.warn_if_blind(name, player, rule_options(settings.rules))
     tables = Tables(settings, opponents, names.load(settings.teacher), network.history)
+    rules = replace(tables.rules, num_players=settings.players[0], etiquette=settings.etiquette)
+    for name, player in [
+        (blueprint.name, network),
+        *zip(settings.opponents, opponents, strict=True),
+    ]:
+        names.warn_of_misfit(name, player, rules)
+    for name in settings.held_out:
+        names.load(name)  # so that a mistake is found now
     tables.reset()
     try_out(network, tables.now, tables.hands(np.arange(min(tables.num_envs, _ROWS_TRIED))))
     policy = {"blueprint": blueprint, "learn_race": settings.learn_race, "network": network}

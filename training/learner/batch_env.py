@@ -26,8 +26,11 @@ class BatchVecEnv(VecEnv):
     def close(self) -> None:
         """A batch holds nothing but memory."""
 
+    def _attribute(self, game: int, name: str) -> Any:
+        return getattr(self, name)
+
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+        return [self._attribute(game, attr_name) for game in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise ValueError(f"The games are one batch, so {attr_name} cannot be set on some of them.")
@@ -36,7 +39,8 @@ class BatchVecEnv(VecEnv):
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> Any:
         if method_name != "action_masks":
-            raise AttributeError(f"The games are one batch, with no method {method_name!r}.")
+            return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
+        # One array, because MaskablePPO would only stack a list again.
         masks = self.action_masks()
         return masks if indices is None else masks[list(self._get_indices(indices))]
 

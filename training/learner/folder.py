@@ -1,7 +1,6 @@
 """A run's folder: its checkpoint, its log, and in `resume.safetensors` all it needs to go on."""
 
 import itertools
-import shlex
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -15,9 +14,11 @@ from training._cli.messages import warn
 from training._cli.rules import rule_options
 from training.agents import checkpoints
 from training.agents.blueprints import Blueprint
+from training.evaluation.curves import PROGRESS
 from training.learner.log import FIRST_COLUMNS, Log
 from training.learner.ppo import PPO
 from training.learner.resolving import stored
+from training.learner.tables import RESULTS
 from training.networks import Network
 
 RESUME = "resume.safetensors"
@@ -40,12 +41,7 @@ def new_folder(out: Path | None) -> Path:
     return folder
 
 
-def how_to_resume(folder: Path) -> str:
-    flag = shlex.quote(f"--resume={folder}")
-    return f"The last checkpoint is whole. Go on with: python -m training.ppo {flag}"
-
-
-def _write_config(folder: Path, model: PPO, finished: bool) -> None:
+def write_config(folder: Path, model: PPO, finished: bool) -> None:
     settings, sizes = model.settings, model.settings.players
     rules = asdict(Rules(etiquette=settings.etiquette, **rule_options(settings.rules)))
     checkpoints.write_config(
@@ -82,14 +78,11 @@ def _tensors(model: PPO, log: Log) -> dict[str, torch.Tensor]:
 def save(folder: Path, model: PPO, log: Log, finished: bool) -> None:
     """Each file is replaced at one stroke, and any mix of old and new files can be resumed."""
     if not (folder / checkpoints.CONFIG).exists():  # with it alone, --resume can start again
-        _write_config(folder, model, finished)
-    try:
-        checkpoints.write_tensors(folder / RESUME, _tensors(model, log))
-        checkpoints.write_tensors(folder / checkpoints.WEIGHTS, model.network.state_dict())
-        _write_config(folder, model, finished)
-        log.write_table(folder / "progress.csv")
-    except OSError as error:
-        raise OSError(f"{error.strerror}. Make room. {how_to_resume(folder)}") from None
+        write_config(folder, model, finished)
+    checkpoints.write_tensors(folder / RESUME, _tensors(model, log))
+    checkpoints.write_tensors(folder / checkpoints.WEIGHTS, model.network.state_dict())
+    write_config(folder, model, finished)
+    log.write_table(folder / PROGRESS)
 
 
 class Saved:
@@ -156,6 +149,7 @@ class Saved:
         log, collector = self.log, model.collector
         model.num_timesteps, model._n_updates = int(log.last("steps")), len(log)
         model.seconds, model.imitation = log.last("seconds"), log.last("imitation", model.imitation)
+        model.recent_results.extend(np.column_stack([log[name] for name in RESULTS]).tolist())
         self._restore_optimizer(model)
         for number, snapshot in enumerate(collector.snapshots):
             snapshot.network.load_state_dict(self._network(f"snapshot{number}").state_dict())

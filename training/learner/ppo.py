@@ -154,11 +154,12 @@ class PPO(BaseAlgorithm):
         )
         if deals_again:
             self.collector.forget()
-        clock, threads = time.monotonic() - self.seconds, (torch.get_num_threads(),)
+        threads = (torch.get_num_threads(),)  # a new thread does not inherit it
         callback.on_training_start(locals(), globals())
         with ThreadPoolExecutor(1, "update", torch.set_num_threads, threads) as updater:
             while self.progress < 1 and not self.stop.is_set():
                 callback.on_rollout_start()
+                started = time.monotonic()  # so the clock leaves out what the callbacks do
                 self._current_progress_remaining, weights = 1 - self.progress, self._weights()
                 self._update_learning_rate(self.policy.optimizer)
                 if self.collector.order is None:
@@ -177,12 +178,13 @@ class PPO(BaseAlgorithm):
                 else:
                     means = self.train(rollout, weights)
 
-                self.seconds = time.monotonic() - clock
+                self.seconds += time.monotonic() - started
                 self._note(results, weights, means)
+                callback.update_locals(locals())
+                go_on = callback.on_step()
                 if log_interval and self.updates % log_interval == 0:
                     self.dump_logs()
-                callback.update_locals(locals())
-                if not callback.on_step():
+                if not go_on:
                     break
         callback.on_training_end()
         return self

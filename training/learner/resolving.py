@@ -41,8 +41,8 @@ def check(given: Mapping[str, Any]) -> Given:
         checked(f"The number of {as_flag(name)}", len(given.get(name, "1")), int, (1, most))
     for name in given.keys() & {"init", "teacher"}:
         given[name] = given[name] and names.absolute(given[name])
-    if "opponents" in given:
-        given["opponents"] = tuple(map(names.absolute, given["opponents"]))
+    for name in given.keys() & {"opponents", "held_out"}:
+        given[name] = tuple(map(names.absolute, given[name]))
     return given | network
 
 
@@ -121,10 +121,38 @@ def _resumed(folder: Path, given: Given, named: Blueprint | None, options: Given
             f"A resumed run keeps its own {as_flag(name)}. Leave the flag out, "
             "or start a new run from its weights with --init."
         )
-    for name, specs in (("opponents", settings.opponents), ("teacher", [settings.teacher])):
+    agents = {"opponents": settings.opponents, "held_out": settings.held_out}
+    for name, specs in (agents | {"teacher": (settings.teacher,)}).items():
         for spec in () if name in given else specs:
             names.vet(spec, folder, shlex.join([as_flag(name), *specs]))
     return _over(saved, given), blueprint
+
+
+def _warn_of_surprises(settings: Settings, given: Given) -> None:
+    imitates = settings.imitation and (settings.init is None or settings.etiquette)
+    needs = {
+        "--etiquette": (settings.etiquette, "etiquette_share slip attention"),
+        "--learn-race": (settings.learn_race, "race_entropy"),
+        "a --stall-cost": (settings.stall_cost, "stall_share"),
+        "--reward shaped": (settings.reward == "shaped", "win_chance"),
+        "--held-out": (settings.held_out, "held_out_matches"),
+        "--imitation above 0, and no --init": (imitates, "teacher imitation imitation_share"),
+    }
+    for need, (is_met, idle) in needs.items():
+        for name in () if is_met else idle.split():
+            if given.get(name):
+                warn(f"{as_flag(name)} is ignored: it needs {need}.")
+    if settings.held_out and not settings.keep_steps:
+        raise ValueError("--held-out evaluates the checkpoints that are kept. Add --keep-steps.")
+    met = {names.split(each)[0] for each in settings.opponents}
+    if imitates and "teacher" not in given and settings.teacher not in met:
+        warn(
+            f"The run begins by imitating {settings.teacher}, which is therefore not held out. "
+            "Add --imitation 0, or name another --teacher."
+        )
+    for name in settings.held_out:
+        if names.split(name)[0] in met | ({settings.teacher} if imitates else set()):
+            warn(f"{name} is not held out: the run also trains with it.")
 
 
 def resolve(given: Mapping[str, Any]) -> tuple[Settings, Blueprint]:
@@ -149,7 +177,8 @@ def resolve(given: Mapping[str, Any]) -> tuple[Settings, Blueprint]:
         own = _checked_in(f"the defaults of {blueprint.name}", blueprint.kind.defaults, _NOT_STORED)
         if "teacher" in merged and own.get("imitation") == 0:
             del own["imitation"]  # naming a teacher asks for imitation
-        merged = _over(own, merged)
+        merged = _over(own, typed := merged)
+        _warn_of_surprises(Settings(**merged), typed)
     settings = Settings(**merged, network=blueprint.name)
     if len(settings.opponents) > settings.num_envs:
         raise ValueError("There are more --opponents than games. Raise --num-envs.")

@@ -10,7 +10,7 @@ from training.evaluation.matches import shares_of_the_win
 
 # Holding back is often right with a small hand. Past these it is hoarding, which blocks rounds.
 _MANY_CARDS, _MANY_TURNS = 12, 200
-POINTS_A_ROUND = 50
+POINTS_A_ROUND = 35
 """Under `max_rounds`, each round after the next leaves as much luck as this many points to go."""
 
 

@@ -1,7 +1,9 @@
 """One training run, from its settings to its folder."""
 
+import errno
+import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,15 +12,18 @@ import filelock
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+from torch.utils.tensorboard import SummaryWriter
 
 from training._cli.files import LOCK
 from training._cli.machine import cores
 from training._cli.messages import quoted, say
 from training._cli.progress import Bar
 from training.agents import importing
+from training.agents.checkpoints import CONFIG
 from training.learner import folder as files
 from training.learner import process
 from training.learner.assembly import assemble
+from training.learner.keeping import keep
 from training.learner.log import Log
 from training.learner.ppo import PPO
 from training.learner.resolving import resolve
@@ -44,7 +49,10 @@ class _Keeper(BaseCallback):
 
     def _on_step(self) -> bool:
         model = self.model
+        before, every = int(self._log.last("steps")), model.settings.keep_steps
         self._log.add(model.last_update)
+        if every and model.num_timesteps // every > before // every:
+            keep(self._folder, model, model.num_timesteps // every * every)
         matches, wins, fair = np.sum(model.recent_results, axis=0)
         status = f"{model.num_timesteps:,} steps"
         if matches:
@@ -65,6 +73,13 @@ class _Keeper(BaseCallback):
         return go_on is None or bool(go_on)
 
 
+class _Board(TensorBoardOutputFormat):
+    """It hides what a killed run had logged after its last save."""
+
+    def __init__(self, folder: Path, steps: int) -> None:
+        self.writer, self._is_closed = SummaryWriter(str(folder), purge_step=steps + 1), False
+
+
 def _summary(model: PPO, log: Log) -> str:
     text = f"{model.num_timesteps:,} steps in {model.seconds / 60:.1f} minutes"
     seconds = model.collector.seconds | {"update": model.update_seconds}
@@ -77,7 +92,7 @@ def _summary(model: PPO, log: Log) -> str:
 
 def _learn(folder: Path, model: PPO, log: Log, callback: Any, progress: bool) -> None:
     files.save(folder, model, log, _progress(model) >= 1)
-    board = TensorBoardOutputFormat(str(folder / "tensorboard"))
+    board = _Board(folder / "tensorboard", model.num_timesteps)
     model.set_logger(Logger(None, [board]))
     theirs = [callback] if isinstance(callback, BaseCallback) else []
     with closing(board), closing(Bar("Training", _progress(model), progress)) as bar:
@@ -99,6 +114,13 @@ def train(
     row of the log, with the `folder` and the `network`, and stops the run by returning False. It
     may also be a Stable-Baselines3 callback. Ctrl-C saves the run, and raises `KeyboardInterrupt`.
     """
+    return run(settings, "python -m training.ppo", callback, progress)
+
+
+def run(
+    settings: Mapping[str, Any], command: str, callback: Any = None, progress: bool = True
+) -> Path:
+    """As `train`. If it is cut off, it says to go on by adding --resume to `command`."""
     if importing.importing:
         raise ValueError(
             f"Importing {importing.importing[-1]} starts a training run. "
@@ -119,14 +141,20 @@ def train(
                 raise KeyboardInterrupt
         except filelock.Timeout:
             raise ValueError(f"Another run is using {folder}. Let it end first.") from None
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise OSError(f"{error.strerror}. Make room. {_advice(command, folder)}") from None
         except KeyboardInterrupt:
-            raise Interrupted(folder) from None
+            raise KeyboardInterrupt(_advice(command, folder)) from None
     if progress:
         say(f"Saved in {folder}. {_summary(model, log)}")
     return folder
 
 
-class Interrupted(KeyboardInterrupt):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(files.how_to_resume(folder))
-        self.folder = folder
+def _advice(command: str, folder: Path) -> str:
+    if not (folder / CONFIG).exists():
+        return "Nothing had been saved yet, so run the same command again."
+    return (
+        f"The last checkpoint is whole. Go on with: {command} {shlex.quote(f'--resume={folder}')}"
+    )

@@ -32,6 +32,12 @@ class _Run:
     """A TOML file of these settings. Flags override it."""
     matches: int = within(4000, 0, MAX_MATCHES)
     """Matches against each baseline after training; 0 for none."""
+    keep_steps: int | None = within(None, 1, 10**13)
+    """Keep a checkpoint after every so many steps, in a folder of its own inside the run's."""
+    held_out: tuple[str, ...] = ()
+    """Evaluate each kept checkpoint against a table of each of these agents."""
+    held_out_matches: int = within(2000, 1, MAX_MATCHES)
+    """Matches in each such evaluation."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +128,7 @@ class _Machine:
     threads: int | None = within(None, 1, MAX_THREADS)
     """CPU threads; by default every core, up to 8. With two or more, updates run beside play."""
     save_seconds: float = within(60.0, 0, 10**6)
-    """Time between checkpoints."""
+    """Time between saves."""
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def not_finite(network: Network, what: str) -> ValueError:
 def _call(network: Network, method: str, *args: Any) -> Any:
     try:
         return (network if method == "forward" else getattr(network, method))(*args)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise fault(network, f"raised {error!r} in {method}().") from error
 
 

@@ -10,11 +10,13 @@ from training.networks import Inputs
 from training.networks.mlp import MLP
 
 PLACES = 8  # an event's actor, counted from the observer; the table counts as the observer
-VALUES = 13  # a card's rank, or else a spoon, a suit or the like
-CARDS = [Kind.DEALT, Kind.DREW, Kind.UPCARD, Kind.PLAY, Kind.SHOW]
+VALUES = 13 + 4  # a card's rank, or else a spoon, a seat or the like; and a card's suit
+CARDS = torch.tensor([Kind.DEALT, Kind.DREW, Kind.UPCARD, Kind.PLAY, Kind.SHOW])
 
 
 class GRU(MLP):
+    """The memory reads and writes each suit apart, so that it can tell them apart."""
+
     defaults: ClassVar[dict[str, Any]] = MLP.defaults | {"num_envs": 512}
 
     def __init__(
@@ -24,16 +26,19 @@ class GRU(MLP):
         self.state_size, self.history = memory, history
         self.events = nn.EmbeddingBag(PLACES * len(Kind) * VALUES, memory, mode="sum")
         nn.init.zeros_(self.events.weight)
-        self.memory_in = nn.Linear(width, memory)
+        self.memory_in = nn.Linear(width + 4 * suit_width, memory)
         self.cell = nn.GRUCell(memory, memory)
-        self.memory_out = nn.Linear(memory, width)
+        self.to_hidden, self.to_suits = nn.Linear(memory, width), nn.Linear(memory, 4 * suit_width)
 
     def prepare(self, choices: Inputs) -> dict[str, Tensor]:
-        """One token for each event: who did what."""
+        """Two tokens for each event: who did what, and in which suit."""
+        if not self.history:
+            return {"history": torch.zeros(len(choices.observation), 1, dtype=torch.long)}
         actor, kind, value, _ = choices.history.unbind(2)
         place = (actor[:, :, None] == choices.seats[:, None]).byte().argmax(2) * (actor >= 0)
-        value = torch.where(torch.isin(kind, torch.tensor(CARDS)), value // 4, value % VALUES)
-        return {"history": (place * len(Kind) + kind) * VALUES + value}
+        deed, is_card = (place * len(Kind) + kind) * VALUES, torch.isin(kind, CARDS)
+        what, suit = torch.where(is_card, value // 4, value % 13), 13 + value % 4 * is_card
+        return {"history": torch.cat([deed + what, deed + suit], 1)}
 
     def forward(self, choices: Inputs) -> tuple[Tensor, ...]:
         return self.unroll(choices, [len(choices.state)])
@@ -41,8 +46,10 @@ class GRU(MLP):
     def unroll(self, choices: Inputs, sizes: list[int]) -> tuple[Tensor, ...]:
         """Only the cell has to go step by step."""
         hidden, suits = self.encode(choices)
+        seen = self.memory_in(torch.cat([hidden, suits.flatten(1)], 1))
         steps = [choices.state]
-        for news in (self.memory_in(hidden) + self.events(choices.history)).split(sizes):
+        for news in (seen + self.events(choices.history)).split(sizes):
             steps.append(self.cell(news, steps[-1][: len(news)]))
         states = torch.cat(steps[1:])
-        return *self.heads(hidden + self.memory_out(states), suits), states
+        suits = suits + self.to_suits(states).view_as(suits)
+        return *self.heads(hidden + self.to_hidden(states), suits), states

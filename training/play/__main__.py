@@ -12,7 +12,7 @@ from typing import Any
 
 from training._cli import command
 from training._cli.checks import MAX_SEED, PLAYERS, checked, within
-from training._cli.files import check_output
+from training._cli.files import check_outputs
 from training._cli.machine import require
 from training._cli.messages import as_flag, printable, say, warn
 
@@ -52,12 +52,12 @@ class Play:
     """Show every hand in the GIF."""
 
 
-def _record_path(given: Path | None) -> Path:
+def _record_path(given: Path | None, gif: Path | None) -> Path:
     stamp = time.strftime("spoons-%Y%m%d-%H%M%S")
     names = (Path(f"{stamp}{f'-{n}' if n else ''}.json") for n in itertools.count())
     path = given or next(name for name in names if not name.exists())
-    check_output("--record", path)
-    if path.exists():
+    check_outputs(record=(path, ()), gif=(gif, ()))
+    if path.is_file():
         raise ValueError(f"{path} exists already, and is left as it is. Choose another --record.")
     return path
 
@@ -65,7 +65,7 @@ def _record_path(given: Path | None) -> Path:
 def _play(options: Play) -> dict[str, Any]:
     from spoons_env import Game, Rules, records
     from training._cli.rules import rule_options
-    from training.agents.names import load, warn_if_blind
+    from training.agents.names import load, warn_of_misfit
     from training.play import screen, seats, session
 
     human, specs = None if options.watch else options.seat, list(options.against)
@@ -80,10 +80,10 @@ def _play(options: Play) -> dict[str, Any]:
     specs *= wanted // len(specs)
     if human is not None:
         specs.insert(human, options.hint)
-    path, game = _record_path(options.record), Game(rules, options.seed)
+    path, game = _record_path(options.record, options.gif), Game(rules, options.seed)
     seed, policies = game.record()["seed"], {spec: load(spec) for spec in specs}
     for spec, policy in policies.items():
-        warn_if_blind(spec, policy, vars(rules))
+        warn_of_misfit(spec, policy, rules)
     players = [seats.Seated(printable(s), policies[s], i, seed) for i, s in enumerate(specs)]
     names = [
         "you" if seat == human else f"seat {seat} ({Path(player.name).name[:20]})"
@@ -103,30 +103,47 @@ def _play(options: Play) -> dict[str, Any]:
 
 def _replay(path: Path, options: Play) -> dict[str, Any]:
     from spoons_env import Game, records
-    from training._cli.flags import typed
     from training.play import screen, session
 
     record = records.load(path)
     size = Game.replay(record).rules.num_players
     checked("--seat", options.seat, int, (0, size - 1))
-    for name in sorted(typed(options).keys() - {"replay", "gif", "seat", "all_hands"}):
-        warn(f"{as_flag(name)} is ignored: a replay shows the record as it is.")
     if options.gif is None:
         with suppress(EOFError, KeyboardInterrupt):
             session.step_through(record, screen.Screen([f"seat {n}" for n in range(size)], None))
     return record
 
 
+def _warn_of_idle_flags(options: Play) -> None:
+    from training._cli.flags import typed
+
+    given = typed(options)
+    if options.replay:
+        idle = given.keys() - {"replay", "gif", "seat", "all_hands"}
+        why = dict.fromkeys(idle, "a replay shows the record as it is")
+    else:
+        why = (
+            {"hint": "nobody is asked to move"} if options.watch else {"delay": "it needs --watch"}
+        )
+    if not options.gif:
+        why["all_hands"] = "it needs --gif"
+        why |= {"seat": "every hand is open"} if options.watch or options.replay else {}
+    for name in sorted(why.keys() & given.keys()):
+        warn(f"{as_flag(name)} is ignored: {why[name]}.")
+
+
 def main(options: Play) -> None:
     from training._cli.flags import with_rules
 
     options = with_rules(options, max_rounds="rounds")
-    check_output("--gif", options.gif, (".gif",))
+    check_outputs(gif=(options.gif, (".gif",)))
+    if options.gif and options.replay and options.gif.resolve() == options.replay.resolve():
+        raise ValueError("--gif would overwrite the record. Give it another name.")
+    _warn_of_idle_flags(options)
     if options.gif:
         require("render")
-    for stream in (sys.stdin, sys.stdout):  # not every terminal has the suits' signs
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
     for name in {"SIGHUP", "SIGTERM"} & set(dir(signal)):  # a closed terminal keeps its record too
         signal.signal(getattr(signal, name), signal.default_int_handler)
     record = _replay(options.replay, options) if options.replay else _play(options)

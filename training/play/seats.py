@@ -64,7 +64,7 @@ class Seated:
                     weights[action] += 1
             if not (0 < weights.sum() < np.inf and weights.min() >= 0):
                 raise ValueError("its probabilities are not usable")
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise PolicyError(f"The policy {self.name!r} failed at {view!r}: {error}") from error
         self._first = False
         return weights / weights.sum()

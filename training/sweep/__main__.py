@@ -20,7 +20,9 @@ def main(sweep: Sweep) -> None:
     from training.sweep.trials import run_trials
 
     if not run_trials(sweep, folder):
-        resume = shlex.quote(f"--resume={folder}")
+        resume = shlex.join(
+            [f"--resume={folder}", *[f"--ray={sweep.ray}"] * (sweep.ray != "local")]
+        )
         say(f"The study is not finished. Go on with: python -m training.sweep {resume}")
         sys.exit(INTERRUPTED)
     report(sweep, folder)

@@ -6,32 +6,14 @@ from typing import Any
 import numpy as np
 
 from training._cli.files import write_csv
-from training.evaluation import intervals, plots, reports
+from training._cli.messages import without_notices
+from training.evaluation import curves, plots, reports
 from training.evaluation import results as evaluation
 from training.sweep import space
 from training.sweep.settings import Sweep
 from training.sweep.trials import read_trials
 
-_POINTS = 20
 _CURVES = 8
-
-
-def _curve(runs: list[Path]) -> tuple[np.ndarray, ...] | None:
-    """The runs' mean training curve, where every run has finished some matches."""
-    logs = [np.genfromtxt(run / "progress.csv", delimiter=",", names=True, ndmin=1) for run in runs]
-    edges = np.linspace(0, min(log["steps"][-1] for log in logs), _POINTS + 1)
-    wins, fair = (
-        np.array([np.histogram(log["steps"], edges, weights=log[column])[0] for log in logs])
-        for column in ("wins", "fair_wins")
-    )
-    known = (fair > 0).all(axis=0)
-    if not known.any():
-        return None
-    shares = wins[:, known] / fair[:, known]
-    half = [
-        np.ptp(intervals.mean_interval(point)) / 2 if len(runs) > 1 else 0 for point in shares.T
-    ]
-    return edges[1:][known], shares.mean(axis=0), np.array(half)
 
 
 def _row(sweep: Sweep, folder: Path, trial: dict[str, Any], runs: list[Path]) -> dict[str, Any]:
@@ -67,7 +49,8 @@ def _label(setting: dict[str, Any]) -> str:
 def report(sweep: Sweep, out: Path) -> None:
     trials = read_trials(out)
     runs = {folder.name: sorted(folder.glob("seed-*")) for folder in trials}
-    rows = [_row(sweep, folder, trial, runs[folder.name]) for folder, trial in trials.items()]
+    with without_notices():  # the table says which trials were stopped early
+        rows = [_row(sweep, folder, trial, runs[folder.name]) for folder, trial in trials.items()]
     rows.sort(key=lambda row: (-row["stages"], -row["win_rate"]))
     if sweep.json:
         reports.print_json({"results": rows})
@@ -88,7 +71,5 @@ def report(sweep: Sweep, out: Path) -> None:
     write_csv(
         out / "results.csv", (reports.flat(r | {"setting": _label(r["setting"])}) for r in rows)
     )
-    curves = {
-        f"{r['agent']} {_label(r['setting'])}": _curve(runs[r["agent"]]) for r in rows[:_CURVES]
-    }
-    plots.plot_curves(out / "curves.png", {name: c for name, c in curves.items() if c is not None})
+    best = {f"{r['agent']} {_label(r['setting'])}": runs[r["agent"]] for r in rows[:_CURVES]}
+    plots.plot_curves(out / "curves.png", {k: curves.training_curve(v) for k, v in best.items()})

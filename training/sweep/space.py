@@ -24,7 +24,7 @@ from training.sweep.settings import Sweep
 
 FILE, FORMAT = "sweep.json", 2  # format 1 lacks network, rules and etiquette
 _NOT_STORED = ("out", "resume", "ray", "json")
-_OWN = "steps minutes seed out resume config matches players opponents rules threads"
+_OWN = "steps minutes seed out resume config held_out matches players opponents rules threads"
 _TYPES = {field.name: field.type for field in fields(Settings) if field.name not in _OWN.split()}
 
 
