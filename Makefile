@@ -6,7 +6,7 @@ INSTALL := -m pip install --quiet
 CPU_INDEX := https://download.pytorch.org/whl/cpu
 EXAMPLES := sb3 torchrl rllib openspiel minari tianshou
 
-.PHONY: setup train test soak integration $(EXAMPLES:%=integration-%)
+.PHONY: setup train test soak gpu integration $(EXAMPLES:%=integration-%)
 
 setup: $(VENV)/.installed
 
@@ -34,6 +34,13 @@ test: setup
 
 soak: setup
 	$(RUN) -m tools.soak
+
+# Not yet run on a GPU. DEVICE=mps is for Apple's.
+DEVICE ?= cuda
+gpu: setup
+	$(RUN) -m tools.profile_training --device $(DEVICE)
+	$(RUN) -m pytest -q tests/train/test_devices.py
+	$(RUN) -m training.ppo --device $(DEVICE) $(ARGS)
 
 # Each library gets an environment of its own, because their requirements disagree.
 integration: $(EXAMPLES:%=integration-%)

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import codegen, compiler, types
 from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -68,11 +70,47 @@ def short_kernel(function: Function) -> Function:
     return kernel(function, nogil=False)
 
 
+class _Part(codegen.JITCodeLibrary):
+    """Code to link into kernels. Numba would optimise and assemble it alone too, to no use."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def _callee(function: Function, inline: bool) -> Function:
+    """Like Numba's `register_jitable`, under which compiling takes half as long again."""
+    typing, target = cpu_target.typing_context, cpu_target.target_context
+
+    @functools.cache
+    def signature(args: tuple[Any, ...]) -> Any:
+        flags = cpu_target.options.parse_as_flags(compiler.Flags(), _OPTIONS | {"nopython": True})
+        flags.no_compile, flags.no_cpython_wrapper, flags.forceinline = True, True, inline
+        part = _Part(target.codegen(), function.__qualname__)
+        made = compiler.compile_extra(typing, target, function, args, None, flags, {}, part)
+        target.insert_user_function((function, args), made.fndesc, [part])
+        return made.signature
+
+    class Template(AbstractTemplate):
+        key = function
+
+        def generic(self, args: tuple[Any, ...], kws: object) -> Any:
+            return signature(tuple(map(types.unliteral, args)))
+
+        def get_impl_key(self, sig: Any) -> Any:
+            return function, sig.args
+
+    infer_global(function, types.Function(Template))
+    return function
+
+
 def compiled(function: Function) -> Function:
-    """Mark a function that only kernels call. It needs no Python wrapper, so compiles faster."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    """Mark a function that only kernels call, with no keywords."""
+    return _callee(function, inline=False)
 
 
 def inlined(function: Function) -> Function:
     """Like `compiled`, for hot functions whose call would cost as much as their work."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return _callee(function, inline=True)

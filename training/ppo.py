@@ -1,12 +1,13 @@
 """`python -m training.ppo`: train, then evaluate against the baselines."""
 
-from training._cli import command
+from training._cli import command, head_start
 from training.learner.settings import Settings
 
 BASELINES = ("random", "eager", "greedy", "expert")
 
 
 def main(options: Settings) -> None:
+    head_start.begin()
     from training._cli.flags import typed
     from training._cli.rules import rule_options
     from training.agents.checkpoints import read_config

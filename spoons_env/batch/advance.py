@@ -3,7 +3,7 @@
 import numpy as np
 
 from spoons_env._compile import compiled, inlined, kernel
-from spoons_env.actions import NUM_ACTIONS
+from spoons_env.actions import DRAW, NUM_ACTIONS
 from spoons_env.batch.lanes import (
     AT_ONCE,
     CALLER,
@@ -21,26 +21,41 @@ from spoons_env.batch.lanes import (
     Results,
 )
 from spoons_env.batch.starting import TABLE_SIZE, open_lane
-from spoons_env.batch.threads import claim
-from spoons_env.bots.decide import ASKED, SETTINGS, decide
-from spoons_env.engine.bits import has, lowest
+from spoons_env.batch.threads import claim, hand_in
+from spoons_env.bots.decide import ASKED, ASKED_OFF_THE_RACE, SETTINGS, decide
+from spoons_env.engine.bits import has, lowest, nth, size
 from spoons_env.engine.dealing import begin_match, clear_tally, deal
 from spoons_env.engine.journal import JOURNAL
 from spoons_env.engine.legal import MAY_PASS, count_legal, first_legal, legal_for, write_mask
 from spoons_env.engine.moves import move
 from spoons_env.engine.observation import write_observation
 from spoons_env.engine.scoring import write_rewards
-from spoons_env.engine.state import GAME, OVER, SEATS, Array, Journal, State, players, seat_after
-from spoons_env.engine.streams import derive, episode_seed
-from spoons_env.engine.vectors import fence, prefetch, stream_four
+from spoons_env.engine.state import (
+    GAME,
+    OVER,
+    SEATS,
+    SPOONS,
+    Array,
+    Journal,
+    State,
+    as_seat,
+    players,
+)
+from spoons_env.engine.streams import derive, episode_seed, uniform
+from spoons_env.engine.vectors import prefetch
 from spoons_env.events import PRIVATE, Event
-from spoons_env.layout import OBSERVATION_SIZE
 
 Arrays = tuple[Array, ...]
 _PRIVATE = sum(1 << kind for kind in PRIVATE)
 _ACTOR, _KIND = Event._fields.index("actor"), Event._fields.index("kind")
 _NO_ACTION = -1
-_GAME_BYTES, _ROW_BYTES, _LINE = GAME.itemsize, 4 * OBSERVATION_SIZE, 64
+_GAME_BYTES = GAME.itemsize
+_ANY_ROW = 2**31 - 1  # as a mask, it does for a row what `as_seat` does for a seat
+
+_SIZE, _WAY, _SEAT, _PLACE = np.ogrid[: SEATS + 1, 1:-2:-2, :SEATS, :SEATS]
+_SEAT_ORDERS = np.where(_PLACE < _SIZE, (_SEAT + _WAY * _PLACE) % _SIZE.clip(1), -1)
+_SEAT_ORDERS = _SEAT_ORDERS.astype(np.int8).view(np.int64)[..., 0].copy()
+"""By table size, direction and seat: the eight bytes of a step's `seats`."""
 
 
 @compiled
@@ -55,8 +70,11 @@ def _start(game: State, lane: Lane, plan: Plan, pools: Array, journal: Journal) 
 
 
 @compiled
-def _file_events(journal: Journal, count: int, rings: Array, totals: Array) -> None:
+def _file_events(
+    journal: Journal, count: int, all_rings: Array, all_totals: Array, row: int
+) -> None:
     """Move the journal's events into the ring of each seat that saw them."""
+    rings, totals = all_rings[row], all_totals[row]
     for index in range(journal["count"]):
         event = journal["rows"][index]
         for seat in range(count):
@@ -76,45 +94,45 @@ def _write_history(ring: Array, total: int, out: Array) -> None:
             out[row, column] = ring[event % len(ring), column] if event >= 0 else 0
 
 
-@inlined
+@compiled
 def _report(game: State, plan: Plan, row: int, out: Results) -> None:
     """What has happened since the last step. The arrays start as zeros."""
     tally = game["tally"]
-    if tally["rounds"] or tally["races"]:
-        write_rewards(game, plan["reward"], out.rewards[row])
-        out.round_over[row] = tally["rounds"] > 0
-        out.rounds[row], out.blocked[row] = tally["rounds"], tally["blocked"]
-        for seat in range(players(game["public"])):
-            out.round_points[row, seat] = tally["points"][seat]
-            out.races_lost[row, seat] = tally["races_lost"][seat]
-        clear_tally(game)
+    write_rewards(game, plan["reward"], out.rewards[row])
+    out.round_over[row] = tally["rounds"] > 0
+    out.rounds[row], out.blocked[row] = tally["rounds"], tally["blocked"]
+    for seat in range(players(game["public"])):
+        out.round_points[row, seat] = tally["points"][seat]
+        out.races_lost[row, seat] = tally["races_lost"][seat]
+    clear_tally(game)
 
 
 @inlined
 def _write_scores(game: State, scores: Array) -> None:
-    for seat in range(len(scores)):
-        scores[seat] = game["public"]["scores"][seat]
+    for seat in range(SEATS):  # a constant, or the compiler prepares for a long loop
+        if seat < len(scores):
+            scores[seat] = game["public"]["scores"][seat]
 
 
 @inlined
-def _pose(game: State, lane: Lane, seat: int, row: int, out: Posed, draft: Array) -> None:
-    """Put a seat's choice to whoever must make it. At the end it has only PASS."""
+def _pose(game: State, lane: Lane, seat: int, row: int, out: Posed, orders: Array) -> None:
+    """Put a seat's choice to whoever must make it. At the end it has only PASS.
+
+    `orders` is `out.seats`, as a word for each row.
+    """
     public, hand = game["public"], game["hands"][seat]
     legal = (0, 0, MAY_PASS) if public["phase"] == OVER else legal_for(public, hand[0])
     lane["legal"][0], lane["legal"][1], lane["legal"][2] = legal
-    write_observation(public, hand, seat, draft if len(draft) else out.observation[row])
-    if len(draft):
-        for at in range(0, OBSERVATION_SIZE, 4):
-            stream_four(draft, out.observation[row], at)
+    write_observation(public, hand, seat, out.observation[row])
     write_mask(legal, out.action_mask[row])
     out.seat[row], out.phase[row] = seat, public["phase"]
     out.first[row] = not has(lane["asked"], seat)
     lane["seat"] = seat
-    for place in range(SEATS):
-        out.seats[row, place] = seat_after(public, seat, place) if place < players(public) else -1
+    order = _SEAT_ORDERS[players(public) & 15, public["direction"] >> 1 & 1, seat]
+    orders[row] = order
 
 
-@inlined
+@compiled
 def _recall(rings: Array, totals: Array, seat: int, row: int, out: Posed) -> None:
     out.history_total[row] = totals[row, seat]
     _write_history(rings[row, seat], totals[row, seat], out.history[row])
@@ -128,7 +146,7 @@ def pose_again(
     games, lanes, posed = raw_games.view(GAME), raw_lanes.view(LANE), Posed(*choices)
     for row in range(len(games)):
         seat = int(np.int64(lanes[row]["seat"]))
-        _pose(games[row], lanes[row], seat, row, posed, posed.observation[row, :0])
+        _pose(games[row], lanes[row], seat, row, posed, posed.seats.view(np.int64)[:, 0])
         _write_scores(games[row], scores[row])
         if totals.shape[1]:
             _recall(rings, totals, seat, row, posed)
@@ -143,7 +161,7 @@ def _callers_seat(lane: Lane, count: int) -> int:
 
 
 @inlined
-def _automatic_move(game: State, lane: Lane, bots: Array, seat: int) -> int:
+def _automatic_move(game: State, lane: Lane, plan: Plan, bots: Array, seat: int) -> int:
     """A forced move or a compiled bot's, if that is what is due."""
     public, hand = game["public"], game["hands"][seat]
     legal = legal_for(public, hand[0])
@@ -152,22 +170,13 @@ def _automatic_move(game: State, lane: Lane, bots: Array, seat: int) -> int:
     player = lane["lineup"][seat]
     if player == CALLER or bots[player]["kind"] == ASKED:
         return _NO_ACTION
-    return decide(bots[player], public, hand, seat, legal, game["secret"]["streams"][seat])
-
-
-@inlined
-def _fetch_row(array: Array, row: int, size: int) -> None:
-    """A batch does not fit in the nearer caches, so call for the next row while playing this."""
-    for offset in range(0, size, _LINE):
-        prefetch(array, row * size + offset)
-
-
-@inlined
-def _fetch_third(observations: Array, draft: Array, row: int, third: int) -> None:
-    """In parts, because a processor stalls once about a dozen lines are on their way."""
-    if not len(draft):
-        for offset in range(third * _LINE, _ROW_BYTES, 3 * _LINE):
-            prefetch(observations, row * _ROW_BYTES + offset)
+    stream = game["secret"]["streams"][seat]
+    if bots[player]["kind"] != ASKED_OFF_THE_RACE:
+        return decide(bots[player], public, hand, seat, legal, stream)
+    if public["phase"] != SPOONS:
+        return _NO_ACTION
+    # The very draw that `choosing.pick` would make from even probabilities.
+    return DRAW + nth(legal[2], 0 if plan["greedy"] else int(uniform(stream) * size(legal[2])))
 
 
 @kernel
@@ -181,33 +190,33 @@ def advance(
     rings: Array,
     totals: Array,
     trails: Array,
-    draft: Array,
     rows: Array,
-    tickets: Array,
-    thread: int,
     actions: Array,
     choices: Arrays,
     outcomes: Arrays,
-) -> int:
-    """Apply each row's checked action and run on. Returns how many rows are not yet through.
+    tickets: Array,
+    thread: int,
+) -> None:
+    """Apply each row's checked action and run on. It hands in how many rows are not yet through.
 
     Those wait for a policy that is not compiled, or for their full trail of moves to be read.
-    Unless `draft` is empty, each observation is made in it and then streamed out.
     Threads that are given the same `tickets` share the rows between them.
     """
     games, lanes, bots = raw_games.view(GAME), raw_lanes.view(LANE), raw_bots.view(SETTINGS)
     plan, journal = raw_plan.view(PLAN)[0], raw_journal.view(JOURNAL)[0]
     posed, results = Posed(*choices), Results(*outcomes)
-    waiting = 0
+    orders = posed.seats.view(np.int64)[:, 0]
+    done = waiting = 0
     at, end = claim(tickets, thread, len(rows))
     while at < end:
-        row = rows[at]
+        row = rows[at] & _ANY_ROW
         at, end = (at + 1, end) if at + 1 < end else claim(tickets, thread, len(rows))
-        _fetch_third(posed.observation, draft, row + 1, 0)
+        # A batch does not fit in the nearer caches, so call for the next game while playing this.
+        prefetch(raw_games, (row + 1) * _GAME_BYTES, _GAME_BYTES // 2)
         game: State = games[row]
         lane: Lane = lanes[row]
         public, status = game["public"], lane["status"]
-        seat = int(np.int64(lane["seat"]))
+        seat = as_seat(lane["seat"])
         action = actions[row] if status >= FOR_CALLER and public["phase"] != OVER else _NO_ACTION
         lane["unseen"] &= status != FOR_CALLER
         lane["asked"] |= (status >= FOR_CALLER) << seat
@@ -222,14 +231,13 @@ def advance(
                     trails[row, lane["trail_size"]] = action * SEATS + seat
                     lane["trail_size"] += 1
             status = TO_RUN
-            _fetch_third(posed.observation, draft, row + 1, 1)
             if journal["count"]:
-                _file_events(journal, players(public), rings[row], totals[row])
+                _file_events(journal, players(public), rings, totals, row)
             if trails.shape[1] and lane["trail_size"] == trails.shape[1]:
                 break
             if public["phase"] != OVER:
-                seat = lowest(game["secret"]["owing"])
-                action = _automatic_move(game, lane, bots, seat)
+                seat = as_seat(lowest(game["secret"]["owing"]))
+                action = _automatic_move(game, lane, plan, bots, seat)
                 if action != _NO_ACTION:
                     continue
                 if lane["lineup"][seat] != CALLER:
@@ -242,20 +250,20 @@ def advance(
                 _write_scores(game, results.scores[row])
             if lane["unseen"]:
                 break
-            _report(game, plan, row, results)
+            if game["tally"]["rounds"] | game["tally"]["races"]:
+                _report(game, plan, row, results)
             if public["phase"] == OVER:
                 results.done[row] = True
                 status = FINISHED if plan["restart"] == NEVER else TO_START
             if status == FOR_CALLER or plan["restart"] != AT_ONCE:
                 break
         lane["status"] = status
-        _fetch_row(raw_games, row + 1, _GAME_BYTES)
-        _fetch_row(posed.action_mask, row + 1, NUM_ACTIONS)
+        prefetch(raw_games, (row + 1) * _GAME_BYTES + _GAME_BYTES // 2, _GAME_BYTES // 2)
+        done += 1
         waiting += (status == FOR_POLICY) | (status == TO_RUN)
         if status != TO_RUN:
-            _pose(game, lane, seat, row, posed, draft)
-            _fetch_third(posed.observation, draft, row + 1, 2)
+            _pose(game, lane, as_seat(seat), row, posed, orders)
+            prefetch(posed.action_mask, (row + 1) * NUM_ACTIONS, NUM_ACTIONS)
             if journal["wanted"]:
                 _recall(rings, totals, seat, row, posed)
-    fence()
-    return waiting
+    hand_in(tickets, thread, len(rows), done, waiting)

@@ -10,9 +10,9 @@ from spoons_env._checks import brief, whole
 from spoons_env.batch import choosing, starting
 from spoons_env.batch.lanes import LANE, Step
 from spoons_env.batch.threads import in_parts
-from spoons_env.bots import Choices, Policy, PolicyError, Pool
+from spoons_env.bots import Choices, CompiledNetwork, Policy, PolicyError, Pool
 from spoons_env.bots.builtin import Bot
-from spoons_env.bots.decide import SETTINGS
+from spoons_env.bots.decide import ASKED, ASKED_OFF_THE_RACE, SETTINGS
 from spoons_env.bots.pools import check_policy, policy_name
 from spoons_env.bots.search import SCRATCH
 from spoons_env.engine.state import blank
@@ -138,6 +138,26 @@ class BatchAsker(Asker):
             raise self.failure(runner, rows[bad], what)
 
 
+class NetworkAsker(Asker):
+    """The network reads the step's own arrays, so nothing is copied for it."""
+
+    reads_step = True
+
+    def settings(self) -> np.ndarray:
+        settings = super().settings()
+        settings.view(SETTINGS)["kind"] = ASKED if self.policy._learns_race else ASKED_OFF_THE_RACE
+        return settings
+
+    def choose(self, runner: "Runner", step: Step, rows: np.ndarray, out: np.ndarray) -> None:
+        def work(part: np.ndarray) -> None:
+            for some, weights in self.policy._in_blocks(step.observation, step.action_mask, part):
+                bad = choosing.pick(runner.games, runner.lanes, some, weights, runner.greedy, out)
+                if bad != choosing.ALL_GOOD:
+                    raise self.failure(runner, some[bad], "gave logits that are not finite.")
+
+        in_parts(work, rows, runner.threads, least=24)
+
+
 class PoolAsker(Asker):
     """For advice. A seated pool's members are drawn inside the batched step."""
 
@@ -164,6 +184,9 @@ def asker_for(policy: Policy | str) -> Asker:
         return PoolAsker(policy)
     if type(policy) is Bot and "act" not in vars(policy):
         return BotAsker(policy)
-    if callable(getattr(policy, "probabilities", None)):
+    asks = getattr(policy, "probabilities", None)
+    if getattr(asks, "__func__", None) is CompiledNetwork.probabilities:
+        return NetworkAsker(asks.__self__)  # type: ignore[union-attr]
+    if callable(asks):
         return BatchAsker(policy)
     return ViewAsker(policy)

@@ -6,7 +6,7 @@ import numpy as np
 
 from spoons_env._compile import inlined, kernel
 from spoons_env.actions import NUM_ACTIONS
-from spoons_env.batch.lanes import FOR_CALLER, LANE, Lane
+from spoons_env.batch.lanes import CALLER, FOR_CALLER, FOR_POLICY, LANE, TO_RUN, Lane
 from spoons_env.bots.decide import SETTINGS, decide
 from spoons_env.bots.search import SCRATCH, search
 from spoons_env.engine.legal import Legal, is_legal, random_legal, write_mask
@@ -26,6 +26,18 @@ def _waiting(lane: Lane) -> tuple[int, Legal]:
 def spread_seed(seed: np.uint64, roots: Array) -> None:
     for row in range(len(roots)):
         roots[row] = derive(seed, row)
+
+
+@kernel
+def list_waiting(raw_lanes: Array, among: Array, rows: Array, players: Array) -> None:
+    """The rows that are not yet through, and the policy that each waits for, or else `CALLER`."""
+    lanes, count = raw_lanes.view(LANE), 0
+    for row in among:
+        lane = lanes[row]
+        if lane["status"] == FOR_POLICY or lane["status"] == TO_RUN:
+            asked = lane["lineup"][lane["seat"]] if lane["status"] == FOR_POLICY else CALLER
+            rows[count], players[count] = row, asked
+            count += 1
 
 
 @kernel

@@ -35,7 +35,13 @@ LANE = record(
     ("lineup", "i2", SEATS),  # the same, with a member drawn from each pool
 )
 
-PLAN = record(("table_sizes", "i8", 64), ("choices", "i8"), ("reward", "i8"), ("restart", "i8"))
+PLAN = record(
+    ("table_sizes", "i8", 64),
+    ("choices", "i8"),
+    ("reward", "i8"),
+    ("restart", "i8"),
+    ("greedy", "?"),
+)
 
 
 class Posed(NamedTuple):

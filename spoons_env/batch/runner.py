@@ -13,11 +13,10 @@ from spoons_env.batch import choosing, starting
 from spoons_env.batch.advance import advance, pose_again
 from spoons_env.batch.askers import MAX_HISTORY
 from spoons_env.batch.lanes import (
-    FOR_POLICY,
+    CALLER,
     LANE,
     NEXT_STEP,
     PLAN,
-    TO_RUN,
     TO_START,
     Step,
     StepMaker,
@@ -26,14 +25,13 @@ from spoons_env.batch.lanes import (
 )
 from spoons_env.batch.seating import Seating
 from spoons_env.batch.tables import Tables
-from spoons_env.batch.threads import MAX_THREADS, new_tickets, together
+from spoons_env.batch.threads import MAX_THREADS, shared
 from spoons_env.engine import entry
 from spoons_env.engine.journal import JOURNAL
 from spoons_env.engine.sampling import WORK
 from spoons_env.engine.scoring import REWARDS
 from spoons_env.engine.state import GAME, SEATS, blank
 from spoons_env.game import Game, IllegalAction, refusal
-from spoons_env.layout import OBSERVATION_SIZE
 from spoons_env.setups import SetUp
 from spoons_env.view import View
 
@@ -42,7 +40,6 @@ MAX_HISTORY_ROWS = 2**26
 MODES = ("sampled", "greedy")
 _TRAIL = 1024
 _ROWS_A_THREAD = 64
-_ROWS_TO_STREAM = 2048  # so many observations would only push the games out of the cache
 
 
 class Runner:
@@ -75,6 +72,7 @@ class Runner:
         plan = self._plan.view(PLAN)[0]
         plan["table_sizes"][: len(sizes)], plan["choices"] = sizes, len(sizes)
         plan["reward"], plan["restart"] = REWARDS.index(one_of("reward", reward, REWARDS)), restart
+        plan["greedy"] = self.greedy
         self._make_room_for_history(self.history)
         self.games = self.tables.new_games()
         self.lanes = blank(LANE, self.count)
@@ -148,14 +146,15 @@ class Runner:
         lanes["status"][rows] = TO_START
         if set_up is None or not set_up.parts:
             return self._run(step, rows, unused)
+        waiting = 0
         for row in rows.tolist():
             lane, journal, only = lanes[row], self._journal(), np.array([row])
             seed = entry.seed_of_episode(lane["root"], int(lane["episode"]))
             set_up.start(self.state(row), journal, seed)
             starting.open_lanes(self.lanes, only, self.seating.pools)
             self.totals[row] = 0
-            self._advance(step, only, unused, journal)
-        return self._run(step, rows[:0], unused, waiting=True)
+            waiting += self._advance(step, only, unused, journal)
+        return self._finish(step, rows, unused, waiting)
 
     def check_start(self, start: object) -> None:
         if not isinstance(start, Game | View):
@@ -243,12 +242,10 @@ class Runner:
     def _advance(
         self, step: Step, rows: np.ndarray, actions: np.ndarray, journal: np.ndarray | None = None
     ) -> int:
-        streams = self.count >= _ROWS_TO_STREAM and step.observation.ctypes.data % 16 == 0
-        threads = max(min(self.threads, len(rows) // _ROWS_A_THREAD), 1)
-        tickets = new_tickets(threads)
+        threads = min(self.threads, len(rows) // _ROWS_A_THREAD) or 1
 
-        def work(thread: int) -> int:
-            return advance(
+        def work(tickets: np.ndarray, thread: int) -> None:
+            advance(
                 self.games,
                 self.lanes,
                 self.seating.bots,
@@ -258,35 +255,35 @@ class Runner:
                 self.rings,
                 self.totals,
                 self._trails,
-                np.empty(OBSERVATION_SIZE if streams else 0, np.float32),
                 rows,
-                tickets,
-                thread,
                 actions,
                 posed_of(step),
                 results_of(step),
+                tickets,
+                thread,
             )
 
-        return sum(together(work, threads))
+        return shared(work, len(rows), threads)
 
-    def _run(
-        self, step: Step, rows: np.ndarray, actions: np.ndarray, waiting: bool = False
-    ) -> Step:
-        while self._advance(step, rows, actions) or waiting:
-            waiting = False
-            self._read_trail()
-            lanes = self.lanes.view(LANE)
-            asked = np.flatnonzero(lanes["status"] == FOR_POLICY)
-            players = lanes["lineup"][asked, lanes["seat"][asked]]
-            self._asking = True
+    def _run(self, step: Step, rows: np.ndarray, actions: np.ndarray) -> Step:
+        return self._finish(step, rows, actions, self._advance(step, rows, actions))
+
+    def _finish(self, step: Step, rows: np.ndarray, actions: np.ndarray, waiting: int) -> Step:
+        """Ask the policies and run on, until none of these rows is waiting."""
+        while waiting:
+            among, rows, players = rows, np.empty(waiting, np.int64), np.empty(waiting, np.int64)
+            choosing.list_waiting(self.lanes, among, rows, players)
+            asked, self._asking = sorted(set(players.tolist())), True
             try:
-                for player in np.unique(players):
-                    self.seating.askers[player].choose(
-                        self, step, asked[players == player], actions
-                    )
+                for player in asked:
+                    if player == CALLER:
+                        self._read_trail()
+                    else:
+                        own = rows if len(asked) == 1 else rows[players == player]
+                        self.seating.askers[player].choose(self, step, own, actions)
             finally:
                 self._asking = False
-            rows = np.flatnonzero((lanes["status"] == FOR_POLICY) | (lanes["status"] == TO_RUN))
+            waiting = self._advance(step, rows, actions)
         self._read_trail()
         self.last = step
         return step

@@ -1,12 +1,15 @@
 """The built-in bots, as policies."""
 
+import copy
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from spoons_env._checks import brief, one_of, real, whole
 from spoons_env.bots import decide, search, weights
 from spoons_env.bots.manners import AT_RANDOM
+from spoons_env.bots.trained import SHIPPED, shipped
 from spoons_env.engine.state import blank
 from spoons_env.view import View
 
@@ -19,6 +22,7 @@ _BOTS = {
     "search": (decide.EXPERT, 0.0, 1.0),
 }
 NAMES = tuple(_BOTS)
+ALL_NAMES = (*NAMES, *SHIPPED)
 DEFAULT_PLAYOUTS = 2048
 MAX_PLAYOUTS = 1_000_000
 _TUNED = weights.by_table_size(weights.TUNED)
@@ -58,14 +62,18 @@ def make(
     slip: float | None = None,
     attention: float | None = None,
     playouts: int | None = None,
-) -> Bot:
-    """A built-in bot.
+) -> Any:
+    """A built-in bot, or a shipped network.
 
     With etiquette, `slip` is how often it breaks a rule and `attention` how often it razzes. By
     default `random` and `eager` do both at random, and the others never slip and always razz.
     `playouts` is the budget of `search` for one move.
     """
-    _, usual_slip, usual_attention = _BOTS[one_of("A bot's name", name, NAMES)]
+    if one_of("A bot's name", name, ALL_NAMES) in SHIPPED:
+        if any(option is not None for option in (slip, attention, playouts)):
+            raise ValueError(f"{name} is a network, with no slip, attention or playouts to set.")
+        return copy.copy(shipped(name))
+    _, usual_slip, usual_attention = _BOTS[name]
     if name == "search":
         playouts = DEFAULT_PLAYOUTS if playouts is None else playouts
         playouts = whole("playouts", playouts, 1, MAX_PLAYOUTS)

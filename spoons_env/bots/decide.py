@@ -12,8 +12,8 @@ from spoons_env.engine.state import SEATS, SIGHT, Array, Hand, Public, players, 
 
 Settings: TypeAlias = Any
 
-# ASKED is any policy that the batched step must stop for.
-ASKED, RANDOM, EAGER, GREEDY, EXPERT = range(5)
+# The batched step must stop to ask the first two kinds, but picks the second's spoons itself.
+ASKED, ASKED_OFF_THE_RACE, RANDOM, EAGER, GREEDY, EXPERT = range(6)
 SETTINGS = record(
     ("kind", "i8"),
     ("slip", "f8"),

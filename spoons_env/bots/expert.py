@@ -36,7 +36,7 @@ from spoons_env.engine.bits import (
 from spoons_env.engine.legal import MAY_DRAW, Legal, first_legal
 from spoons_env.engine.memory import unseen_by
 from spoons_env.engine.scoring import CARD_POINTS
-from spoons_env.engine.state import Array, Hand, Public, players, seat_after
+from spoons_env.engine.state import Array, Hand, Public, as_seat, players, seat_after
 from spoons_env.engine.streams import any_of
 
 Weights: TypeAlias = Any
@@ -182,6 +182,7 @@ def card_to_show(public: Public, seat: int, shows: int) -> int:
 
 @compiled
 def _take_turn(w: Weights, public: Public, hand: Hand, seat: int, legal: Legal) -> int:
+    seat = as_seat(seat)
     unseen, danger, near = _unseen(public, hand), _danger(public, seat), nearness(public, seat)
     big_hand = min(public["hand_sizes"][seat], 12) / 6 - 1
     action, best = first_legal(legal), _WORST

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from spoons_env._checks import brief, real, suggestion, whole
-from spoons_env.bots.builtin import NAMES
+from spoons_env.bots.builtin import ALL_NAMES
+from spoons_env.bots.protocols import BatchPolicy, ViewPolicy
 
 MAX_MEMBERS = 1000
 
@@ -19,10 +20,10 @@ def policy_name(policy: object) -> str:
 
 def check_policy(policy: object) -> None:
     if isinstance(policy, str):
-        if policy not in NAMES:
+        if policy not in ALL_NAMES:
             raise ValueError(
-                f"{brief(policy)} is not a bot.{suggestion(policy, NAMES)} Name one of "
-                f"{', '.join(NAMES)}, or for any other agent pass training.load(name)."
+                f"{brief(policy)} is not a bot.{suggestion(policy, ALL_NAMES)} Name one of "
+                f"{', '.join(ALL_NAMES)}, or for any other agent pass training.load(name)."
             )
     elif isinstance(policy, type):
         raise ValueError(f"{policy.__name__} is a class. Pass an instance: {policy.__name__}().")
@@ -69,3 +70,6 @@ class Pool:
     def draw(self, rng: np.random.Generator) -> Any:
         """One member, as it was given, for a loop of your own."""
         return list(self._members)[rng.choice(len(self._members), p=list(self._members.values()))]
+
+
+Policy: TypeAlias = ViewPolicy | BatchPolicy | Pool

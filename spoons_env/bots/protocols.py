@@ -1,11 +1,10 @@
 """The two ways to write a policy."""
 
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 
-from spoons_env.bots.pools import Pool
 from spoons_env.view import View
 
 
@@ -39,9 +38,6 @@ class BatchPolicy(Protocol):
     def probabilities(self, choices: Choices) -> np.ndarray:
         """One row of 131 for each choice. Weight on illegal actions is ignored."""
         ...
-
-
-Policy: TypeAlias = ViewPolicy | BatchPolicy | Pool
 
 
 class PolicyError(ValueError):

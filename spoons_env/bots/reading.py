@@ -44,7 +44,7 @@ def hunt_length(unseen: Unseen) -> float:
 @inlined
 def _lacks(public: Public, unseen: Unseen, seat: int, kind: int, cards: int) -> float:
     chance = int(copies(unseen[0], unseen[1], cards) * unseen[2])
-    return _ALL_MISS[chance, min(public["may_hold"][seat, kind], 15)]
+    return _ALL_MISS[np.uint64(chance), min(public["may_hold"][seat, kind], 15)]
 
 
 @inlined

@@ -2,8 +2,6 @@
 
 from typing import TypeAlias
 
-import numpy as np
-
 from spoons_env import actions
 from spoons_env._compile import compiled, inlined
 from spoons_env.actions import DRAW, FIRST_SHOW, NUM_ACTIONS
@@ -23,7 +21,7 @@ from spoons_env.engine.bits import (
 from spoons_env.engine.piles import can_draw
 from spoons_env.engine.state import Array, Public, State, players
 from spoons_env.engine.streams import below
-from spoons_env.engine.vectors import clear
+from spoons_env.engine.vectors import write_bits
 
 Legal: TypeAlias = tuple[int, int, int]
 
@@ -117,12 +115,10 @@ def random_legal(legal: Legal, stream: Array) -> int:
 
 @inlined
 def write_mask(legal: Legal, mask: Array) -> None:
-    clear(mask, NUM_ACTIONS)
-    for bits, first in ((legal[0], 0), (legal[1], FIRST_SHOW), (legal[2], DRAW)):
-        left = bits
-        while left:
-            mask[np.uint64(first + lowest(left))] = 1
-            left &= left - 1
+    write_bits(mask, 0, legal[0])
+    write_bits(mask, FIRST_SHOW, legal[1])
+    last = NUM_ACTIONS - 64  # so that the three writes end with the mask
+    write_bits(mask, last, legal[1] >> last - FIRST_SHOW | legal[2] << DRAW - last)
 
 
 def legal_ids(legal: Legal) -> tuple[int, ...]:

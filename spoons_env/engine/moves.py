@@ -9,7 +9,7 @@ from spoons_env.engine.journal import note
 from spoons_env.engine.powers import aim_king, name_suit, take_effect
 from spoons_env.engine.race import resolve_wave
 from spoons_env.engine.scoring import score_round
-from spoons_env.engine.state import Journal, State, ask, choose_in_secret, pass_turn
+from spoons_env.engine.state import Journal, State, as_seat, ask, choose_in_secret, pass_turn
 from spoons_env.engine.turns import decline, hunt, play_card
 from spoons_env.events import Kind
 
@@ -55,7 +55,7 @@ def _mind_manners(game: State, journal: Journal, seat: int, action: int) -> bool
 @compiled
 def move_in_round(game: State, journal: Journal, seat: int, action: int) -> bool:
     """Apply a legal action. If that ends the round, score it and return True."""
-    public = game["public"]
+    public, seat = game["public"], as_seat(seat)
     phase = public["phase"]
     card_stands = False  # played, called and past any razz
     if phase == state.TURN or phase == state.ANSWER:

@@ -121,12 +121,18 @@ def players(public: Public) -> int:
 
 
 @inlined
+def as_seat(seat: int) -> int:
+    """Shows the compiler that an index is not negative, so that it need not wrap it round."""
+    return seat & (SEATS - 1)
+
+
+@inlined
 def seat_after(public: Public, seat: int, places: int) -> int:
     """The seat that many places on in the direction of play, for at most one lap either way."""
     count = players(public)
     seat += places * public["direction"]
     seat += count if seat < 0 else 0
-    return seat - count if seat >= count else seat
+    return as_seat(seat - count if seat >= count else seat)
 
 
 @inlined

@@ -1,11 +1,13 @@
 """The PettingZoo AEC environment. It does the stock wrappers' checks itself, at less cost."""
 
+import functools
 import sys
 from collections.abc import Iterator
 from itertools import repeat
 from operator import index
 from typing import Any
 
+import numba
 import numpy as np
 from numpy import empty, int64
 from pettingzoo import AECEnv
@@ -23,26 +25,44 @@ _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 _NO_NEWS = None, 0, False
 
 
+@functools.cache
+def _quick_call() -> Any:
+    """Past Numba's check of the arguments' types, which takes a tenth of the whole loop."""
+    samples = NO_JOURNAL, NO_JOURNAL, 0, 0, empty(1, _FLOAT32), empty(1, _INT8)
+    return apply_and_observe.compile(tuple(map(numba.typeof, samples)))  # type: ignore[attr-defined]
+
+
 class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
     """Secret choices are asked one by one and resolved together.
 
     As with its reward, an agent's info covers all that has happened since it last acted.
     """
 
-    _next: Observation | None = None  # made by `step` for one agent, and handed out once
-    _next_for = ""
+    # With over 30 other attributes, Python would look every one up the slow way.
+    __slots__ = (
+        "_ended",
+        "_game",
+        "_given",
+        "_infos",
+        "_news",
+        "_next",
+        "_next_for",
+        "_no_rewards",
+        "_seats",
+        "_steps",
+    )
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._deal(seed, options)
-        self.rewards = dict.fromkeys(self.agents, 0.0)
-        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self._no_rewards = dict.fromkeys(self.agents, 0.0)
+        self.rewards, self._cumulative_rewards = self._no_rewards.copy(), self._no_rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self._skip_agent_selection = None
         self._ended = False
-        self._next = None
-        self._infos: dict[str, Info] | None = None
-        self._last_info: tuple[str, Info] | None = None
+        self._next = self._infos = None
+        self._given: dict[str, tuple[Info, np.ndarray, bytes]] = {}
+        """An agent's last info, the numbers under its arrays, and what they were when given."""
         self._news: dict[str, tuple[np.ndarray | None, int, bool]] = {}
         """Since an agent last acted, if anything: points, blocked rounds and an illegal action."""
         self.agent_selection = self.possible_agents[self.game.to_act[0]]
@@ -51,7 +71,7 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
 
     @property
     def infos(self) -> dict[str, Info]:
-        """Made when they are asked for, and afresh after each move."""
+        """Made when they are asked for."""
         if self._infos is None:
             self._infos = {agent: self._info_for(agent) for agent in self.agents}
         return self._infos
@@ -61,13 +81,17 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         self._infos = infos
 
     def _info_for(self, agent: str) -> Info:
-        if self._last_info is not None and self._last_info[0] == agent:
-            return self._last_info[1]  # PettingZoo's check wants the very same dict twice
+        """Most moves change no info, so its arrays are given again unless they have been edited."""
+        given = self._given.get(agent)
+        if given is not None and given[1].tobytes() == given[2]:
+            return given[0].copy()
         seat, (points, blocked, illegal) = self._seats[agent], self._news.get(agent, _NO_NEWS)
-        info = self._info(seat, points if points is None else points.copy(), blocked, illegal)
+        info = self._info(seat, points, blocked, illegal)
+        numbers = info["scores"].base
         if self._flat:
             info["action_mask"] = self._observe(seat)["action_mask"]
-        return info
+        self._given[agent] = info, numbers, numbers.tobytes()
+        return info.copy()
 
     def observe(self, agent: str) -> Any:
         if (ready := self._next) is not None and agent == self._next_for:
@@ -90,8 +114,12 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         if not self.agents:
             raise ValueError("No game is under way. Call reset() first.")
         agent = self.agent_selection
-        info = self._info_for(agent) if self._infos is None else self._infos[agent]
-        self._last_info = agent, info
+        if self._infos is not None:
+            info = self._infos[agent]
+        elif (given := self._given.get(agent)) and given[1].tobytes() == given[2]:
+            info = given[0].copy()  # as `_info_for` would, but this is the hot path
+        else:
+            info = self._info_for(agent)
         return (
             self.observe(agent) if observe else None,
             self._cumulative_rewards[agent],
@@ -107,14 +135,15 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
             return
         if type(action) is int64:
             action = index(action)
-        if type(action) is not int or not 0 <= action < NUM_ACTIONS:
+        elif type(action) is not int or not 0 <= action < NUM_ACTIONS:
             action = actions.checked(action)
         agent = self.agent_selection
         seat = self._seats[agent]
         seen, mask = empty(OBSERVATION_SIZE, _FLOAT32), empty(NUM_ACTIONS, _INT8)
-        outcome = apply_and_observe(game._state, NO_JOURNAL, seat, action, seen, mask)
+        outcome = _quick_call()(game._state, NO_JOURNAL, seat, action, seen, mask)
         illegal = outcome == ILLEGAL
         if illegal:
+            actions.checked(action)
             if not (self._replaces and game.legal_actions(seat)):
                 raise refusal(game.view(seat), action)
             common.warn_illegal()
@@ -124,20 +153,22 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         game._moves.append((seat, action))
         self._steps += 1
         self.agent_selection = self._next_for = self.possible_agents[outcome & NEXT_SEAT]
-        self._infos = self._last_info = None
+        self._infos = None
         self._cumulative_rewards[agent] = 0.0
-        if any(self.rewards.values()):
-            self.rewards.update(dict.fromkeys(self.rewards, 0.0))
-        if illegal:
-            self._news[agent] = None, 0, True
-        elif self._news:
+        if self.rewards != self._no_rewards:
+            self.rewards.update(self._no_rewards)
+        if illegal or agent in self._news:
+            self._given.pop(agent, None)
             self._news.pop(agent, None)
+            if illegal:
+                self._news[agent] = None, 0, True
         if outcome >= ROUND_ENDED:
             self._end_round()
-        if self.max_cycles or self.render_mode:
+        if self._history or self._flat or self.max_cycles or self.render_mode:
             self._follow_options()
 
     def _follow_options(self) -> None:
+        self._given.clear()
         limit = self.max_cycles and self.max_cycles * len(self._seats)
         if limit and self._steps >= limit and not self._ended:
             self.truncations, self._ended = dict.fromkeys(self.agents, True), True
@@ -148,6 +179,7 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         rewards, points, blocked = self._collect()
         self.rewards.update(zip(self.agents, rewards, strict=True))
         self._accumulate_rewards()
+        self._given.clear()
         for agent in self.agents:
             before, blocked_before, illegal = self._news.get(agent, _NO_NEWS)
             total = points if before is None else before + points
@@ -162,4 +194,5 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
             raise ValueError(f"The game is over for {self.agent_selection}. Call step(None).")
         self._steps, self._next = self._steps + 1, None
         self._was_dead_step(action)
-        self._infos = self._last_info = None
+        self._infos = None
+        self._given.clear()

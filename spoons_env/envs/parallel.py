@@ -1,7 +1,6 @@
 """The PettingZoo Parallel environment."""
 
 from collections.abc import Mapping
-from copy import copy
 from typing import Any
 
 from pettingzoo import ParallelEnv
@@ -67,7 +66,7 @@ class SpoonsParallelEnv(TableEnv, ParallelEnv[str, Observation, Any]):
         if over or cut_off:
             self.agents = []
         observations, infos = self._shown(
-            {a: self._info(s, copy(points), blocked, s in illegal) for a, s in self._seats.items()}
+            {a: self._info(s, points, blocked, s in illegal) for a, s in self._seats.items()}
         )
         return (
             observations,

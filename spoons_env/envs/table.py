@@ -22,6 +22,7 @@ from spoons_env.setups import SetUp
 
 Observation = dict[str, np.ndarray]
 Info = dict[str, Any]
+_SCORES, _POINTS = range(2)
 
 
 class TableEnv:
@@ -58,7 +59,9 @@ class TableEnv:
             agent: spaces.action_space() for agent in self._seats
         }
         self.state_space = central_space()
-        self._no_points = np.zeros(len(self._seats), np.int32)
+        self._numbers = np.zeros((2, len(self._seats)), np.int32)  # the points stay 0
+        self._next: Observation | None = None  # the AEC's: made by `step`, and handed out once
+        self._infos: dict[str, Info] | None = None
         self._game: Game | None = None
         self._root: np.uint64 | None = None
         self._np_random: np.random.Generator | None = None
@@ -118,19 +121,21 @@ class TableEnv:
 
     def _collect(self) -> tuple[list[float], np.ndarray, int]:
         """The rewards, points and blocked rounds since the last call."""
-        rewards, points = np.zeros(len(self._seats)), self._no_points.copy()
-        self._scores = points.copy()
-        blocked = entry.collect(self.game._state, self._reward, rewards, points, self._scores)
+        rewards, points = np.zeros(len(self._seats)), np.empty(len(self._seats), np.int32)
+        scores = self._numbers[_SCORES]
+        blocked = entry.collect(self.game._state, self._reward, rewards, points, scores)
         return rewards.tolist(), points, blocked
 
     def _info(
         self, seat: int, points: np.ndarray | None = None, blocked: int = 0, illegal: bool = False
     ) -> Info:
-        """The info keeps `points`, so give each its own."""
+        numbers = self._numbers.copy()  # one block, so that an edit to either is quick to see
+        if points is not None:
+            numbers[_POINTS] = points
         info = {
-            "scores": self._scores.copy(),
+            "scores": numbers[_SCORES],
             "round_over": points is not None,
-            "round_points": self._no_points.copy() if points is None else points,
+            "round_points": numbers[_POINTS],
             "blocked": blocked,
             "illegal_action": illegal,
         }

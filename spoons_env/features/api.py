@@ -1,5 +1,6 @@
 """The features of many decisions at once. Shapes are checked here, as compiled code checks none."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from spoons_env import actions
 from spoons_env._compile import inlined, kernel
 from spoons_env.engine.state import SEATS, Array, blank
+from spoons_env.engine.vectors import clear, prefetch
 from spoons_env.features import table
 from spoons_env.features.hidden import describe_secrets
 from spoons_env.features.moves import describe_move
@@ -17,7 +19,10 @@ from spoons_env.layout import OBSERVATION_SIZE, observation_high
 from spoons_env.rules import MIN_PLAYERS
 
 _POSITION, _MOVE, _SECRET = table.POSITION.dtype, table.MOVE.dtype, table.SECRET.dtype
-_HIGH = observation_high()
+_POSITION_SIZE, _MOVE_SIZE = table.POSITION.size, table.MOVE.size
+_HIGH, _ROW_BYTES = observation_high(), 4 * OBSERVATION_SIZE
+MOST_MOVES = actions.FIRST_SHOW + actions.FIRST_SPOON - actions.DRAW + 1
+"""Of one decision, whatever its mask."""
 
 
 class Features(NamedTuple):
@@ -55,28 +60,31 @@ def _in_space(seen: Array) -> bool:
 
 
 @kernel
-def _fill(observations: Array, masks: Array, scratch: Array, out: Features) -> int:
+def _fill(
+    observations: Array, masks: Array, rows: Array, scratch: Array, arrays: tuple[Array, ...]
+) -> int:
     """Returns the number of moves, or -1 if a row is no observation."""
-    read, listed, moves = scratch.view(READING)[0], 0, 0
-    for row in range(len(observations)):
-        seen, last = observations[row], -1
+    read, out, listed, moves = scratch.view(READING)[0], Features(*arrays), 0, 0
+    for index, row in enumerate(rows):
+        seen, last, first_listed, first_move = observations[row], -1, listed, moves
         if not _in_space(seen):
             return -1
         read_observation(seen, read)
-        describe_position(seen, read, out.positions[row].view(_POSITION)[0])
+        prefetch(observations, rows[min(index + 1, len(rows) - 1)] * _ROW_BYTES, _ROW_BYTES)
+        clear(out.positions[index], _POSITION_SIZE)
+        describe_position(seen, read, out.positions[index].view(_POSITION)[0])
         for action in range(actions.NUM_ACTIONS):
             if not masks[row, action]:
                 continue
             if _move_kind(action) != last:
                 last = _move_kind(action)
-                out.moves[moves] = 0
+                clear(out.moves[moves], _MOVE_SIZE)
                 if action < actions.FIRST_SPOON:
                     describe_move(seen, read, action, out.moves[moves].view(_MOVE)[0])
-                out.move_counts[row] += 1
                 moves += 1
-            out.actions[listed], out.move_of[listed] = action, out.move_counts[row] - 1
-            out.action_counts[row] += 1
+            out.actions[listed], out.move_of[listed] = action, moves - first_move - 1
             listed += 1
+        out.action_counts[index], out.move_counts[index] = listed - first_listed, moves - first_move
     return moves
 
 
@@ -111,19 +119,52 @@ def _checked(outcome: int) -> int:
     return outcome
 
 
-def describe(observation: Array, action_mask: Array) -> Features:
-    """The features of each row's position, and of its legal moves."""
-    observation, mask = _rows(observation, "masks", action_mask, actions.NUM_ACTIONS)
-    count, legal = len(mask), np.count_nonzero(mask)
-    out = Features(
-        positions=np.zeros((count, table.POSITION.size), np.float32),
+def with_masks(observation: Any, action_mask: Any) -> tuple[Array, Array]:
+    return _rows(observation, "masks", action_mask, actions.NUM_ACTIONS)
+
+
+def room_for(decisions: int, legal: int, moves: int) -> Features:
+    return Features(
+        positions=np.empty((decisions, table.POSITION.size), np.float32),
         actions=np.empty(legal, np.int64),
-        action_counts=np.zeros(count, np.int64),
-        moves=np.empty((legal, table.MOVE.size), np.float32),
-        move_counts=np.zeros(count, np.int64),
+        action_counts=np.empty(decisions, np.int64),
+        moves=np.empty((moves, table.MOVE.size), np.float32),
+        move_counts=np.empty(decisions, np.int64),
         move_of=np.empty(legal, np.int64),
     )
-    return out._replace(moves=out.moves[: _checked(_fill(observation, mask, blank(READING), out))])
+
+
+def checked(described: Sequence[Any]) -> Features:
+    """Features that have been in a user's hands, in a state that compiled code can trust."""
+    like = room_for(0, 0, 0)
+    found = Features(
+        *(np.require(a, b.dtype, ["C", "W"]) for a, b in zip(described, like, strict=True))
+    )
+    counts, move_counts = found.action_counts, found.move_counts
+    sizes = counts.size, counts.sum(), counts.size, move_counts.sum(), counts.size, counts.sum()
+    if not (
+        all(a.shape == (n, *b.shape[1:]) for a, b, n in zip(found, like, sizes, strict=True))
+        and ((move_counts >= 0) & (move_counts <= counts) & (move_counts <= MOST_MOVES)).all()
+        and (counts <= actions.NUM_ACTIONS).all()
+        and ((found.actions >= 0) & (found.actions < actions.NUM_ACTIONS)).all()
+        and ((found.move_of >= 0) & (found.move_of < move_counts.repeat(counts))).all()
+    ):
+        raise ValueError("These features do not fit together. Give them as describe() made them.")
+    return found
+
+
+def describe_into(out: tuple[Array, ...], observations: Array, masks: Array, rows: Array) -> int:
+    """Unchecked, but for the observations' values. Returns the number of moves."""
+    return _checked(_fill(observations, masks, rows, blank(READING), out))
+
+
+def describe(observation: Array, action_mask: Array) -> Features:
+    """The features of each row's position, and of its legal moves."""
+    observation, mask = with_masks(observation, action_mask)
+    legal = int(np.count_nonzero(mask))
+    out = room_for(len(mask), legal, legal)
+    moves = describe_into(tuple(out), observation, mask, np.arange(len(mask)))
+    return out._replace(moves=out.moves[:moves])
 
 
 def describe_hands(observation: Array, hands: Array) -> Array:

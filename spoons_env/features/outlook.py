@@ -10,7 +10,7 @@ from spoons_env.engine.observation import AT
 from spoons_env.engine.state import Array
 from spoons_env.features.hands import points, turns_needed, ways_out
 from spoons_env.features.reading import Reading, cannot_follow, live
-from spoons_env.features.standings import exit_gains
+from spoons_env.features.standings import quick_exit_gains
 from spoons_env.features.table import Record
 from spoons_env.layout import PLAYER_WIDTH
 
@@ -49,7 +49,7 @@ def describe_outlook(
         worth[place] = read["points"][place]
     worth[0] = points(once, twice)
     worth[victim] += _POINTS_A_DRAW * drawn * (once != 0)
-    exit_gains(read, worth, gains)
+    quick_exit_gains(read, worth, gains)
 
     goes_on, soon = 1.0 * (once != 0), gains[0] * (once == 0)  # through the next lap of the table
     total = after = before = 0.0

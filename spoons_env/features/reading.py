@@ -33,6 +33,7 @@ READING = record(
     # Room to work in, because compiled code allocates nothing.
     ("totals", "f8", SEATS),
     ("chances", "f8", SEATS),
+    ("odds", "f8", SEATS * SEATS),
     ("worth", "f8", SEATS),
     ("gains", "f8", SEATS),
 )

@@ -114,8 +114,8 @@ def vector_outputs():
         yield envs.reset(options={"reset_mask": np.arange(4) == number % 16})
 
 
-def aec_outputs():
-    env = spoons_v0.env(history=3, max_rounds=6, max_turns=2)
+def aec_outputs(history=3):
+    env = spoons_v0.env(history=history, max_rounds=6, max_turns=9)
     env.reset(seed=0)
     for agent in env.agent_iter():
         yield env.last(), env.infos, env.state()
@@ -130,7 +130,10 @@ def parallel_outputs():
         yield env.step({f"player_{seat}": env.game.legal_actions(seat)[0] for seat in seats})
 
 
-@pytest.mark.parametrize("outputs", [batch_outputs, vector_outputs, aec_outputs, parallel_outputs])
+@pytest.mark.parametrize(
+    "outputs",
+    [batch_outputs, vector_outputs, aec_outputs, lambda: aec_outputs(0), parallel_outputs],
+)
 def test_editing_what_was_returned_changes_nothing_later(outputs):
     for edited, clean in zip(outputs(), outputs(), strict=True):
         assert_same(edited, clean)

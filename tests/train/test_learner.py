@@ -21,7 +21,7 @@ from training.learner.collection import Order
 from training.learner.resolving import resolve
 from training.learner.settings import Settings
 from training.learner.tables import Tables
-from training.networks.distribution import MaskedCategorical
+from training.networks.distribution import Chances, MaskedCategorical
 
 ID = "spoons_env:Spoons-v0"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -106,11 +106,12 @@ def test_the_sparse_distribution_is_a_masked_softmax():
     logits, mask = torch.randn(1, 131).expand(4000, -1), torch.rand(1, 131).expand(4000, -1) < 0.04
     choice = MaskedCategorical(logits, mask)
     dense = torch.distributions.Categorical(logits=logits.masked_fill(~mask, -1e9))
-    drawn = choice.sample(np.random.default_rng(0))
-    assert torch.allclose(choice.probabilities(), dense.probs, atol=1e-6)
+    chances = Chances(2 * logits.numpy(), mask.numpy(), np.full(4000, 2.0))
+    drawn, logs = map(torch.from_numpy, chances.sample(np.random.default_rng(0)))
+    assert np.allclose(chances.probabilities(), dense.probs, atol=1e-6)
     assert torch.allclose(choice.entropy(), dense.entropy(), atol=1e-5)
-    assert torch.allclose(choice.log_probability(drawn), dense.log_prob(drawn), atol=1e-5)
-    assert torch.equal(choice.likeliest(), dense.mode)
+    for each in (choice.log_probability(drawn), logs):
+        assert torch.allclose(each, dense.log_prob(drawn), atol=1e-5)
     assert torch.allclose(drawn.bincount(minlength=131) / 4000, dense.probs[0], atol=0.03)
 
 

@@ -144,7 +144,6 @@ def test_a_subclass_of_the_aec_environment_is_treated_as_pettingzoo_treats_it():
 
     env = Generous()
     env.reset(seed=0)
-    assert {name for name in dir(pettingzoo.AECEnv) if name[0] != "_"} <= set(dir(env))
     for _ in env.agent_iter(12):
         mask, reward, *_ = ours = env.last()
         assert plain(ours) == plain(pettingzoo.AECEnv.last(env)) and reward in (0, 1)

@@ -253,5 +253,5 @@ def test_hidden_cards_change_the_critic_and_never_the_policy():
     tables.show(tables.batch.reset(start=game.view(0)))
     answer = collector.actor.answer(tables.now, np.arange(16))
     chances = answer.distribution.probabilities()
-    assert (chances - chances[0]).abs().max() < 1e-6 < chances[0, actions.play("KH")]
+    assert abs(chances - chances[0]).max() < 1e-6 < chances[0, actions.play("KH")]
     assert len(set(collector._choose(False)[2]["value"])) > 8

@@ -17,7 +17,13 @@ from training._cli.checks import by_name, checked
 from training._cli.files import check_input, read_json, write_whole
 from training._cli.messages import quoted
 from training.agents.blueprints import Blueprint
-from training.agents.policies import TEMPERATURES, NetworkPolicy, Origin
+from training.agents.policies import (
+    TEMPERATURES,
+    CompiledPolicy,
+    NetworkPolicy,
+    Origin,
+    TrainedPolicy,
+)
 from training.networks import Network
 
 FORMAT = 2
@@ -157,11 +163,12 @@ def _finished(folder: Path, config: dict[str, Any]) -> bool | None:
         return None if config["steps_done"] else False
 
 
-def load_policy(folder: Path, name: str, temperature: float | None = None) -> NetworkPolicy:
+def load_policy(folder: Path, name: str, temperature: float | None = None) -> TrainedPolicy:
     config, path = read_config(folder), folder / WEIGHTS
     play, training = config["network"], config["training"]
     network = checked_network(read_blueprint(folder), read_tensors(path), path)
-    policy = NetworkPolicy(network, name, temperature or play["temperature"], play["learn_race"])
+    kind = CompiledPolicy if play["class"] == "moves" else NetworkPolicy
+    policy = kind(network, name, temperature or play["temperature"], play["learn_race"])
     policy.origin = Origin(
         config["steps_done"],
         _finished(folder, config),

@@ -19,7 +19,7 @@ from training.agents import importing
 if TYPE_CHECKING:
     from training.agents.policies import Origin
 
-SHIPPED = ("baseline", "champion")
+SHIPPED = tuple(bots.SHIPPED)
 _BOT_OPTIONS = {"slip": float, "attention": float, "playouts": int}
 
 
@@ -36,9 +36,7 @@ def checkpoint_folder(spec: str) -> Path | None:
     """The folder of a shipped checkpoint or of a user's, if that is what `spec` names."""
     name = split(spec)[0]
     if name in SHIPPED:
-        package = Path(__file__).parents[1]
-        in_wheel = package / "shipped"
-        return (in_wheel if in_wheel.is_dir() else package.parent / "checkpoints") / name
+        return bots.SHIPPED[name]
     if name and name not in bots.NAMES and os.path.isdir(folder := os.path.expanduser(name)):
         return Path(folder)
     return None
@@ -149,7 +147,7 @@ def load_with(spec: str | os.PathLike[str], bot_defaults: Mapping[str, Any]) -> 
         bot.name = text
         return bot
     if name.startswith("sb3:"):
-        from training.agents.policies import ZipPolicy
+        from training.agents.stock import ZipPolicy
 
         path = Path(name.removeprefix("sb3:")).expanduser()
         return ZipPolicy(path, text, _temperature(text, listed))
@@ -169,7 +167,8 @@ def load_with(spec: str | os.PathLike[str], bot_defaults: Mapping[str, Any]) -> 
 def warn_of_misfit(name: str, player: object, rules: Rules) -> None:
     """Say if a network or a policy is about to play what it cannot see, or has not learned."""
     for member in player.members if isinstance(player, bots.Pool) else ():
-        warn_of_misfit(getattr(member, "name", name), member, rules)
+        policy = load(member) if member in SHIPPED else member
+        warn_of_misfit(getattr(policy, "name", name), policy, rules)
     blind_to = getattr(player, "blind_to", ())
     unseen = [
         f"{k}={v}" for k, v in vars(rules).items() if k in blind_to and v != getattr(Rules, k)

@@ -6,19 +6,21 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from training._cli import command
 from training._cli.checks import within
 from training._cli.machine import cores, require
-from training._cli.messages import say
+from training._cli.messages import say, warn
+from training.benchmark import builds, worker
+from training.benchmark.worker import Work
 
-Part = Literal["peers", "threads", "growth", "training", "startup"]
-Work = Callable[[], float]
+Part = Literal["peers", "threads", "growth", "training", "startup", "builds", "commands"]
 PEER = "OpenSpiel from Python"
 _FIRST_STEP = (
     "import time; start = time.perf_counter(); import gymnasium; "
@@ -32,21 +34,15 @@ class Benchmark:
     """Time us and the peers in turn, again and again, and report medians, spread and ratios."""
 
     parts: tuple[Part, ...] = ("peers", "threads", "growth", "training", "startup")
-    """What to measure."""
+    """What to measure. builds and commands compare with --beside; commands takes minutes a turn."""
+    beside: Path | None = None
+    """Another checkout of this project, such as the last release."""
     repeats: int = within(7, 1, 1000)
     """Turns that each piece of work gets."""
     seconds: float = within(0.3, 0, 600)
     """The least length of a turn."""
     json: bool = False
     """Print one JSON object in place of the table."""
-
-
-def _rate(work: Work, seconds: float) -> float:
-    start = time.perf_counter()
-    decisions = work()
-    while time.perf_counter() - start < seconds:
-        decisions += work()
-    return decisions / (time.perf_counter() - start)
 
 
 def _spread(name: str, values: list[float]) -> dict[str, Any]:
@@ -57,10 +53,15 @@ def interleave(works: dict[str, tuple[Work, str]], options: Benchmark) -> list[d
     """Each entry is some work, and the name of the entry that it is compared with, if any."""
     for work, _ in works.values():
         work()
-    turns = [
-        {name: _rate(work, options.seconds) for name, (work, _) in works.items()}
-        for _ in range(options.repeats)
-    ]
+    timed = {
+        k: (partial(worker.rate, w, options.seconds), other) for k, (w, other) in works.items()
+    }
+    return _in_turns(timed, options.repeats)
+
+
+def _in_turns(works: Mapping[str, tuple[Callable[[], float], str]], repeats: int) -> list[Any]:
+    """Here each function returns a rate."""
+    turns = [{name: rate() for name, (rate, _) in works.items()} for _ in range(repeats)]
     return [
         {"work": name, "beside": beside or None}
         | _spread("per_second", [turn[name] for turn in turns])
@@ -78,10 +79,14 @@ def _works(part: Part) -> dict[str, tuple[Work, str]]:
             native: (peers.openspiel_playouts(), ""),
             "Random playouts in the engine": (ours.playouts(), native),
             PEER: (peers.openspiel_from_python(), ""),
-            "Batch of 1024": (ours.batch(1024), PEER),
+            "Batch of 1024": (worker.batch(1024), PEER),
+            "The same, keeping transitions": (ours.with_transitions(1024), "Batch of 1024"),
             "Only its output arrays": (ours.output_only(1024), PEER),
-            "Vector environment of 1024": (ours.vector_env(1024), PEER),
-            "AEC loop": (ours.aec_loop(), PEER),
+            "Vector environment of 1024": (worker.vector_env(1024), PEER),
+            "Vector of 1024, against champions": (worker.vector_env(1024, "champion"), PEER),
+            "Single environment": (worker.single_env("expert"), PEER),
+            "Single environment, against champions": (worker.single_env("champion"), PEER),
+            "AEC loop": (worker.aec_loop(), PEER),
             "RLCard's UNO": (peers.rlcard_uno(), PEER),
         }
     if part == "threads":
@@ -91,8 +96,8 @@ def _works(part: Part) -> dict[str, tuple[Work, str]]:
             "Batch of 4096, 2 threads": (ours.steps_only(4096, 2), one),
         }
     usual = "1,024 games, 4 players"
-    return {usual: (ours.batch(1024), "")} | {
-        f"{games:,} games, {players} players": (ours.batch(games, players), usual)
+    return {usual: (worker.batch(1024), "")} | {
+        f"{games:,} games, {players} players": (worker.batch(games, players), usual)
         for games, players in ((1024, 3), (1024, 8), (65_536, 3), (65_536, 4), (65_536, 8))
     }
 
@@ -105,6 +110,19 @@ def _training(options: Benchmark, report: dict[str, Any]) -> None:
     report["results"] += interleave(works, options)
     seconds = model.collector.seconds | {"update": model.update_seconds}
     report["training_time_split"] = {k: s / sum(seconds.values()) for k, s in seconds.items()}
+
+
+def _beside(other: Path, names: list[str], options: Benchmark) -> list[dict[str, Any]]:
+    with ExitStack() as stack:
+        theirs, ours = (stack.enter_context(builds.timer(each)) for each in (other, builds.OURS))
+        works: dict[str, Any] = {}
+        for name in names:
+            works[f"{name}, other build"] = partial(theirs, name, options.seconds), ""
+            works[f"{name}, this build"] = (
+                partial(ours, name, options.seconds),
+                f"{name}, other build",
+            )
+        return _in_turns(works, options.repeats)
 
 
 def _startup() -> dict[str, float]:
@@ -134,11 +152,11 @@ def _print(report: dict[str, Any]) -> None:
 
     print_table(
         f"Medians and ranges on {report['hardware']}",
-        ["work", "decisions a second", "ratio", "beside"],
+        ["work", "a second", "ratio", "beside"],
         (
             [
                 row["work"],
-                cell(row, "per_second", ",.0f"),
+                cell(row, "per_second", ",.0f" if row["per_second"] > 1 else ".4f"),
                 cell(row, "ratio", ".2f"),
                 row["beside"] or "",
             ]
@@ -158,11 +176,21 @@ def main(options: Benchmark) -> None:
 
     if "peers" in options.parts:
         require("bench")
+    compared = {"builds": [*worker.STEPPING], "commands": [*worker.COMMANDS]}
+    if not compared.keys() & options.parts:
+        if options.beside:
+            warn("--beside is ignored: it needs --parts builds or commands.")
+    elif not (options.beside and (options.beside / "spoons_env").is_dir()):
+        raise ValueError(
+            "--parts builds and commands need --beside, with another checkout's folder."
+        )
     report: dict[str, Any] = {"hardware": _processor(), "state_bytes": STATE_BYTES, "results": []}
     for part in dict.fromkeys(options.parts):
         say(f"Measuring: {part}")
         if part == "startup":
             report["startup_seconds"] = _startup()
+        elif part in compared and options.beside:
+            report["results"] += _beside(options.beside, compared[part], options)
         elif part == "training":
             _training(options, report)
         else:

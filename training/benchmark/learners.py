@@ -12,13 +12,13 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from spoons_env.actions import NUM_ACTIONS, PASS
 from spoons_env.bots import Choices
-from training.benchmark.peers import Work
+from training.benchmark.worker import Work
 from training.learner.assembly import assemble
 from training.learner.ppo import PPO
 from training.learner.process import keep_freed_memory
 from training.learner.resolving import resolve
 from training.networks import Inputs, Network, calling
-from training.networks.distribution import MaskedCategorical
+from training.networks.distribution import Chances, MaskedCategorical
 
 # Stock MaskablePPO must learn the race, and has no teacher.
 SETTINGS: dict[str, Any] = {"device": "cpu", "learn_race": True, "imitation": 0}
@@ -35,19 +35,21 @@ class StockPolicy(MaskableActorCriticPolicy):
     def _build(self, lr_schedule: Any) -> None:
         """The network is given."""
 
-    def _ask(self, obs: Any, masks: Any) -> tuple[MaskedCategorical, torch.Tensor]:
+    def _ask(self, obs: Any, masks: Any) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         choices = Choices(obs.numpy(), np.asarray(masks), *[None] * 3)  # type: ignore[arg-type]
         inputs = Inputs(calling.prepared(self.network, choices, np.arange(len(obs))))
         logits, values = self.network(inputs)
-        return MaskedCategorical(logits, inputs.action_mask), values
+        return logits, values, inputs.action_mask
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
-        policy, values = self._ask(obs, action_masks)
-        actions = policy.likeliest() if deterministic else policy.sample(self._rng)
-        return actions, values, policy.log_probability(actions)
+        logits, values, mask = self._ask(obs, action_masks)
+        drawn = Chances(logits.numpy(), mask.numpy(), np.ones(len(obs))).sample(self._rng)
+        actions, log_probabilities = map(torch.from_numpy, drawn)
+        return actions, values, log_probabilities
 
     def evaluate_actions(self, obs: Any, actions: torch.Tensor, action_masks: Any = None) -> Any:
-        policy, values = self._ask(obs, action_masks)
+        logits, values, mask = self._ask(obs, action_masks)
+        policy = MaskedCategorical(logits, mask)
         return values, policy.log_probability(actions), policy.entropy()
 
     def predict_values(self, obs: Any) -> torch.Tensor:

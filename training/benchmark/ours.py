@@ -2,17 +2,11 @@
 
 import itertools
 
-import gymnasium
 import numpy as np
 
-from spoons_env import Batch, spoons_v0
+from spoons_env import Batch, Trajectories
 from spoons_env.yardstick import random_match
-from training.benchmark.peers import Work
-
-
-def first_legal(masks: np.ndarray) -> np.ndarray:
-    """NumPy searches `bool` several times faster than `int8`."""
-    return masks.view(np.bool_).argmax(axis=1)
+from training.benchmark.worker import Work, first_legal
 
 
 def playouts() -> Work:
@@ -20,16 +14,20 @@ def playouts() -> Work:
     return lambda: random_match(next(seeds))
 
 
-def batch(games: int, players: int = 4) -> Work:
-    many = Batch(games, seed=0, num_players=players)
+def with_transitions(games: int) -> Work:
+    """As `worker.batch`, keeping every decision. The transitions are taken every 16 steps."""
+    many, trajectories = Batch(games, seed=0), Trajectories(games)
     step = many.reset()
 
     def work() -> int:
         nonlocal step
-        step = many.step(first_legal(step.action_mask))
-        return games
+        for _ in range(16):
+            after = many.step(actions := first_legal(step.action_mask))
+            trajectories.add(step, actions, after)
+            step = after
+        return len(trajectories.take())
 
-    for _ in range(60):  # out of the opening, where all the games are alike
+    for _ in range(6):
         work()
     return work
 
@@ -66,33 +64,5 @@ def output_only(games: int) -> Work:
         step.action_mask.fill(1)
         first_legal(step.action_mask)
         return games
-
-    return work
-
-
-def vector_env(games: int) -> Work:
-    envs = gymnasium.make_vec("spoons_env:Spoons-v0", games)
-    info = envs.reset(seed=0)[1]
-
-    def work() -> int:
-        nonlocal info
-        _, _, ended, _, info = envs.step(first_legal(info["action_mask"]))
-        return games - int(np.count_nonzero(ended))  # their next step is a reset, not a decision
-
-    return work
-
-
-def aec_loop() -> Work:
-    env = spoons_v0.env()
-    env.reset(seed=0)
-
-    def work() -> int:
-        env.reset()
-        decisions = 0
-        for _ in env.agent_iter():
-            observation, _, over, _, _ = env.last()
-            env.step(None if over else observation["action_mask"].argmax())  # type: ignore[index]
-            decisions += not over
-        return decisions
 
     return work

@@ -2,10 +2,9 @@
 
 import itertools
 import random
-from collections.abc import Callable
 from typing import Any
 
-Work = Callable[[], float]
+from training.benchmark.worker import Work
 
 
 def _crazy_eights() -> Any:

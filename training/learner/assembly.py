@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
-import torch
 
+from training._cli import head_start
 from training.agents import checkpoints, names
 from training.agents.blueprints import Blueprint
 from training.learner.folder import Saved
 from training.learner.log import Log
 from training.learner.policy import MaskedPolicy, try_out
 from training.learner.ppo import PPO
-from training.learner.process import pick_device
+from training.learner.process import pick_device, seed_torch
 from training.learner.settings import Settings
 from training.learner.tables import TRAINING, Tables
 from training.networks import Network
@@ -39,7 +39,7 @@ def _first_network(settings: Settings, blueprint: Blueprint) -> Network:
 def assemble(settings: Settings, blueprint: Blueprint, overlap: bool = False) -> tuple[PPO, Log]:
     """It seeds torch, and writes nothing."""
     device, saved = pick_device(settings.device), _saved(settings, blueprint)
-    torch.manual_seed(int(np.random.SeedSequence([TRAINING, settings.seed]).generate_state(1)[0]))
+    seed_torch(int(np.random.SeedSequence([TRAINING, settings.seed]).generate_state(1)[0]), device)
     network = (saved.network if saved else _first_network(settings, blueprint)).to(device)
     manners = {"slip": settings.slip, "attention": settings.attention}
     opponents = [names.load_with(name, manners) for name in settings.opponents]
@@ -52,6 +52,7 @@ def assemble(settings: Settings, blueprint: Blueprint, overlap: bool = False) ->
         names.warn_of_misfit(name, player, rules)
     for name in settings.held_out:
         names.load(name)  # so that a mistake is found now
+    head_start.finish()
     tables.reset()
     try_out(network, tables.now, tables.hands(np.arange(min(tables.num_envs, _ROWS_TRIED))))
     policy = {"blueprint": blueprint, "learn_race": settings.learn_race, "network": network}

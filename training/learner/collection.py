@@ -14,12 +14,10 @@ from spoons_env import Trajectories, actions
 from training._cli.checks import checked
 from training.agents.policies import SPOONS, Answer, NetworkPolicy, racing
 from training.learner import league, rewards
-from training.learner.rollout import INPUT, Rollout
+from training.learner.rollout import INPUT, UNTAUGHT, Rollout
 from training.learner.settings import Settings
 from training.learner.tables import RESULTS, TRAINING, Tables
 from training.networks import Inputs, Network, calling
-
-UNTAUGHT = -1
 
 
 @dataclass
@@ -61,42 +59,38 @@ class Collector:
 
     def begin(self, order: Order, network: Network, updates: int) -> None:
         self.order, weights = order, network.state_dict()
-        self.actor.network.load_state_dict(weights)
+        self.actor.take_weights(weights)
         for snapshot, interval in zip(self.snapshots, league.SNAPSHOT_UPDATES, strict=False):
             if updates % interval == 0:
-                snapshot.network.load_state_dict(weights)
+                snapshot.take_weights(weights)
 
-    def _notes(self, answer: Answer, chosen: torch.Tensor) -> dict[str, Any]:
+    def _notes(self, answer: Answer) -> dict[str, Any]:
         """What the update will need of the learner's decisions."""
         network, rows, values = self.actor.network, answer.rows, answer.values
         notes = {INPUT + name: array for name, array in answer.arrays.items()}
         if network.reads_hands:
             notes["hands"] = self.tables.hands(rows)
-            hands = torch.as_tensor(notes["hands"], device=values.device).float()
-            seen = calling.privileged_values(network, Inputs(answer.arrays, values.device), hands)
-            values = values if seen is None else seen
-        return notes | {
-            "value": values.cpu().numpy(),
-            "log_probability": answer.distribution.log_probability(chosen).cpu().numpy(),
-            "match": self._matches[rows],
-        }
+            device = calling.device_of(network)
+            hands = torch.as_tensor(notes["hands"], device=device).float()
+            seen = calling.privileged_values(network, Inputs(answer.arrays, device), hands)
+            values = values if seen is None else seen.cpu().numpy()
+        return notes | {"value": values, "match": self._matches[rows]}
 
     @torch.inference_mode()
     def _choose(self, taught: bool) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
         """Everybody's actions, the rows that the learner decided, and its notes on those."""
         tables, step = self.tables, self.tables.now
         chosen, learned, notes = np.empty(tables.num_envs, np.int64), np.zeros(0, np.int64), {}
-        race = np.flatnonzero(racing(step.action_mask))  # at random, unless a network answers
+        race = np.flatnonzero(racing(step))  # at random, unless a network answers
         free = step.action_mask[race, SPOONS]
         chosen[race] = actions.spoon(0) + (free + self._rng.random(free.shape)).argmax(axis=1)
         advice = tables.batch.suggest(tables.teacher) if taught else np.full_like(chosen, UNTAUGHT)
         for number, player in self.players.items():
             if answer := player.answer(step, np.flatnonzero(tables.player == number)):
-                sampled = answer.distribution.sample(self._rng)
-                chosen[answer.rows] = sampled.cpu().numpy()
+                chosen[answer.rows], logs = answer.distribution.sample(self._rng)
                 if number == league.LEARNER:
-                    learned = answer.rows
-                    notes = self._notes(answer, sampled) | {"taught": advice[learned]}
+                    learned, notes = answer.rows, self._notes(answer)
+                    notes |= {"log_probability": logs, "taught": advice[learned]}
         return chosen, learned, notes
 
     def fill(self, stop: threading.Event) -> bool:
@@ -109,7 +103,7 @@ class Collector:
             started, step = time.perf_counter(), tables.now
             chosen, rows, notes = self._choose(order.taught)
             decided = time.perf_counter()
-            ended = tables.step(chosen)[2]
+            ended = tables.play(chosen)
             if order.stall_cost:
                 stalling = rewards.stalls(step, rows, chosen[rows], tables.rules)
                 tables.paid[rows, step.seat[rows]] -= order.stall_cost * stalling

@@ -41,7 +41,7 @@ def new_folder(out: Path | None) -> Path:
     return folder
 
 
-def write_config(folder: Path, model: PPO, finished: bool) -> None:
+def write_config(folder: Path, model: PPO) -> None:
     settings, sizes = model.settings, model.settings.players
     rules = asdict(Rules(etiquette=settings.etiquette, **rule_options(settings.rules)))
     checkpoints.write_config(
@@ -49,7 +49,7 @@ def write_config(folder: Path, model: PPO, finished: bool) -> None:
         model.policy.blueprint,
         stored(settings),
         steps_done=model.num_timesteps,
-        finished=finished,
+        finished=model.progress >= 1,
         rules=rules | {"num_players": sizes[0] if len(set(sizes)) == 1 else sizes},
     )
 
@@ -75,13 +75,13 @@ def _tensors(model: PPO, log: Log) -> dict[str, torch.Tensor]:
     }
 
 
-def save(folder: Path, model: PPO, log: Log, finished: bool) -> None:
+def save(folder: Path, model: PPO, log: Log) -> None:
     """Each file is replaced at one stroke, and any mix of old and new files can be resumed."""
     if not (folder / checkpoints.CONFIG).exists():  # with it alone, --resume can start again
-        write_config(folder, model, finished)
+        write_config(folder, model)
     checkpoints.write_tensors(folder / RESUME, _tensors(model, log))
     checkpoints.write_tensors(folder / checkpoints.WEIGHTS, model.network.state_dict())
-    write_config(folder, model, finished)
+    write_config(folder, model)
     log.write_table(folder / PROGRESS)
 
 
@@ -136,7 +136,7 @@ class Saved:
         if not (state := self._part("tables")):  # format 1 kept no games
             return False
         try:
-            model.collector.actor.network.load_state_dict(self._part("actor"))
+            model.collector.actor.take_weights(self._part("actor"))
             torch.set_rng_state(state.pop("torch"))
             model.collector.restore({name: value.numpy() for name, value in state.items()})
         except (ValueError, KeyError, TypeError, RuntimeError, OverflowError):
@@ -152,7 +152,7 @@ class Saved:
         model.recent_results.extend(np.column_stack([log[name] for name in RESULTS]).tolist())
         self._restore_optimizer(model)
         for number, snapshot in enumerate(collector.snapshots):
-            snapshot.network.load_state_dict(self._network(f"snapshot{number}").state_dict())
+            snapshot.take_weights(self._network(f"snapshot{number}").state_dict())
         if self._restore_tables(model):
             model._last_obs = collector.tables.now.observation  # so that `learn` deals no others
         else:

@@ -26,7 +26,7 @@ def keep(folder: Path, model: PPO, mark: int) -> None:
     settings, kept = model.settings, _place(folder, mark)
     kept.mkdir(exist_ok=True)
     checkpoints.write_tensors(kept / checkpoints.WEIGHTS, model.network.state_dict())
-    write_config(kept, model, model.progress >= 1)
+    write_config(kept, model)
     if not settings.held_out:
         return
     with without_notices():  # it is unfinished, as it is meant to be

@@ -91,7 +91,7 @@ def try_out(network: Network, step: Step, hands: np.ndarray) -> None:
     if network.state_size:
         calling.outputs(network, choices, [len(hands)])
     if network.reads_hands:
-        targets = {"hands": hands.astype(np.float32), "actions": policy.likeliest()}
+        targets = {"hands": hands.astype(np.float32), "actions": arrays["action_mask"].argmax(1)}
         given = Inputs(targets | {"returns": torch.ones_like(out.values)}, device)
         if (privileged := calling.privileged_values(network, choices, given.hands)) is not None:
             results["privileged values"] = privileged

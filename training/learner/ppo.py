@@ -21,6 +21,7 @@ from training.learner.update import gradient_step
 from training.networks import Network
 
 _RECENT_UPDATES = 20
+_ENDLESS = 10**15  # steps, for a run that goes by the clock
 
 
 class PPO(BaseAlgorithm):
@@ -45,6 +46,7 @@ class PPO(BaseAlgorithm):
         self.settings, self.overlap = settings or Settings(), overlap
         rates = LinearSchedule(self.settings.learning_rate, self.settings.final_learning_rate, 1)
         super().__init__(policy, env, rates, policy_kwargs, device=device, support_multi_env=True)
+        self._total_timesteps = self.settings.steps or _ENDLESS
         self.stop = threading.Event()
         """Set it to make `learn` return at the next step of the games."""
         self.seconds = self.update_seconds = 0.0
@@ -91,6 +93,10 @@ class PPO(BaseAlgorithm):
         return self._n_updates
 
     @property
+    def steps_left(self) -> int:
+        return self._total_timesteps - self.num_timesteps
+
+    @property
     def progress(self) -> float:
         minutes = self.settings.minutes or np.inf
         return min(max(self.num_timesteps / self._total_timesteps, self.seconds / 60 / minutes), 1)
@@ -115,7 +121,7 @@ class PPO(BaseAlgorithm):
     def _order_rollout(self, weights: dict[str, float]) -> None:
         settings = self.settings
         order = Order(
-            steps=min(settings.rollout, self._total_timesteps - self.num_timesteps),
+            steps=min(settings.rollout, self.steps_left),
             taught=bool(weights["imitation"] or weights["call_imitation"]),
             stall_cost=settings.stall_cost * (self.progress >= 1 - settings.stall_share),
         )

@@ -31,13 +31,22 @@ def keep_freed_memory() -> None:
         ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
 
 
+def seed_torch(seed: int, device: torch.device) -> None:
+    """`torch.manual_seed` would also seed the GPUs that the run does not use."""
+    torch.default_generator.manual_seed(seed)
+    if device.type != "cpu":
+        state = torch.Generator(device).manual_seed(seed).get_state()
+        torch.get_device_module(device).set_rng_state(state, device)
+
+
 @contextmanager
-def own_torch(threads: int) -> Iterator[None]:
+def own_torch(threads: int, device: torch.device) -> Iterator[None]:
     """The caller's program gets its random state and its thread count back."""
-    before = torch.get_num_threads()
+    before, on_cpu = torch.get_num_threads(), device.type == "cpu"
     torch.set_num_threads(threads)
     try:
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        devices, kind = ([], "cuda") if on_cpu else ([device], device.type)
+        with torch.random.fork_rng(devices, device_type=kind), torch.enable_grad():
             yield
     finally:
         torch.set_num_threads(before)

@@ -16,7 +16,8 @@ from training._cli.messages import as_flag, quoted, warn
 from training._cli.rules import fold_rules, rule_options
 from training.agents import checkpoints, names
 from training.agents.blueprints import Blueprint
-from training.learner.settings import DEFAULT_STEPS, NETWORK_OPTIONS, Settings
+from training.learner.settings import DEFAULT_STEPS, LONG_RUN, NETWORK_OPTIONS, Settings
+from training.learner.surprises import warn_of_surprises
 
 _NOT_STORED = ("out", "resume", "config", "network", *NETWORK_OPTIONS)
 _FREE_ON_RESUME = ("steps", "minutes", "device", "threads", "save_seconds", "matches", "resume")
@@ -103,6 +104,18 @@ def _from_init(init: str, named: Blueprint | None, options: Given) -> Blueprint:
     return blueprint
 
 
+def _defaults_of(blueprint: Blueprint, given: Given) -> Given:
+    own, if_long = (
+        _checked_in(f"the defaults of {blueprint.name}", each, _NOT_STORED)
+        for each in (blueprint.kind.defaults, blueprint.kind.long_run_defaults)
+    )
+    if "teacher" in given and own.get("imitation") == 0:
+        del own["imitation"]  # naming a teacher asks for imitation
+    length = Settings(**_over(own, given))
+    is_long = not length.minutes and (length.steps or DEFAULT_STEPS) >= LONG_RUN
+    return own | if_long if is_long and not if_long.keys() & given.keys() else own
+
+
 def _resumed(folder: Path, given: Given, named: Blueprint | None, options: Given) -> Any:
     path = folder / checkpoints.CONFIG
     saved = _checked_in(path, checkpoints.read_config(folder).get("training"), _NOT_STORED)
@@ -128,33 +141,6 @@ def _resumed(folder: Path, given: Given, named: Blueprint | None, options: Given
     return _over(saved, given), blueprint
 
 
-def _warn_of_surprises(settings: Settings, given: Given) -> None:
-    imitates = settings.imitation and (settings.init is None or settings.etiquette)
-    needs = {
-        "--etiquette": (settings.etiquette, "etiquette_share slip attention"),
-        "--learn-race": (settings.learn_race, "race_entropy"),
-        "a --stall-cost": (settings.stall_cost, "stall_share"),
-        "--reward shaped": (settings.reward == "shaped", "win_chance"),
-        "--held-out": (settings.held_out, "held_out_matches"),
-        "--imitation above 0, and no --init": (imitates, "teacher imitation imitation_share"),
-    }
-    for need, (is_met, idle) in needs.items():
-        for name in () if is_met else idle.split():
-            if given.get(name):
-                warn(f"{as_flag(name)} is ignored: it needs {need}.")
-    if settings.held_out and not settings.keep_steps:
-        raise ValueError("--held-out evaluates the checkpoints that are kept. Add --keep-steps.")
-    met = {names.split(each)[0] for each in settings.opponents}
-    if imitates and "teacher" not in given and settings.teacher not in met:
-        warn(
-            f"The run begins by imitating {settings.teacher}, which is therefore not held out. "
-            "Add --imitation 0, or name another --teacher."
-        )
-    for name in settings.held_out:
-        if names.split(name)[0] in met | ({settings.teacher} if imitates else set()):
-            warn(f"{name} is not held out: the run also trains with it.")
-
-
 def resolve(given: Mapping[str, Any]) -> tuple[Settings, Blueprint]:
     """The settings and the network of a new run, or those of the run to resume."""
     flags = check(given)
@@ -174,14 +160,13 @@ def resolve(given: Mapping[str, Any]) -> tuple[Settings, Blueprint]:
             blueprint = _from_init(merged["init"], named, options)
         else:
             blueprint = (named or Blueprint.of(Settings.network)).with_options(options).completed()
-        own = _checked_in(f"the defaults of {blueprint.name}", blueprint.kind.defaults, _NOT_STORED)
-        if "teacher" in merged and own.get("imitation") == 0:
-            del own["imitation"]  # naming a teacher asks for imitation
-        merged = _over(own, typed := merged)
-        _warn_of_surprises(Settings(**merged), typed)
+        merged = _over(_defaults_of(blueprint, typed := merged), merged)
+        warn_of_surprises(Settings(**merged), typed)
     settings = Settings(**merged, network=blueprint.name)
     if len(settings.opponents) > settings.num_envs:
         raise ValueError("There are more --opponents than games. Raise --num-envs.")
+    if settings.held_out and not settings.keep_steps:
+        raise ValueError("--held-out evaluates the checkpoints that are kept. Add --keep-steps.")
     if settings.steps is None and settings.minutes is None:
         settings = replace(settings, steps=DEFAULT_STEPS)
     return settings, blueprint

@@ -11,6 +11,7 @@ from spoons_env import Transitions
 from training.learner.settings import Settings
 from training.networks import Inputs
 
+UNTAUGHT = -1
 INPUT = "input."  # before the name of each of the network's inputs, among what is attached
 
 
@@ -21,8 +22,8 @@ class Minibatch(NamedTuple):
     hands: Tensor | None
     phases: Tensor
     actions: Tensor
-    taught: Tensor
-    """The teacher's actions."""
+    taught: Tensor | None
+    """The teacher's actions, if it was asked."""
     log_probabilities: Tensor
     advantages: Tensor
     returns: Tensor
@@ -32,7 +33,7 @@ class Rollout:
     def __init__(self, transitions: Transitions, settings: Settings) -> None:
         self._transitions, self._settings = transitions, settings
         self._inputs = [name for name in dir(transitions) if name.startswith(INPUT)]
-        self.values = transitions.value
+        self.values, self._taught = transitions.value, (transitions.taught != UNTAUGHT).any()
         self.advantages = transitions.advantages(settings.gamma, settings.gae_lambda)
         self.returns = self.values + self.advantages
 
@@ -75,7 +76,7 @@ class Rollout:
                 hands=tensor(part.hands).float() if "hands" in dir(part) else None,
                 phases=tensor(part.phase),
                 actions=tensor(part.action),
-                taught=tensor(part.taught),
+                taught=tensor(part.taught) if self._taught else None,
                 log_probabilities=tensor(part.log_probability),
                 advantages=tensor(self.advantages[rows]),
                 returns=tensor(self.returns[rows]),

@@ -29,12 +29,6 @@ from training.learner.ppo import PPO
 from training.learner.resolving import resolve
 
 Callback = Callable[[dict[str, Any]], bool | None]
-_ENDLESS = 10**15  # steps, for a run that goes by the clock
-
-
-def _progress(model: PPO) -> float:
-    steps, minutes = model.settings.steps or np.inf, model.settings.minutes or np.inf
-    return min(max(model.num_timesteps / steps, model.seconds / 60 / minutes), 1.0)
 
 
 class _Keeper(BaseCallback):
@@ -59,7 +53,7 @@ class _Keeper(BaseCallback):
             status += f", winning {wins / matches:.1%} (fair share {fair / matches:.0%})"
         self._bar.show(model.progress, status)
         if time.monotonic() - self._saved >= model.settings.save_seconds:
-            files.save(self._folder, model, self._log, model.progress >= 1)
+            files.save(self._folder, model, self._log)
             self._saved = time.monotonic()
         if self._watch is None:
             return True
@@ -68,7 +62,7 @@ class _Keeper(BaseCallback):
                 model.last_update | {"folder": self._folder, "network": model.network}
             )
         except Exception:
-            files.save(self._folder, model, self._log, model.progress >= 1)  # the run is sound
+            files.save(self._folder, model, self._log)  # the run is sound
             raise
         return go_on is None or bool(go_on)
 
@@ -91,16 +85,15 @@ def _summary(model: PPO, log: Log) -> str:
 
 
 def _learn(folder: Path, model: PPO, log: Log, callback: Any, progress: bool) -> None:
-    files.save(folder, model, log, _progress(model) >= 1)
+    files.save(folder, model, log)
     board = _Board(folder / "tensorboard", model.num_timesteps)
     model.set_logger(Logger(None, [board]))
     theirs = [callback] if isinstance(callback, BaseCallback) else []
-    with closing(board), closing(Bar("Training", _progress(model), progress)) as bar:
-        if _progress(model) < 1:
-            left = (model.settings.steps or _ENDLESS) - model.num_timesteps
+    with closing(board), closing(Bar("Training", model.progress, progress)) as bar:
+        if model.progress < 1:
             keeper = _Keeper(folder, log, bar, None if theirs else callback)
-            model.learn(left, [keeper, *theirs], reset_num_timesteps=False)
-    files.save(folder, model, log, _progress(model) >= 1)
+            model.learn(model.steps_left, [keeper, *theirs], reset_num_timesteps=False)
+    files.save(folder, model, log)
     log.draw_curve(folder / "curve.png", model.settings.opponents)
 
 
@@ -129,10 +122,11 @@ def run(
     if not (callback is None or callable(callback) or isinstance(callback, BaseCallback)):
         raise ValueError(f"callback must be a function or a BaseCallback, not {quoted(callback)}.")
     chosen, blueprint = resolve(settings)
-    threads = chosen.threads or min(cores(), 8)
+    threads, device = chosen.threads or min(cores(), 8), process.pick_device(chosen.device)
     process.keep_freed_memory()
-    with process.own_torch(max(threads // 2, 1)):  # half for playing, and half for updating
-        model, log = assemble(chosen, blueprint, overlap=threads > 1)
+    with process.own_torch(max(threads // 2, 1), device):  # half to play, and half to update
+        # Two threads that use Apple's GPU at once can crash the process.
+        model, log = assemble(chosen, blueprint, overlap=threads > 1 and device.type != "mps")
         folder = chosen.resume or files.new_folder(chosen.out)
         try:
             with filelock.FileLock(folder / LOCK, timeout=0), process.stopping_gently(model.stop):

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 from training._cli.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, PLAYERS, within
 
 DEFAULT_STEPS = 30_000_000
+LONG_RUN = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class _Signal:
 
 @dataclass(frozen=True)
 class _Update:
-    """The algorithm."""
+    """The algorithm. From 20,000,000 steps, moves takes larger batches and twice the rate."""
 
     num_envs: int = within(1024, 1, 65_536)
     """Games played at once."""
@@ -124,7 +125,7 @@ class _Machine:
     """What it runs on."""
 
     device: str = "auto"
-    """auto (a GPU where there is one), cpu, cuda, cuda:1 or mps."""
+    """auto (CUDA where there is a GPU for it), cpu, cuda, cuda:1 or mps."""
     threads: int | None = within(None, 1, MAX_THREADS)
     """CPU threads; by default every core, up to 8. With two or more, updates run beside play."""
     save_seconds: float = within(60.0, 0, 10**6)

@@ -22,9 +22,8 @@ RESULTS = ("matches", "wins", "fair_wins")
 class Tables(BatchVecEnv):
     """Each row is a choice for the learner or for another network, and `player` says whose.
 
-    Networks are not seated in the batch, which would ask them again and again for ever fewer
-    games. As rows, each costs one pass a step. `step` returns the rewards of seat 0, which is
-    always the learner's, and leaves those of every seat in `paid`.
+    Torch's networks are not seated in the batch, which would ask them again and again for ever
+    fewer games. As rows, each costs one pass a step.
     """
 
     def __init__(
@@ -69,8 +68,9 @@ class Tables(BatchVecEnv):
         self._reset_seeds()
         return self.show(self.batch.reset(seed))
 
-    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        step, after, settings = self.now, self.batch.step(self._actions), self._settings
+    def play(self, actions: np.ndarray) -> np.ndarray:
+        """Returns which episodes ended, and leaves every seat's reward in `paid`."""
+        step, after, settings = self.now, self.batch.step(actions), self._settings
         self.paid, ended = rewards.pay(
             step, after, self.rules, settings.reward, settings.win_chance
         )
@@ -79,7 +79,13 @@ class Tables(BatchVecEnv):
             seated = np.arange(after.rewards.shape[1]) < sizes[:, None]
             wins = shares_of_the_win(after.rewards[rows], seated)[:, 0]
             self.results += len(rows), wins.sum(), (1 / sizes).sum()
-        return self.show(after), self.paid[:, 0].copy(), ended, [{} for _ in range(self.num_envs)]
+        self.show(after)
+        return ended
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        """With the rewards of seat 0, which is always the learner's."""
+        ended = self.play(self._actions)
+        return self.now.observation, self.paid[:, 0].copy(), ended, [{} for _ in ended]
 
     def hands(self, rows: np.ndarray) -> np.ndarray:
         """Card counts for each of the observation's players."""

@@ -1,5 +1,6 @@
 """One gradient step of PPO."""
 
+import math
 from collections.abc import Mapping
 
 import torch
@@ -40,16 +41,18 @@ def losses_of(
     log_ratio = policy.log_probability(batch.actions) - batch.log_probabilities
     ratio = log_ratio.exp()
     clipped = ratio.clamp(1 - clip_range, 1 + clip_range)
-    entropy, surprise = policy.entropy(), -policy.log_probability(batch.taught)
-    racing, calling_a_card = batch.phases == _RACE, batch.phases == _CALL
+    entropy, racing = policy.entropy(), batch.phases == _RACE
     losses = {
         "policy_gradient": -torch.min(ratio * advantages, clipped * advantages).mean(),
         "value": mse_loss(values, batch.returns),
         "entropy": -(entropy * ~racing).mean(),
         "race_entropy": -(entropy * racing).mean(),
-        "imitation": (surprise * ~calling_a_card).mean(),
-        "call_imitation": (surprise * calling_a_card).mean(),
     }
+
+    if batch.taught is not None:
+        surprise, calling_a_card = -policy.log_probability(batch.taught), batch.phases == _CALL
+        losses["imitation"] = (surprise * ~calling_a_card).mean()
+        losses["call_imitation"] = (surprise * calling_a_card).mean()
 
     if batch.hands is not None:
         choices = batch.choices if states is None else with_unrolled_states(batch, states)
@@ -85,7 +88,7 @@ def gradient_step(
     except RuntimeError as error:
         raise calling.fault(network, f"cannot be differentiated: {error}") from None
     norm = torch.nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
-    if not norm.isfinite():
+    if not math.isfinite(norm):
         raise calling.not_finite(network, "its gradient")
     optimizer.step()
     logged = {f"{name}_loss": loss for name, loss in losses.items()} | measures

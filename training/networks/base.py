@@ -1,7 +1,7 @@
 """The class that every network extends."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import torch
@@ -19,6 +19,8 @@ class Network(nn.Module):
     """Floats of recurrent state for each seat, zero at the start of a match."""
     defaults: ClassVar[Mapping[str, Any]] = {}
     """Training settings that suit it. A run takes them unless the user gives others."""
+    long_run_defaults: ClassVar[Mapping[str, Any]] = {}
+    """More of them, for runs of 20 million steps or more. A run that is given one takes none."""
     blind_to: tuple[str, ...] = ()
     """Fields of `Rules` that it cannot see. The commands warn when one of them is set."""
 
@@ -47,6 +49,13 @@ class Network(nn.Module):
             steps.append(self(choices._between(stop - size, stop)._with(state=state[:size])))
             state = steps[-1][-1]
         return tuple(torch.cat(parts) for parts in zip(*steps, strict=True))
+
+    def frozen(self) -> Callable[[Inputs], tuple[Tensor, ...]]:
+        """What plays the training games: `forward`, or any faster form of it with no gradient.
+
+        It is asked for again whenever the weights have changed.
+        """
+        return self
 
     def privileged_values(self, choices: Inputs, hands: Tensor) -> Tensor | None:
         """Values from a critic that sees all hands, which then give the advantages.

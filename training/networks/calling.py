@@ -1,5 +1,6 @@
 """Calling a user's network, and naming the cause when it fails or returns something unusable."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -30,9 +31,10 @@ def not_finite(network: Network, what: str) -> ValueError:
     )
 
 
-def _call(network: Network, method: str, *args: Any) -> Any:
+def _call(network: Network, method: str, *args: Any, stand_in: Any = None) -> Any:
     try:
-        return (network if method == "forward" else getattr(network, method))(*args)
+        own = network if method == "forward" else getattr(network, method)
+        return (own if stand_in is None else stand_in)(*args)
     except (Exception, SystemExit) as error:
         raise fault(network, f"raised {error!r} in {method}().") from error
 
@@ -48,7 +50,7 @@ def _shaped(network: Network, what: str, tensor: object, *shape: int) -> Tensor:
 
 def _finite(network: Network, what: str, tensor: object, *shape: int) -> Tensor:
     checked = _shaped(network, what, tensor, *shape)
-    if not checked.detach().sum().isfinite():
+    if not math.isfinite(checked.detach().sum()):
         raise not_finite(network, f"its {what}")
     return checked
 
@@ -60,8 +62,8 @@ def device_of(network: Network) -> torch.device:
 def prepared(network: Network, choices: Any, rows: np.ndarray) -> dict[str, Any]:
     """The network's inputs as arrays, but for its state, from these rows of a step or choices."""
     arrays = {
-        "observation": np.asarray(choices.observation, np.float32)[rows],
-        "action_mask": np.asarray(choices.action_mask)[rows] != 0,
+        "observation": np.asarray(choices.observation, np.float32).take(rows, axis=0),
+        "action_mask": np.asarray(choices.action_mask).take(rows, axis=0) != 0,
     }
     if network.history:
         if choices.history is None or choices.history.shape[1] < network.history:
@@ -86,10 +88,16 @@ def prepared(network: Network, choices: Any, rows: np.ndarray) -> dict[str, Any]
     return arrays
 
 
-def outputs(network: Network, choices: Inputs, sizes: list[int] | None = None) -> Outputs:
+def frozen(network: Network) -> Any:
+    return _call(network, "frozen")
+
+
+def outputs(
+    network: Network, choices: Inputs, sizes: list[int] | None = None, frozen: Any = None
+) -> Outputs:
     """With `sizes`, of sequences. Logits are not checked for NaN: only the legal ones count."""
     method, args = ("forward", ()) if sizes is None else ("unroll", (sizes,))
-    given, count = _call(network, method, choices, *args), len(choices.action_mask)
+    given, count = _call(network, method, choices, *args, stand_in=frozen), len(choices.action_mask)
     wanted = ["logits", "values"] + ["the next state"] * bool(network.state_size)
     if not isinstance(given, tuple | list) or len(given) != len(wanted):
         raise fault(

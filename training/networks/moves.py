@@ -1,13 +1,14 @@
 """`moves`: scores each legal move from hand-made features of what the move leaves."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from spoons_env import LAYOUT, actions, features
+from spoons_env.bots import CompiledNetwork
 from training.networks import Inputs, Network
 
 _SEATS = len(LAYOUT["present"].indices)
@@ -51,6 +52,13 @@ class Moves(Network):
     """
 
     blind_to = ("reshuffle", "target_score", "max_rounds", "max_turns")
+    # Larger batches are a third faster, but a short run has too few of them to learn from.
+    long_run_defaults: ClassVar[dict[str, Any]] = {
+        "num_envs": 4096,
+        "rollout": 32_768,
+        "minibatch": 8192,
+        "learning_rate": 4e-3,
+    }
     term_of: Tensor
 
     def __init__(
@@ -138,6 +146,20 @@ class Moves(Network):
         logits = listed.new_zeros(choices.action_mask.numel())
         logits.scatter_add_(0, rows * actions.NUM_ACTIONS + action, listed)
         return logits.view(choices.action_mask.shape), self._value(self.critic_in(trunk))
+
+    def frozen(self) -> Callable[[Inputs], tuple[Tensor, ...]]:
+        """On the CPU, compiled code is three times as fast. It cannot know a subclass's layers."""
+        if type(self) is not Moves or not self.term_of.is_cpu:
+            return self
+        compiled = CompiledNetwork({k: v.numpy() for k, v in self.state_dict().items()})
+
+        def forward(choices: Inputs) -> tuple[Tensor, ...]:
+            (moves, move_counts), (legal, legal_counts) = choices.moves, choices.legal
+            action, move_of = legal.unbind(1)
+            described = choices.positions, action, legal_counts, moves, move_counts, move_of
+            return tuple(map(torch.from_numpy, compiled.outputs([x.numpy() for x in described])))
+
+        return forward
 
     def privileged_values(self, choices: Inputs, hands: Tensor) -> Tensor | None:
         if not self.hidden_critic:

@@ -6,6 +6,7 @@ seed. Resuming replays finished stages from those, so no pickle of Ray's is ever
 
 import itertools
 import json
+import math
 import os
 import shutil
 import sys
@@ -120,6 +121,15 @@ def _searcher(sweep: Sweep, out: Path) -> Any:
     return Settings(metric="win_rate", mode="max")
 
 
+def trial_resources(nodes: list[dict[str, Any]]) -> dict[str, float]:
+    """A core, and a share of a GPU, so that Ray spreads the trials over all of them."""
+    machines = [node["Resources"] for node in nodes if node["Alive"] and "CPU" in node["Resources"]]
+    if not machines or not all(machine.get("GPU") for machine in machines):
+        return {"CPU": 1}  # asking for a GPU would leave the machines without one idle
+    sharing = max(math.ceil(machine["CPU"] / machine["GPU"]) for machine in machines)
+    return {"CPU": 1, "GPU": (10_000 // sharing) / 10_000}  # Ray counts in ten-thousandths
+
+
 def run_trials(sweep: Sweep, folder: Path) -> bool:
     """Says whether every trial came to its end."""
     with cluster.connected(sweep.ray), tempfile.TemporaryDirectory() as scratch:
@@ -129,7 +139,9 @@ def run_trials(sweep: Sweep, folder: Path) -> bool:
         space.save(sweep, folder)
         say(f"The study is in {folder}")
         tuner = tune.Tuner(
-            tune.with_parameters(_trial, sweep=sweep),
+            tune.with_resources(
+                tune.with_parameters(_trial, sweep=sweep), trial_resources(ray.nodes())
+            ),
             tune_config=tune.TuneConfig(
                 metric="win_rate",
                 mode="max",

@@ -1,0 +1,66 @@
+"""A model that stock `MaskablePPO` saved, as a policy."""
+
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+
+from spoons_env import LAYOUT, actions
+from spoons_env.bots import Choices
+from training.agents.policies import TrainedPolicy, racing, temperatures
+from training.networks.distribution import Chances
+
+
+def _saw_other_inputs(model: Any) -> bool:
+    """A wrapper leaves its mark on the space, or on the last observations that were saved."""
+    raw, space = gymnasium.make("spoons_env:Spoons-v0").observation_space, model.observation_space
+    if not (np.allclose(space.low, raw.low) and np.allclose(space.high, raw.high)):  # type: ignore[attr-defined]
+        return True
+    if (last := model._last_obs) is None:
+        return False
+    phases = last[:, LAYOUT["phase"].indices]
+    one_hot = np.isin(phases, (0, 1)).all() and (phases.sum(axis=1) == 1).all()
+    return not (one_hot and all(raw.contains(row.astype(np.float32)) for row in last))
+
+
+class ZipPolicy(TrainedPolicy):
+    """A stock `MaskablePPO` model. Loading one unpickles it."""
+
+    def __init__(self, path: Path, name: str, temperature: float | None = None) -> None:
+        from sb3_contrib import MaskablePPO
+
+        if not path.is_file():
+            raise ValueError(f"{path} is not a file. Write sb3: and the path of a model's .zip.")
+        try:
+            # With its stored seed, loading would reseed Python, NumPy, torch and every GPU.
+            with torch.random.fork_rng(devices=[]):
+                model = MaskablePPO.load(path, device="cpu", seed=None)
+        except Exception as error:
+            raise ValueError(
+                f"{path} is not a MaskablePPO model ({str(error).removeprefix('Error: ')})."
+            ) from None
+        shapes = model.observation_space.shape, getattr(model.action_space, "n", None)
+        if shapes != ((sum(part.indices.size for part in LAYOUT.values()),), actions.NUM_ACTIONS):
+            raise ValueError(f"{path} was not trained on Spoons-v0: its spaces differ.")
+        if _saw_other_inputs(model):
+            raise ValueError(
+                f"{path} was trained on rescaled or normalised observations, and would be given "
+                "raw ones. Name a policy class that transforms them too, as module:Class."
+            )
+        self.model: Any = model.policy.eval()
+        self.name, self.temperature = name, temperature or 1.0
+
+    @torch.inference_mode()
+    def probabilities(self, choices: Choices) -> np.ndarray:
+        # Not `get_distribution`, which keeps its result on the model, where threads would clash.
+        encoded = self.model.extract_features(torch.from_numpy(choices.observation))
+        encoded = encoded if self.model.share_features_extractor else encoded[0]
+        logits = self.model.action_net(self.model.mlp_extractor.forward_actor(encoded))
+        sharpness = temperatures(racing(choices), self.temperature)
+        return Chances(logits.numpy(), choices.action_mask, sharpness).probabilities()
+
+    @torch.inference_mode()
+    def values(self, choices: Choices) -> np.ndarray:
+        return self.model.predict_values(torch.from_numpy(choices.observation))[:, 0].numpy()

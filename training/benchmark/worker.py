@@ -1,0 +1,148 @@
+"""Times one build's work on request. Run as a script, it uses only names that every release has."""
+
+import csv
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Work = Callable[[], float]
+_TRAINING_STEPS = 1_000_000
+
+
+def first_legal(masks: np.ndarray) -> np.ndarray:
+    """NumPy searches `bool` several times faster than `int8`."""
+    return masks.view(np.bool_).argmax(axis=1)
+
+
+def _policy(name: str) -> Any:
+    import training
+
+    return training.load(name)
+
+
+def batch(games: int, players: int = 4) -> Work:
+    from spoons_env import Batch
+
+    many = Batch(games, seed=0, num_players=players)
+    step = many.reset()
+
+    def work() -> int:
+        nonlocal step
+        step = many.step(first_legal(step.action_mask))
+        return games
+
+    for _ in range(60):  # out of the opening, where all the games are alike
+        work()
+    return work
+
+
+def single_env(opponents: str) -> Work:
+    import gymnasium
+
+    env = gymnasium.make("spoons_env:Spoons-v0", opponents=_policy(opponents))
+    info = env.reset(seed=0)[1]
+
+    def work() -> int:
+        nonlocal info
+        _, _, ended, _, info = env.step(info["action_mask"].argmax())
+        info = env.reset()[1] if ended else info
+        return 1
+
+    return work
+
+
+def vector_env(games: int, opponents: str = "expert") -> Work:
+    import gymnasium
+
+    envs = gymnasium.make_vec("spoons_env:Spoons-v0", games, opponents=_policy(opponents))
+    info = envs.reset(seed=0)[1]
+
+    def work() -> int:
+        nonlocal info
+        _, _, ended, _, info = envs.step(first_legal(info["action_mask"]))
+        return games - int(np.count_nonzero(ended))  # their next step is a reset, not a decision
+
+    return work
+
+
+def aec_loop() -> Work:
+    from spoons_env import spoons_v0
+
+    env = spoons_v0.env()
+    env.reset(seed=0)
+
+    def work() -> int:
+        env.reset()
+        decisions = 0
+        for _ in env.agent_iter():
+            observation, _, over, _, _ = env.last()
+            env.step(None if over else observation["action_mask"].argmax())  # type: ignore[index]
+            decisions += not over
+        return decisions
+
+    return work
+
+
+def rate(work: Work, seconds: float) -> float:
+    start = time.perf_counter()
+    decisions = work()
+    while time.perf_counter() - start < seconds:
+        decisions += work()
+    return decisions / (time.perf_counter() - start)
+
+
+def _train(steps: int, cold: bool) -> tuple[float, list[dict[str, str]]]:
+    """The seconds that `training.ppo` took, and its log."""
+    with tempfile.TemporaryDirectory() as scratch:
+        flags = f"--steps={steps}", "--matches=0", f"--out={scratch}/run"
+        variables = os.environ | ({"NUMBA_CACHE_DIR": f"{scratch}/cache"} if cold else {})
+        command, start = [sys.executable, "-m", "training.ppo", *flags], time.perf_counter()
+        subprocess.run(command, env=variables, check=True, capture_output=True)
+        log = Path(scratch, "run", "progress.csv").read_text().splitlines()
+        return time.perf_counter() - start, list(csv.DictReader(log))
+
+
+def training_rate() -> float:
+    """Past the first updates, which load compiled code and imitate."""
+    log = _train(_TRAINING_STEPS, cold=False)[1]
+    first, last = log[len(log) // 10], log[-1]
+    steps, seconds = (float(last[name]) - float(first[name]) for name in ("steps", "seconds"))
+    return steps / seconds
+
+
+STEPPING: dict[str, Callable[[], Work]] = {
+    "Single environment against champions": lambda: single_env("champion"),
+    "Vector of 1024 against champions": lambda: vector_env(1024, "champion"),
+    "Vector of 1024 against experts": lambda: vector_env(1024),
+    "Batch of 1024, every seat": lambda: batch(1024),
+    "AEC loop, every seat": aec_loop,
+}
+COMMANDS: dict[str, Callable[[], float]] = {
+    "Default training": training_rate,
+    "First starts of training.ppo": lambda: 1 / _train(2, cold=True)[0],
+}
+
+
+def serve() -> None:
+    """Each line is some seconds and the name of some work. Each answer is its rate."""
+    sys.path[0] = os.getcwd()
+    _policy("champion")
+    sys.modules["torch"].set_num_threads(1)
+    works: dict[str, Work] = {}
+    for line in sys.stdin:
+        seconds, name = line.strip().split(" ", 1)
+        if name in STEPPING and name not in works:
+            works[name] = STEPPING[name]()
+            works[name]()
+        print(rate(works[name], float(seconds)) if name in works else COMMANDS[name](), flush=True)
+
+
+if __name__ == "__main__":
+    serve()
