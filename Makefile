@@ -6,7 +6,7 @@ INSTALL := -m pip install --quiet
 CPU_INDEX := https://download.pytorch.org/whl/cpu
 EXAMPLES := sb3 torchrl rllib openspiel minari tianshou
 
-.PHONY: setup train test soak gpu integration $(EXAMPLES:%=integration-%)
+.PHONY: setup train test test-engine test-training soak gpu integration $(EXAMPLES:%=integration-%)
 
 setup: $(VENV)/.installed
 
@@ -23,14 +23,20 @@ endif
 train: setup
 	$(RUN) -m training.ppo $(ARGS)
 
-# Compiled code checks no bounds in use, so the engine's tests run again with the checks on.
+# In two halves, side by side, which each compile the engine once.
 test: setup
+	$(MAKE) --no-print-directory -j 2 test-engine test-training
+
+# Compiled code checks no bounds in use, so the engine's own tests run with the checks on.
+test-engine:
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy
 	$(VENV)/bin/lint-imports --no-cache
-	$(RUN) -m pytest -q -n 2 --dist loadgroup
-	NUMBA_BOUNDSCHECK=1 $(RUN) -m pytest -q -n 2 --dist loadgroup tests/env
+	NUMBA_BOUNDSCHECK=1 $(RUN) -m pytest -q tests/env tests/test_package.py
+
+test-training:
+	$(RUN) -m pytest -q --ignore tests/env --ignore tests/test_package.py
 
 soak: setup
 	$(RUN) -m tools.soak
@@ -43,7 +49,8 @@ gpu: setup
 	$(RUN) -m training.ppo --device $(DEVICE) $(ARGS)
 
 # Each library gets an environment of its own, because their requirements disagree.
-integration: $(EXAMPLES:%=integration-%)
+integration: setup $(EXAMPLES:%=integration-%)
+	$(RUN) -m pytest -q -m slow
 
 $(EXAMPLES:%=integration-%): integration-%:
 	$(PYTHON) -m venv $(VENV)-$*

@@ -81,4 +81,5 @@ def test_training_uses_only_the_documented_names_of_spoons_env():
     assert len(used) > 40
     for owner, name in used:
         exported = getattr(pkgutil.resolve_name(owner), "__all__", [name])
-        assert name in exported and not name.startswith("_") and name in manual, (owner, name)
+        written = name.lower() if owner == "spoons_env.Phase" else name
+        assert name in exported and not name.startswith("_") and written in manual, (owner, name)

@@ -118,4 +118,4 @@ def test_masks_survive_async_vector_env():
 
 def test_an_agent_that_is_not_a_bot_is_pointed_to_the_loader():
     with pytest.raises(ValueError, match=r"training\.load"):
-        gymnasium.make(ID, opponents="baseline")
+        gymnasium.make(ID, opponents="checkpoints/mine")

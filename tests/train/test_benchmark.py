@@ -1,6 +1,7 @@
 import json
 import time
 
+import pytest
 from helpers import ROOT
 
 from training.benchmark import __main__ as benchmark
@@ -35,6 +36,7 @@ def test_the_stock_learner_runs_our_network(monkeypatch):
     assert learners.stock()() == learners.rollouts(learners.our_model())() == 64
 
 
+@pytest.mark.slow
 def test_another_build_is_timed_in_its_own_process(command, tmp_path, monkeypatch):
     monkeypatch.setattr(worker, "STEPPING", {"AEC loop, every seat": None})
     (tmp_path / "other").symlink_to(ROOT)

@@ -168,11 +168,12 @@ class Cued(Tables):
             step.observation[np.arange(self.num_envs), 65 * self.cue] = 1
         return super().show(step)
 
-    def step_wait(self):
-        ended, right = np.full(self.num_envs, self.moment == 3), self._actions == self.cue
+    def play(self, actions):
+        ended, right = np.full(self.num_envs, self.moment == 3), actions == self.cue
         self.paid = np.outer(ended * (2 * right - 1), [1, 0, 0, 0])
         self.results += ended.sum(), (ended * right).sum(), ended.sum() / 2
-        return self.show(self.batch.reset()), self.paid[:, 0], ended, []
+        self.show(self.batch.reset())
+        return ended
 
 
 @pytest.mark.parametrize(("network", "solves"), [("gru", True), ("mlp", False)])

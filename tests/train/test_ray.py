@@ -1,4 +1,4 @@
-"""On a real cluster of two nodes, both on this machine's loopback addresses."""
+"""On a local Ray, and on a real cluster of two nodes on this machine's loopback addresses."""
 
 import json
 import os
@@ -15,8 +15,6 @@ import pytest
 from helpers import DATA, run_python
 
 from training.cluster import private_environment
-
-pytestmark = pytest.mark.xdist_group("ray")
 
 # The first worker to use it is killed outright, in the middle of its shard.
 DOOMED = """
@@ -93,6 +91,7 @@ def results(folder, *args):
     return json.loads(done.stdout)
 
 
+@pytest.mark.slow
 def test_evaluation_is_the_same_on_ray_even_if_a_worker_is_killed(address, tmp_path):
     fuse = tmp_path / "fuse"
     (tmp_path / "doomed.py").write_text(DOOMED.format(fuse=str(fuse)))
@@ -103,11 +102,13 @@ def test_evaluation_is_the_same_on_ray_even_if_a_worker_is_killed(address, tmp_p
     assert not fuse.exists() and local["results"][0]["matches"] == 1100
 
 
+@pytest.mark.slow
 def test_a_tournament_is_the_same_on_ray(address, tmp_path):
     args = "training.tournament", "eager", "greedy", "expert", "--matches", 3000
     assert results(tmp_path, *args, "--ray", address) == results(tmp_path, *args)
 
 
+@pytest.mark.slow
 def test_a_sweep_stops_poor_settings_and_resumes_after_a_kill(address, tmp_path):
     vary = "imitation=1,0 learning-rate=0.01,0 num-envs=64 rollout=1024 minibatch=256 width=16"
     args = f"--vary {vary} --seeds 2 --steps 16000 --stages 2 --matches 60 --against eager --out s"
@@ -122,12 +123,12 @@ def test_a_sweep_stops_poor_settings_and_resumes_after_a_kill(address, tmp_path)
     assert rows[0]["setting"]["learning_rate"] == 0.01 and (tmp_path / "s/curves.png").exists()
 
 
-def test_a_stored_sweep_of_format_1_goes_on(address, tmp_path):
+def test_a_stored_sweep_of_format_1_goes_on(tmp_path):
     folder = shutil.copytree(DATA / "sweep-format-1", tmp_path / "s")
     trial = folder / "trial-00000/trial.json"
     whole = json.loads(trial.read_text())
     trial.write_text(json.dumps(whole | {"win_rates": whole["win_rates"][:1]}))  # as if cut off
-    (row,) = results(tmp_path, "training.sweep", "--resume", "s", "--ray", address)["results"]
+    (row,) = results(tmp_path, "training.sweep", "--resume", "s", "--ray", "local")["results"]
     assert row["stages"] == 2 and json.loads(trial.read_text())["setting"] == whole["setting"]
     assert json.loads(trial.read_text())["win_rates"] == whole["win_rates"]
 

@@ -167,18 +167,18 @@ def test_a_real_run_survives_being_killed_again_and_again(command, tmp_path):
 
 @pytest.mark.parametrize("threads", [1, 2], ids=["in turn", "updating beside play"])
 def test_ctrl_c_saves_a_run_that_goes_on_exactly(command, tmp_path, monkeypatch, threads):
-    step, calls = Tables.step_wait, itertools.count()
+    step, calls = Tables.play, itertools.count()
 
-    def interrupted(tables):
+    def interrupted(*args):
         if next(calls) in (100, 150):
             signal.raise_signal(signal.SIGINT)
-        return step(tables)
+        return step(*args)
 
     args = "--network gru@width=8,memory=4 --num-envs 8 --rollout 64 --steps 1400 --players 3 5"
     args = [*args.split(), "--league", "--teacher", "greedy", "--imitation-share", 1]
     args += ["--rules", "max_rounds=1", "--matches", 0, "--threads", threads]
     with monkeypatch.context() as patch:
-        patch.setattr(Tables, "step_wait", interrupted)
+        patch.setattr(Tables, "play", interrupted)
         status, _, err = command("ppo", *args, "--out", "broken")
         assert status == 130 and "Saving" in err and 300 < steps_saved(tmp_path / "broken") < 800
         advice = shlex.split(err.partition("python -m training.ppo")[2])
@@ -191,12 +191,12 @@ def test_ctrl_c_saves_a_run_that_goes_on_exactly(command, tmp_path, monkeypatch,
 
 
 def test_a_second_ctrl_c_does_not_wait(command, monkeypatch):
-    def hanging(tables):
+    def hanging(*args):
         for _ in range(2):
             signal.raise_signal(signal.SIGINT)
         pytest.fail("it went on")
 
-    monkeypatch.setattr(Tables, "step_wait", hanging)
+    monkeypatch.setattr(Tables, "play", hanging)
     status, _, err = command("ppo", *SMALL, "--out", "run")
     assert status == 130 and "--resume" in err
 
@@ -393,9 +393,11 @@ def test_a_file_runs_no_code(command, tmp_path, monkeypatch, part, key, value, m
 
 def test_an_interrupted_exploit_is_told_how_to_get_its_gain(command, monkeypatch):
     args = "greedy --steps 3000 --players 3 --rules max_rounds=1 --matches 9 --threads 1 --json"
-    step = Tables.step_wait
+    step = Tables.play
     with monkeypatch.context() as patch:
-        patch.setattr(Tables, "step_wait", lambda t: signal.raise_signal(signal.SIGINT) or step(t))
+        patch.setattr(
+            Tables, "play", lambda *args: signal.raise_signal(signal.SIGINT) or step(*args)
+        )
         status, _, err = command("exploit", *args.split(), "--out", "cut")
     advice = shlex.split(err.partition("python -m training.exploit")[2])
     outputs = command("exploit", *advice)[1], command("exploit", *args.split())[1]
@@ -420,6 +422,6 @@ def test_checkpoints_are_kept_and_evaluated_along_a_run_and_drawn_across_seeds(c
 
 @pytest.mark.parametrize("error", [MemoryError(), RuntimeError("can't allocate memory")])
 def test_running_out_of_memory_is_explained(command, monkeypatch, error):
-    monkeypatch.setattr(Tables, "step_wait", mock.Mock(side_effect=error))
+    monkeypatch.setattr(Tables, "play", mock.Mock(side_effect=error))
     status, _, err = command("ppo", *SMALL)
     assert status == 2 and "smaller rollout" in err

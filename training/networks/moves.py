@@ -58,6 +58,7 @@ class Moves(Network):
         "rollout": 32_768,
         "minibatch": 8192,
         "learning_rate": 4e-3,
+        "gae_lambda": 0.6,
     }
     term_of: Tensor
 
