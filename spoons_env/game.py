@@ -9,6 +9,7 @@ import numpy as np
 from spoons_env import actions, records
 from spoons_env._checks import brief, seed_or_random, whole
 from spoons_env._locks import Lock, locked
+from spoons_env._pickling import OwnsArrays
 from spoons_env.cards import NAMES
 from spoons_env.engine import entry
 from spoons_env.engine.bits import members
@@ -38,7 +39,7 @@ def refusal(view: View, action: int) -> IllegalAction:
     )
 
 
-class _Chronicle:
+class _Chronicle(OwnsArrays):
     """A game's events. They are made by replaying its moves, so they cost nothing until read."""
 
     def __init__(self, game: "Game") -> None:
@@ -74,7 +75,7 @@ class _Chronicle:
         return self.events
 
 
-class Game:
+class Game(OwnsArrays):
     """A match of Spoons.
 
     The keywords after `seed` set up the first round: `hands`, one for each seat; `discard`, top

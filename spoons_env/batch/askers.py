@@ -7,6 +7,7 @@ import numpy as np
 
 from spoons_env import actions, bots
 from spoons_env._checks import brief, whole
+from spoons_env._pickling import OwnsArrays
 from spoons_env.batch import choosing, starting
 from spoons_env.batch.lanes import LANE, Step
 from spoons_env.batch.threads import in_parts
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 MAX_HISTORY = 4096
 
 
-class Asker:
+class Asker(OwnsArrays):
     history = 0
     reads_step = False
 

@@ -9,6 +9,7 @@ import numpy as np
 from spoons_env import actions as vocabulary
 from spoons_env._checks import MAX_SEED, brief, listed, one_of, whole
 from spoons_env._locks import Lock
+from spoons_env._pickling import OwnsArrays
 from spoons_env.batch import choosing, starting
 from spoons_env.batch.advance import advance, pose_again
 from spoons_env.batch.askers import MAX_HISTORY
@@ -42,7 +43,7 @@ _TRAIL = 1024
 _ROWS_A_THREAD = 64
 
 
-class Runner:
+class Runner(OwnsArrays):
     """Many games, each with a line-up of policies and seats for the caller."""
 
     def __init__(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from spoons_env._checks import listed, whole
+from spoons_env._pickling import OwnsArrays
 from spoons_env.batch.askers import Asker, asker_for
 from spoons_env.batch.lanes import CALLER, FIRST_POOL
 from spoons_env.bots import Pool
@@ -13,7 +14,7 @@ from spoons_env.bots import Pool
 MAX_POLICIES = 2**15 - 3
 
 
-class Seating:
+class Seating(OwnsArrays):
     """`players` is one line-up, or one for each game. `sizes` has the most seats in each game."""
 
     def __init__(self, players: object, sizes: np.ndarray) -> None:

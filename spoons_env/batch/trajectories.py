@@ -8,8 +8,9 @@ import numpy as np
 from spoons_env._checks import brief, flag, listed, one_of, whole
 from spoons_env._compile import kernel
 from spoons_env._locks import Lock, locked
+from spoons_env._pickling import OwnsArrays
 from spoons_env.batch import archives
-from spoons_env.batch.columns import Column, gather
+from spoons_env.batch.columns import Column, spans
 from spoons_env.batch.lanes import Posed, Step
 from spoons_env.batch.runner import MAX_GAMES
 from spoons_env.batch.transitions import DECISION, NONE, Transitions, last_of_episode
@@ -30,7 +31,7 @@ def _link(
         index, seat = len(decisions) - added + number, seats[row]
         decision = decisions[index]
         decision["game"], decision["seat"], decision["action"] = row, seat, actions[row]
-        decision["following"] = NONE
+        decision["following"], decision["reward"], decision["done"] = NONE, 0, False
         if phases[row] != OVER:  # whose only action, PASS, decides nothing
             if latest[row, seat] != NONE:
                 decisions[latest[row, seat]]["following"] = index
@@ -51,10 +52,10 @@ def _array(name: str, value: object, kinds: str, dtype: type, *shapes: tuple[int
             f"{name} must be an array of {np.dtype(dtype)} with shape {shapes[0]}, "
             f"not {given.dtype} of shape {given.shape}."
         )
-    return np.require(given, dtype, ["C", "W"])
+    return given if given.dtype == dtype and given.flags.carray else given.astype(dtype, "C")
 
 
-class Trajectories:
+class Trajectories(OwnsArrays):
     """Does the bookkeeping of turn-based play: give it each step, and take transitions from it.
 
     A seat's transition is complete when it decides again, or when its episode ends. `keep` names
@@ -69,7 +70,7 @@ class Trajectories:
         self._latest = np.full((count, SEATS), NONE)  # each seat's decision whose outcome is open
         self._decisions = Column(np.zeros(0, DECISION))
         self._columns: dict[str, Column] = {}
-        self._due: Array | None = None
+        self._due: bytes | None = None
         self._lock = Lock()
 
     @locked
@@ -150,7 +151,7 @@ class Trajectories:
             or not all(columns[name].takes(array) for name, array in arrays.items())
         ):
             raise ValueError("Attach the same names, shapes and kinds of number at every step.")
-        if self._due is not None and not np.array_equal(self._due, self._mark(step)):
+        if self._due is not None and self._due != self._mark(step):
             if not step.first.all():
                 raise ValueError("This step is not the last call's `after`. Add each, in order.")
             self._latest[:] = NONE  # the batch was reset, so these outcomes will never come
@@ -158,14 +159,14 @@ class Trajectories:
             self._columns = columns
             for name, array in arrays.items():
                 columns[name].append(array)
-        self._decisions.append(np.zeros(len(chosen), DECISION))
+        self._decisions.extend(len(chosen))
         raw, self._due = self._decisions.filled.view(np.uint8), self._mark(after)
         _link(raw, len(chosen), self._latest, (chosen, seats, actions, phases), rewards, done)
 
     @staticmethod
-    def _mark(step: Step) -> Array:
+    def _mark(step: Step) -> bytes:
         """Enough to tell a step from its neighbours."""
-        return (step.phase * SEATS + step.seat) * 2 + step.first
+        return step.phase.tobytes() + step.seat.tobytes() + step.first.tobytes()
 
     def _filled(self) -> dict[str, Any]:
         filled = {name: column.filled for name, column in self._columns.items()}
@@ -187,15 +188,15 @@ class Trajectories:
             taken, waits = decisions["done"][last], waits[last]
         waiting = np.flatnonzero(waits)
         renumbered = np.append(waits.cumsum() - 1, NONE)
-        kept = decisions[waiting]
+        self._decisions.keep(waiting)
+        kept = self._decisions.filled
         kept["following"], self._latest = renumbered[kept["following"]], renumbered[self._latest]
-        self._decisions.start_again(kept)
         for name, column in columns.items():
-            values = gather(column, waiting)
-            if isinstance(values, tuple):
-                values, counts = values
-                self._columns[name + _COUNTS].start_again(counts)
-            self._columns[name].start_again(values)
+            if isinstance(column, tuple):
+                self._columns[name + _COUNTS].keep(waiting)
+            self._columns[name].keep(
+                spans(column[1], waiting) if isinstance(column, tuple) else waiting
+            )
         return Transitions(decisions, columns, np.flatnonzero(taken))
 
     @locked
@@ -228,5 +229,6 @@ class Trajectories:
             raise ValueError(
                 f"This was not saved from trajectories of {len(self._latest)} games: {error}"
             ) from None
-        self._decisions.start_again(decisions)
+        self._decisions = Column(decisions)
+        self._decisions.append(decisions)
         self._columns, self._latest, self._due = columns, latest, None

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from spoons_env._checks import brief, one_of, real, whole
+from spoons_env._pickling import OwnsArrays
 from spoons_env.bots import decide, search, weights
 from spoons_env.bots.manners import AT_RANDOM
 from spoons_env.bots.trained import SHIPPED, shipped
@@ -28,7 +29,7 @@ MAX_PLAYOUTS = 1_000_000
 _TUNED = weights.by_table_size(weights.TUNED)
 
 
-class Bot:
+class Bot(OwnsArrays):
     """A compiled player. `make` builds one."""
 
     def __init__(self, name: str, slip: float, attention: float, playouts: int) -> None:

@@ -14,6 +14,7 @@ import safetensors.numpy
 
 from spoons_env import actions
 from spoons_env._checks import flag, real
+from spoons_env._pickling import OwnsArrays
 from spoons_env.bots import forward, layers
 from spoons_env.bots.protocols import Choices
 from spoons_env.engine.state import SEATS
@@ -76,7 +77,7 @@ def _layers(weights: Mapping[str, Any]) -> list[tuple[np.ndarray, np.ndarray]]:
     return found
 
 
-class CompiledNetwork:
+class CompiledNetwork(OwnsArrays):
     """Plays with the weights of a `moves` network, which are arrays by name as in a checkpoint.
 
     `temperature` divides its logits outside the race. Without `learn_race` it picks spoons at
@@ -108,12 +109,12 @@ class CompiledNetwork:
         self._align()
 
     def _align(self) -> None:
-        if self._weights.ctypes.data % layers.LINE or not self._weights.flags.writeable:
+        if self._weights.ctypes.data % layers.LINE:
             weights, self._weights = self._weights, layers.aligned_zeros(len(self._weights))
             self._weights[:] = weights
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _layers=state["_layers"].copy())  # Ray's arrays are read-only
+        super().__setstate__(state)
         self._align()
 
     def __repr__(self) -> str:

@@ -32,6 +32,11 @@ def _quick_call() -> Any:
     return apply_and_observe.compile(tuple(map(numba.typeof, samples)))  # type: ignore[attr-defined]
 
 
+class _Arrays(tuple[np.ndarray, ...]):
+    def tobytes(self) -> bytes:
+        return b"".join(array.tobytes() for array in self)
+
+
 class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
     """Secret choices are asked one by one and resolved together.
 
@@ -61,13 +66,17 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         self._skip_agent_selection = None
         self._ended = False
         self._next = self._infos = None
-        self._given: dict[str, tuple[Info, np.ndarray, bytes]] = {}
+        self._given: dict[str, tuple[Info, np.ndarray | _Arrays, bytes]] = {}
         """An agent's last info, the numbers under its arrays, and what they were when given."""
         self._news: dict[str, tuple[np.ndarray | None, int, bool]] = {}
         """Since an agent last acted, if anything: points, blocked rounds and an illegal action."""
         self.agent_selection = self.possible_agents[self.game.to_act[0]]
         if self.render_mode == "human":
             self.render()
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        self._given = {}  # a copy's arrays are no longer views of the numbers under them
 
     @property
     def infos(self) -> dict[str, Info]:
@@ -90,6 +99,8 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         numbers = info["scores"].base
         if self._flat:
             info["action_mask"] = self._observe(seat)["action_mask"]
+        if self._flat or self._history:
+            numbers = _Arrays(each for each in info.values() if isinstance(each, np.ndarray))
         self._given[agent] = info, numbers, numbers.tobytes()
         return info.copy()
 

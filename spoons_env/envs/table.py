@@ -7,6 +7,7 @@ from gymnasium import spaces as gym_spaces
 from gymnasium.utils import seeding
 
 from spoons_env._checks import brief, flag, one_of, whole
+from spoons_env._pickling import OwnsArrays
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.batch.askers import MAX_HISTORY
 from spoons_env.engine import entry
@@ -25,7 +26,7 @@ Info = dict[str, Any]
 _SCORES, _POINTS = range(2)
 
 
-class TableEnv:
+class TableEnv(OwnsArrays):
     metadata = common.METADATA | {"name": "spoons_v0", "is_parallelizable": False}
 
     def __init__(

@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from spoons_env._checks import brief, listed, whole
 from spoons_env._locks import locked
+from spoons_env._pickling import OwnsArrays
 from spoons_env.batch import Batch, Step
 from spoons_env.batch.runner import Runner
 from spoons_env.envs import common, spaces
@@ -40,7 +41,7 @@ def _only(columns: dict[str, Any], present: np.ndarray) -> dict[str, Any]:
     return _with_masks(kept, present)
 
 
-class SpoonsVectorEnv(VectorEnv[np.ndarray, Any, np.ndarray]):
+class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
     """Step for step the same as `SyncVectorEnv` over `Spoons-v0`, in one compiled call."""
 
     metadata = common.METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import pickle
 import shutil
 import sys
 import threading
@@ -188,3 +189,37 @@ def test_a_record_is_refused_at_its_first_fault():
     record = Game(Rules(), 0).record() | {"actions": [[0, "razz"], "not even a move"]}
     with pytest.raises(ValueError, match="Move 1 of"):
         Game.replay(record)
+
+
+def test_an_edited_info_reaches_neither_the_next_call_nor_a_copy():
+    for options in ({}, {"flat": True, "history": 4}):
+        env = spoons_v0.env(**options)
+        env.reset(seed=0)
+        clean = copy.deepcopy(env.last())
+        for each in (env, copy.deepcopy(env), pickle.loads(pickle.dumps(env, 0))):
+            for array in each.last()[4].values():
+                if isinstance(array, np.ndarray):
+                    array += 1
+                    assert_same(each.last(), clean)
+
+
+def test_an_unpickled_copy_never_writes_to_the_memory_that_it_was_given():
+    aec, batch, trajectories = spoons_v0.env(history=2), Batch(4, 0, history=2), Trajectories(4)
+    envs = gymnasium.make_vec("spoons_env:Spoons-v0", 2, opponents="eager")
+    aec.reset(seed=0), aec.last(), envs.reset(seed=0)
+
+    def play_on(aec, batch, trajectories, envs, step):
+        for _ in range(30):
+            aec.step(aec.last()[0]["action_mask"].argmax())
+            envs.step(envs.action_masks().argmax(axis=1))
+            after = batch.step(chosen := step.action_mask.argmax(axis=1))
+            trajectories.add(step, chosen, step := after)
+        envs.reset()
+        return aec, batch, trajectories, envs, step
+
+    buffers, first = [], play_on(aec, batch, trajectories, envs, batch.reset())
+    data = pickle.dumps(first, 5, buffer_callback=buffers.append)
+    lent = [bytes(buffer) for buffer in buffers]
+    second = play_on(*pickle.loads(data, buffers=lent))
+    assert lent == [bytes(buffer) for buffer in buffers]
+    assert_same(vars(second[-1]), vars(play_on(*first)[-1]))

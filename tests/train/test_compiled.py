@@ -7,6 +7,7 @@ import torch
 import training
 from spoons_env import Batch, bots
 from training.agents.policies import NetworkPolicy
+from training.evaluation import evaluate
 from training.learner.resolving import resolve
 from training.networks import Inputs, calling
 from training.networks.moves import Moves
@@ -64,8 +65,15 @@ def test_a_subclass_plays_with_its_own_forward():
         ({"steps": 1e6}, 2048),
         ({"minutes": 60}, 2048),
         ({"num_envs": 64}, 2048),
+        ({"init": "champion"}, 2048),
         ({"network": "mlp"}, 1024),
     ],
 )
 def test_only_a_long_run_takes_the_larger_batches(given, minibatch):
     assert resolve(given)[0].minibatch == minibatch
+
+
+@pytest.mark.parametrize("baseline", [bots.make("baseline"), bots.Pool({"baseline": 1})])
+def test_a_shipped_network_is_known_to_lack_the_calls_however_it_is_seated(baseline):
+    with pytest.warns(UserWarning, match="baseline was trained without etiquette"):
+        evaluate("greedy", baseline, matches=4, max_rounds=1, etiquette=True)

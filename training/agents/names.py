@@ -167,8 +167,10 @@ def load_with(spec: str | os.PathLike[str], bot_defaults: Mapping[str, Any]) -> 
 def warn_of_misfit(name: str, player: object, rules: Rules) -> None:
     """Say if a network or a policy is about to play what it cannot see, or has not learned."""
     for member in player.members if isinstance(player, bots.Pool) else ():
-        policy = load(member) if member in SHIPPED else member
-        warn_of_misfit(getattr(policy, "name", name), policy, rules)
+        warn_of_misfit(getattr(member, "name", name), member, rules)
+    own_name = player.name if type(player) is bots.CompiledNetwork else player
+    if isinstance(own_name, str) and own_name in SHIPPED:
+        name, player = own_name, load(own_name)  # which knows how it was trained
     blind_to = getattr(player, "blind_to", ())
     unseen = [
         f"{k}={v}" for k, v in vars(rules).items() if k in blind_to and v != getattr(Rules, k)

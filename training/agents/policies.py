@@ -157,7 +157,7 @@ class NetworkPolicy(TrainedPolicy):
 
 
 class CompiledPolicy(CompiledNetwork, TrainedPolicy):
-    """A `moves` network that plays in compiled code. Only its critic runs in torch."""
+    """A `moves` network that plays in compiled code, with a copy of the weights as they are now."""
 
     def __init__(self, network: Network, name: str, temperature: float, learn_race: bool) -> None:
         weights = {key: tensor.numpy() for key, tensor in network.state_dict().items()}

@@ -112,7 +112,7 @@ def _defaults_of(blueprint: Blueprint, given: Given) -> Given:
     if "teacher" in given and own.get("imitation") == 0:
         del own["imitation"]  # naming a teacher asks for imitation
     length = Settings(**_over(own, given))
-    is_long = not length.minutes and (length.steps or DEFAULT_STEPS) >= LONG_RUN
+    is_long = not (length.minutes or length.init) and (length.steps or DEFAULT_STEPS) >= LONG_RUN
     return own | if_long if is_long and not if_long.keys() & given.keys() else own
 
 

@@ -16,7 +16,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from training._cli.files import LOCK
 from training._cli.machine import cores
-from training._cli.messages import quoted, say
+from training._cli.messages import as_flag, quoted, say
 from training._cli.progress import Bar
 from training.agents import importing
 from training.agents.checkpoints import CONFIG
@@ -29,6 +29,7 @@ from training.learner.ppo import PPO
 from training.learner.resolving import resolve
 
 Callback = Callable[[dict[str, Any]], bool | None]
+_SHOWN = ("num_envs", "rollout", "minibatch", "learning_rate", "gae_lambda")  # their defaults vary
 
 
 class _Keeper(BaseCallback):
@@ -85,6 +86,9 @@ def _summary(model: PPO, log: Log) -> str:
 
 
 def _learn(folder: Path, model: PPO, log: Log, callback: Any, progress: bool) -> None:
+    if progress:
+        chosen = ", ".join(f"{as_flag(name)} {getattr(model.settings, name)}" for name in _SHOWN)
+        say(f"Training {model.settings.network} on {model.device}, with {chosen}.")
     files.save(folder, model, log)
     board = _Board(folder / "tensorboard", model.num_timesteps)
     model.set_logger(Logger(None, [board]))

@@ -86,7 +86,7 @@ class _Signal:
 
 @dataclass(frozen=True)
 class _Update:
-    """The algorithm. From 20,000,000 steps, moves takes larger batches and twice the rate."""
+    """The algorithm. A long run of moves has other defaults, which it prints at its start."""
 
     num_envs: int = within(1024, 1, 65_536)
     """Games played at once."""

@@ -20,7 +20,7 @@ class Network(nn.Module):
     defaults: ClassVar[Mapping[str, Any]] = {}
     """Training settings that suit it. A run takes them unless the user gives others."""
     long_run_defaults: ClassVar[Mapping[str, Any]] = {}
-    """More of them, for runs of 20 million steps or more. A run that is given one takes none."""
+    """More of them, for new runs of 20 million steps or more. One that is given any takes none."""
     blind_to: tuple[str, ...] = ()
     """Fields of `Rules` that it cannot see. The commands warn when one of them is set."""
 

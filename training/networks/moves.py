@@ -152,7 +152,10 @@ class Moves(Network):
         """On the CPU, compiled code is three times as fast. It cannot know a subclass's layers."""
         if type(self) is not Moves or not self.term_of.is_cpu:
             return self
-        compiled = CompiledNetwork({k: v.numpy() for k, v in self.state_dict().items()})
+        weights = {name: tensor.numpy() for name, tensor in self.state_dict().items()}
+        if not all(np.isfinite(each).all() for each in weights.values()):
+            return self  # whose results tell the user so
+        compiled = CompiledNetwork(weights)
 
         def forward(choices: Inputs) -> tuple[Tensor, ...]:
             (moves, move_counts), (legal, legal_counts) = choices.moves, choices.legal
