@@ -98,21 +98,30 @@ def rate(work: Work, seconds: float) -> float:
     return decisions / (time.perf_counter() - start)
 
 
-def _train(steps: int, cold: bool) -> tuple[float, list[dict[str, str]]]:
-    """The seconds that `training.ppo` took, and its log."""
+def _ppo(scratch: str, *flags: str) -> list[str]:
+    return [sys.executable, "-m", "training.ppo", "--matches=0", f"--out={scratch}/run", *flags]
+
+
+def first_starts() -> float:
     with tempfile.TemporaryDirectory() as scratch:
-        flags = f"--steps={steps}", "--matches=0", f"--out={scratch}/run"
-        variables = os.environ | ({"NUMBA_CACHE_DIR": f"{scratch}/cache"} if cold else {})
-        command, start = [sys.executable, "-m", "training.ppo", *flags], time.perf_counter()
-        subprocess.run(command, env=variables, check=True, capture_output=True)
-        log = Path(scratch, "run", "progress.csv").read_text().splitlines()
-        return time.perf_counter() - start, list(csv.DictReader(log))
+        variables, start = os.environ | {"NUMBA_CACHE_DIR": scratch}, time.perf_counter()
+        subprocess.run(_ppo(scratch, "--steps=2"), env=variables, check=True, capture_output=True)
+        return 1 / (time.perf_counter() - start)
 
 
 def training_rate() -> float:
-    """Past the first updates, which load compiled code and imitate."""
-    log = _train(_TRAINING_STEPS, cold=False)[1]
-    first, last = log[len(log) // 10], log[-1]
+    """Of the default run, as it is once it has stopped imitating. Only its start is played."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path, log = Path(scratch, "run", "progress.csv"), [{"steps": "0"}]
+        command = _ppo(scratch, "--imitation=0", "--save-seconds=5")
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
+            while float(log[-1]["steps"]) < _TRAINING_STEPS and run.poll() is None:
+                time.sleep(1)
+                log = [
+                    *csv.DictReader(path.read_text().splitlines() if path.exists() else [])
+                ] or log
+            run.kill()
+    first, last = log[len(log) // 10], log[-1]  # the first updates also load the compiled code
     steps, seconds = (float(last[name]) - float(first[name]) for name in ("steps", "seconds"))
     return steps / seconds
 
@@ -126,7 +135,7 @@ STEPPING: dict[str, Callable[[], Work]] = {
 }
 COMMANDS: dict[str, Callable[[], float]] = {
     "Default training": training_rate,
-    "First starts of training.ppo": lambda: 1 / _train(2, cold=True)[0],
+    "First starts of training.ppo": first_starts,
 }
 
 
