@@ -1,4 +1,4 @@
-"""What the commands share. Nothing here imports torch, so that `--help` is quick."""
+"""What the commands share. Nothing here imports torch at its top, so that `--help` is quick."""
 
 import codecs
 import io

@@ -1,12 +1,19 @@
 """The first start compiles for a long time on one core, so a second process shares the work."""
 
 import atexit
+import gc
 import subprocess
 import sys
 
 from training._cli.machine import cores
 
-_COMPILE = "import gc; gc.disable(); import spoons_env; spoons_env.Batch(1).reset()"
+_COMPILE = """
+import gc; gc.disable()
+import spoons_env
+batch = spoons_env.Batch(1)
+batch.reset()
+batch.step(batch.suggest("expert"))
+"""
 _helpers: list[subprocess.Popen[bytes]] = []
 
 
@@ -18,14 +25,23 @@ def begin() -> None:
         atexit.register(_helpers[0].kill)
 
 
-def finish() -> None:
-    """Compile the features while the helper is busy, and then wait for it."""
+def _prepare_the_rest() -> None:
     import numpy as np
+    import torch
 
-    from spoons_env import LAYOUT, actions, features
+    from spoons_env import LAYOUT, actions, bots, features
 
+    gc.freeze()  # or each collection would walk through all of torch
+    size = sum(part.indices.size for part in LAYOUT.values())
+    found = features.describe(np.zeros((0, size)), np.zeros((0, actions.NUM_ACTIONS)))
+    bots.make("baseline").outputs(found)
+    features.prospects(np.zeros((1, 4)), np.array([4]), np.array([0]))
+    torch.optim.Adam([torch.zeros(1)])  # the first one imports much more
+
+
+def finish() -> None:
+    """Use the time that the helper still needs, and then wait for it."""
     while _helpers:
         if _helpers[-1].poll() is None:
-            size = sum(part.indices.size for part in LAYOUT.values())
-            features.describe(np.zeros((0, size)), np.zeros((0, actions.NUM_ACTIONS)))
+            _prepare_the_rest()
         _helpers.pop().wait()
