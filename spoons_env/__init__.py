@@ -1,9 +1,11 @@
 """The card game Spoons, as reinforcement-learning environments."""
 
+from typing import Any
+
 import gymnasium
 import pettingzoo
 
-from spoons_env import actions, bots, cards, events, features, records, spoons_v0
+from spoons_env import actions, bots, cards, events, features, records, spoons_v0, tasks
 from spoons_env.batch import Batch, Step, Trajectories, Transitions, play
 from spoons_env.game import Game, IllegalAction
 from spoons_env.layout import LAYOUT
@@ -31,12 +33,22 @@ __all__ = [
     "play",
     "records",
     "spoons_v0",
+    "tasks",
 ]
 
-gymnasium.register(
-    "Spoons-v0",
-    entry_point="spoons_env.envs.single:SpoonsEnv",
-    vector_entry_point="spoons_env.envs.vector:SpoonsVectorEnv",
-)
+_ENTRY_POINTS: dict[str, Any] = {
+    "entry_point": "spoons_env.envs.single:SpoonsEnv",
+    "vector_entry_point": "spoons_env.envs.vector:SpoonsVectorEnv",
+}
+gymnasium.register("Spoons-v0", **_ENTRY_POINTS)
+for _task in tasks.TASKS.values():
+    _options = _task.options | {"opponents": _task.opponents}
+    gymnasium.register(_task.env_id, kwargs=_options, **_ENTRY_POINTS)
 pettingzoo.register("aec", "spoons-v0", entry_point="spoons_env.spoons_v0:env")
 pettingzoo.register("parallel", "spoons-v0", entry_point="spoons_env.spoons_v0:parallel_env")
+pettingzoo.register(
+    "parallel",
+    "spoons-race-v0",
+    entry_point="spoons_env.spoons_v0:parallel_env",
+    kwargs=tasks.TASKS["race"].options,
+)

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import codegen, compiler, types
+from numba.core import codegen, compiler, event, types
 from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
@@ -22,13 +23,22 @@ if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
 # Compiled code never allocates, so it can do without reference counting.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
+# The kernels that are worth a word, and about how many seconds they take on a server's core.
+_SLOW = {
+    "spoons_env.engine.entry.apply": ("the rules of Spoons", 5),
+    "spoons_env.batch.advance.advance": ("the batched Spoons engine and its bots", 15),
+    "spoons_env.features.api._fill": ("the hand-made features", 10),
+    "spoons_env.bots.forward.forward": ("the shipped networks", 5),
+    "spoons_env.batch.choosing.ask_search": ("the bot search", 10),
+}
+
 
 @functools.cache
 def _source_tag() -> str:
     """Numba's cache notices neither an edit to a callee's file nor a change of bounds checks."""
     digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())  # type: ignore[attr-defined]
     for path in sorted(Path(__file__).parent.rglob("*.py")):
-        if path.parent.name not in ("envs", "render"):
+        if path.parent.name not in ("envs", "render") and path.stem not in ("tasks", "population"):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
@@ -53,6 +63,27 @@ class _Cache(FunctionCache):
                 "compiles it again. Make room there, or set NUMBA_CACHE_DIR to another folder.",
                 stacklevel=1,
             )
+
+
+class _Announcer(event.Listener):
+    """Says why a first start is slow. Numba calls it only when its cache has failed to help."""
+
+    def on_start(self, started: Any) -> None:
+        function = started.data["dispatcher"].py_func
+        if sys.stderr and (slow := _SLOW.get(f"{function.__module__}.{function.__name__}")):
+            what, seconds = slow
+            with suppress(OSError, ValueError):  # it may be closed
+                print(
+                    f"Compiling {what}, for this first use only: about {seconds} seconds.",
+                    file=sys.stderr,
+                    flush=True,
+                )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Function, nogil: bool = True) -> Function:

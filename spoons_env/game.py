@@ -84,6 +84,7 @@ class Game(OwnsArrays):
     """
 
     _lock = Lock()  # one for all games, which hold it only briefly
+    _names: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -157,8 +158,9 @@ class Game(OwnsArrays):
     @classmethod
     def _replaying(cls, record: Mapping[str, Any]) -> Iterator["Game"]:
         """Yields one game again and again: as it was dealt, and after each move."""
-        rules, seed, set_up, moves = records.decode(record)
+        rules, seed, set_up, names, moves = records.decode(record)
         game = cls._dealt(rules, seed, set_up)
+        game._names = names
         yield game
         for number, (seat, action) in enumerate(moves, 1):
             try:
@@ -167,9 +169,36 @@ class Game(OwnsArrays):
                 raise IllegalAction(f"Move {number} of the record: {error}") from None
             yield game
 
+    def _positions(self) -> Iterator["Game"]:
+        """As `_replaying`, for any game: one without a record begins where it was copied."""
+        origin = self._origin
+        game = (
+            Game._at(origin)
+            if isinstance(origin, np.ndarray)
+            else Game._dealt(self._rules, *origin)
+        )
+        yield game
+        for move in self._moves:
+            game._apply(*move)
+            yield game
+
+    def _repr_html_(self) -> str:
+        from spoons_env.render.page import in_a_notebook
+
+        return in_a_notebook(self)
+
     @property
     def rules(self) -> Rules:
         return self._rules
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Who plays each seat, for the record and the replay page. It is empty until it is set."""
+        return self._names
+
+    @names.setter
+    def names(self, names: Sequence[str]) -> None:
+        self._names = records.checked_names(names, self._rules)
 
     @property
     def to_act(self) -> tuple[int, ...]:
@@ -238,7 +267,7 @@ class Game(OwnsArrays):
     def clone(self) -> "Game":
         twin = type(self).__new__(type(self))
         twin._hold(self._rules, self._state.copy(), self._origin)
-        twin._moves = copy.copy(self._moves)
+        twin._moves, twin._names = copy.copy(self._moves), self._names
         twin._chronicle = self._chronicle and self._chronicle.copy()
         return twin
 
@@ -250,6 +279,6 @@ class Game(OwnsArrays):
         if isinstance(self._origin, np.ndarray):
             raise ValueError(
                 "This game was sampled from a view or copied out of a batch, so its earlier moves "
-                "are not known. Record a Game, or the game of a single environment."
+                "are not known. Record a Game, a single environment, or Batch(records=True)."
             )
-        return records.encode(self._rules, *self._origin, self._moves)
+        return records.encode(self._rules, *self._origin, self._names, self._moves)

@@ -22,7 +22,8 @@ __all__: list[str] = []
 # All the luck of a match comes from its seed, which the first chance nodes spell out.
 _SEED_DIGITS, _BASE = 8, 64
 _PARAMETERS = {"players": Rules.num_players, "max_rounds": 0} | {
-    name: getattr(Rules, name) for name in ("etiquette", "reshuffle", "target_score", "max_turns")
+    name: getattr(Rules, name)
+    for name in ("etiquette", "reshuffle", "target_score", "max_turns", "race_only")
 }
 _MOVES_A_TURN = 64  # a bound: a call, its razzes, and every wave of a race
 

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -17,35 +17,48 @@ from spoons_env.setups import SetUp
 
 __all__ = ["load", "save", "write_whole"]
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 64 * 2**20
-_KEYS = ("version", "env", "rules", "seed", "setup", "actions")
+MAX_NAME = 200
+_KEYS = ("version", "env", "rules", "seed", "setup", "names", "actions")
+
+
+def checked_names(given: object, rules: Rules) -> tuple[str, ...]:
+    """A long name keeps its end, where a path says the most."""
+    names = listed("names", given)
+    if len(names) not in (0, rules.num_players) or not all(isinstance(n, str) for n in names):
+        raise ValueError(
+            f"names must be {rules.num_players} texts, one for each seat, not {brief(given)}."
+        )
+    return tuple(name[-MAX_NAME:] for name in names)
 
 
 def encode(
-    rules: Rules, seed: int, set_up: SetUp, moves: Iterable[tuple[int, int]]
+    rules: Rules, seed: int, set_up: SetUp, names: Sequence[str], moves: Iterable[tuple[int, int]]
 ) -> dict[str, Any]:
+    """In version 1 where that can hold it, so that it opens in every release."""
     return {
-        "version": VERSION,
+        "version": VERSION if names or rules.race_only else 1,
         "env": ENV_VERSION,
-        "rules": asdict(rules),
+        "rules": {k: v for k, v in asdict(rules).items() if v or k != "race_only"},
         "seed": seed,
         "setup": json.loads(json.dumps(set_up.parts)),  # a copy
+        **({"names": list(names)} if names else {}),
         "actions": [[seat, actions.describe(action)] for seat, action in moves],
     }
 
 
-def decode(record: object) -> tuple[Rules, int, SetUp, Iterator[tuple[int, int]]]:
+def decode(record: object) -> tuple[Rules, int, SetUp, tuple[str, ...], Iterator[tuple[int, int]]]:
     """The moves are read as they are wanted, so that a fault among the first is found at once."""
     # The version comes first, as a later one may have keys that this one lacks.
     if isinstance(record, Mapping):
         for key, version in record.items():
             if str(key).strip().lower() == "version" and (
-                type(version) is not int or version != VERSION
+                type(version) is not int or not 1 <= version <= VERSION
             ):
                 raise ValueError(
                     f"The record has format version {brief(version)}, but this release reads "
-                    f"version {VERSION}. Upgrade the package, or correct the record."
+                    f"versions 1 to {VERSION}. Upgrade the package, or correct the record."
                 )
     parts = keyed("the record", record, _KEYS)
     for key in ("version", "seed", "actions"):
@@ -59,12 +72,9 @@ def decode(record: object) -> tuple[Rules, int, SetUp, Iterator[tuple[int, int]]
     rules = Rules(**keyed("the record's rules", parts.get("rules", {}), RULE_NAMES))
     seed = whole("The record's seed", parts["seed"], 0, MAX_SEED)
     set_up = SetUp.checked(rules, parts.get("setup", {}))
-    return (
-        rules,
-        seed,
-        set_up,
-        _decode_moves(listed("The record's actions", parts["actions"]), rules),
-    )
+    names = checked_names(parts.get("names") or (), rules)
+    moves = _decode_moves(listed("The record's actions", parts["actions"]), rules)
+    return rules, seed, set_up, names, moves
 
 
 def _decode_moves(moves: list[Any], rules: Rules) -> Iterator[tuple[int, int]]:

@@ -47,12 +47,15 @@ class Rules:
     """The match also ends after this many rounds."""
     max_turns: int = 1000
     """A round that takes this many turns ends blocked."""
+    race_only: bool = False
+    """No cards are dealt. A round is one race, which the dealer starts and its loser scores 100."""
 
     def __post_init__(self) -> None:
         plain = {
             "num_players": whole("num_players", self.num_players, MIN_PLAYERS, MAX_PLAYERS),
             "etiquette": flag("etiquette", self.etiquette),
             "reshuffle": flag("reshuffle", self.reshuffle),
+            "race_only": flag("race_only", self.race_only),
             "target_score": whole("target_score", self.target_score, 1, MAX_LIMIT),
             "max_turns": whole("max_turns", self.max_turns, 1, MAX_LIMIT),
         }

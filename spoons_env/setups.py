@@ -46,6 +46,8 @@ class SetUp:
     @classmethod
     def checked(cls, rules: Rules, given: Mapping[str, Any]) -> "SetUp":
         parts = {k: v for k, v in keyed("the set-up", given, SETUP_KEYS).items() if v is not None}
+        if rules.race_only and parts.keys() & {"hands", "discard", "stock"}:
+            raise ValueError("With race_only no cards are dealt. Set up only dealer and scores.")
         if "dealer" in parts:
             parts["dealer"] = whole("dealer", parts["dealer"], 0, rules.num_players - 1)
         if "scores" in parts:

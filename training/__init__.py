@@ -7,13 +7,15 @@ if TYPE_CHECKING:
     from training.agents import load
     from training.learner.run import train
     from training.networks import Network
+    from training.suite.scoring import score
     from training.vec_env import SpoonsVecEnv
 
-__all__ = ["Network", "SpoonsVecEnv", "load", "train"]
+__all__ = ["Network", "SpoonsVecEnv", "load", "score", "train"]
 _HOMES = {
     "Network": "training.networks",
     "SpoonsVecEnv": "training.vec_env",
     "load": "training.agents",
+    "score": "training.suite.scoring",
     "train": "training.learner.run",
 }
 

@@ -1,15 +1,19 @@
 """`python -m training.evaluate`: one seat of each agent against a table of each opponent."""
 
-import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from training._cli import command
 from training._cli.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, PLAYERS, within
-from training._cli.files import check_outputs, write_csv
-from training._cli.messages import warn
+from training._cli.files import check_new_folder, check_outputs, write_csv
+from training._cli.messages import say, warn
+
+if TYPE_CHECKING:
+    from training.evaluation import Result
+
+_SETS_SAVED = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +68,8 @@ class Evaluation(MatchOptions):
     """Seat the opponents together at one table, clockwise from the agent."""
     across_seeds: bool = False
     """The agents are runs of one method from different seeds: give an interval across them."""
+    save_games: Path | None = None
+    """A new folder for the records of each row's first three sets of deals."""
 
 
 def _print_comparisons(report: dict[str, list[dict[str, Any]]]) -> None:
@@ -91,28 +97,25 @@ def _print_comparisons(report: dict[str, list[dict[str, Any]]]) -> None:
         )
 
 
-def main(options: Evaluation) -> None:
-    from training._cli.flags import typed, with_rules
-    from training.evaluation import plots, reports
-    from training.evaluation import results as evaluation
+def _save_games(folder: Path, results: Sequence["Result"]) -> None:
+    from spoons_env import records
 
-    options = with_rules(options)
-    against: list[Any] = (
-        [options.against] if options.mixed else list(dict.fromkeys(options.against))
-    )
-    players = list(dict.fromkeys(options.players))
-    if options.mixed and players == [4] and "players" not in typed(options):
-        players = [len(options.against) + 1]
-    keywords = options.for_matches() | options.rule_options()
-    with redirect_stdout(sys.stderr):  # a user's policy may print
-        agents = (
-            evaluation.distinct_runs(options.agents) if options.across_seeds else options.agents
-        )
-        results = evaluation.evaluate_all(agents, against, players, **keywords)
+    folder.mkdir(parents=True, exist_ok=True)
+    for row, result in enumerate(results, 1):
+        for match, record in enumerate(result.records):
+            deals, seat = divmod(match, result.players)
+            records.save(record, folder / f"row{row}-deals{deals + 1}-seat{seat}.json")
+    say(f"The records are in {folder}. See one with: python -m training.play --replay FILE")
+
+
+def _report(options: Evaluation, results: Sequence["Result"]) -> None:
+    from training.evaluation import plots, reports
+    from training.evaluation.results import across_seeds, differences
+
     report = {
         "results": [result.as_dict() for result in results],
-        "differences": evaluation.differences(results),
-        "across_seeds": evaluation.across_seeds(results) if options.across_seeds else [],
+        "differences": differences(results),
+        "across_seeds": across_seeds(results) if options.across_seeds else [],
     }
     if options.json:
         reports.print_json(report)
@@ -124,6 +127,33 @@ def main(options: Evaluation) -> None:
         write_csv(options.csv, map(reports.flat, rows))
     if options.plot:
         plots.plot_results(options.plot, results)
+    if options.save_games:
+        _save_games(options.save_games, results)
+
+
+def main(options: Evaluation) -> None:
+    from training._cli.flags import typed, with_rules
+    from training._cli.progress import Progress, rows_of
+    from training.evaluation.results import distinct_runs, evaluate_each
+
+    options = with_rules(options)
+    against: list[Any] = (
+        [options.against] if options.mixed else list(dict.fromkeys(options.against))
+    )
+    players = list(dict.fromkeys(options.players))
+    if options.mixed and players == [4] and "players" not in typed(options):
+        players = [len(options.against) + 1]
+    keywords = options.for_matches() | options.rule_options()
+    if options.save_games:
+        check_new_folder("save-games", options.save_games)
+        keywords["recorded"] = _SETS_SAVED
+
+    def work(progress: Progress) -> Iterator["Result"]:
+        agents = distinct_runs(options.agents) if options.across_seeds else options.agents
+        return evaluate_each(agents, against, players, progress=progress, **keywords)
+
+    with rows_of("Evaluating", work) as results:
+        _report(options, results)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,9 @@
 """`python -m training.ppo`: train, then evaluate against the baselines."""
 
+import functools
+import os
+import shlex
+
 from training._cli import command, head_start
 from training.learner.settings import Settings
 
@@ -9,16 +13,19 @@ BASELINES = ("random", "eager", "greedy", "expert")
 def main(options: Settings) -> None:
     head_start.begin()
     from training._cli.flags import typed
+    from training._cli.messages import say
+    from training._cli.progress import rows_of
     from training._cli.rules import rule_options
     from training.agents.checkpoints import read_config
     from training.evaluation.reports import print_results
-    from training.evaluation.results import evaluate_all
+    from training.evaluation.results import evaluate_each
     from training.learner.run import train
 
     folder = train(**typed(options))
     settings = Settings(**read_config(folder)["training"])
     if settings.matches:
-        results = evaluate_all(
+        evaluating = functools.partial(
+            evaluate_each,
             [folder],
             BASELINES,
             sorted(set(settings.players)),
@@ -27,7 +34,11 @@ def main(options: Settings) -> None:
             etiquette=settings.etiquette,
             **rule_options(settings.rules),
         )
-        print_results(results)
+        with rows_of("Evaluating", lambda progress: evaluating(progress=progress)) as results:
+            print_results(results)
+    if settings.task:
+        words = ["python", "-m", "training.suite", os.fspath(folder), "--tasks", settings.task]
+        say(f"Score it with: {shlex.join(words)}")
 
 
 if __name__ == "__main__":

@@ -60,13 +60,14 @@ def main(options: Tournament) -> None:
     import numpy as np
 
     from training._cli.flags import with_rules
+    from training._cli.progress import Bar
     from training.evaluation import plots, ratings, reports
 
     options = with_rules(options)
     players, rules = list(dict.fromkeys(options.players)), options.rule_options()
-    with redirect_stdout(sys.stderr):  # a user's policy may print
+    with redirect_stdout(sys.stderr), Bar("Playing") as bar:  # a user's policy may print
         report = ratings.tournament(
-            options.agents, players, rules, options.anchor, **options.for_matches()
+            options.agents, players, rules, options.anchor, bar.advance, **options.for_matches()
         )
     (reports.print_json if options.json else _print)(report)
     if options.csv:

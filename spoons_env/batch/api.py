@@ -29,8 +29,9 @@ class Batch:
 
     `players` has a policy for each seat of the largest table, or None where the caller plays.
     It, `seed` and `rules` may each be a list with one for every game. Without `restart`, a
-    finished game stays finished. `mode` is how networks choose: "sampled" or "greedy". Other
-    keywords are fields of `Rules`, and `num_players` may be a list, drawn from for each episode.
+    finished game stays finished. `mode` is how networks choose: "sampled" or "greedy". With
+    `records`, every move is kept for `game`, which is slower. Other keywords are fields of `Rules`,
+    and `num_players` may be a list, drawn from for each episode.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Batch:
         mode: str = "sampled",
         num_threads: int = 1,
         restart: bool = True,
+        records: bool = False,
         rules: Rules | Sequence[Rules] | None = None,
         **rule_options: Any,
     ) -> None:
@@ -57,6 +59,7 @@ class Batch:
             mode=mode,
             num_threads=num_threads,
             restart=AT_ONCE if flag("restart", restart) else NEVER,
+            keep_moves=flag("records", records),
         )
         runner.seed(runner.roots(seed_or_random(None) if seed is None else seed))
         self._hold(runner)
@@ -111,9 +114,11 @@ class Batch:
 
     @locked
     def game(self, index: int) -> Game:
-        """An independent copy of one game. Its history starts here, and it has no record."""
+        """An independent copy of one game. Only with `records` has it a history and a record."""
         index = whole("The game's index", index, 0, len(self) - 1)
-        return Game._at(self._runner.started_state(index))
+        game = self._runner.game(index)
+        game.names = self._runner.names(index, game.rules.num_players)
+        return game
 
     @locked
     def suggest(self, policy: Policy | str) -> np.ndarray:

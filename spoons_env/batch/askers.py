@@ -12,7 +12,7 @@ from spoons_env.batch import choosing, starting
 from spoons_env.batch.lanes import LANE, Step
 from spoons_env.batch.threads import in_parts
 from spoons_env.bots import Choices, CompiledNetwork, Policy, PolicyError, Pool
-from spoons_env.bots.builtin import Bot
+from spoons_env.bots.bot import Bot
 from spoons_env.bots.decide import ASKED, ASKED_OFF_THE_RACE, SETTINGS
 from spoons_env.bots.pools import check_policy, policy_name
 from spoons_env.bots.search import SCRATCH
@@ -31,6 +31,10 @@ class Asker(OwnsArrays):
 
     def __init__(self, policy: Any) -> None:
         self.policy = policy
+
+    @property
+    def name(self) -> str:
+        return policy_name(self.policy)
 
     def settings(self) -> np.ndarray:
         """What the batched step needs to know. Zeros make it stop and ask."""

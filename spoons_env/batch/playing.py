@@ -20,6 +20,7 @@ def play(
     """Play the game to its end, with one policy for all seats or one for each, and return it.
 
     `seed` fixes the players' random choices. If a policy fails, the game is left as it was.
+    A game without `names` takes the players'.
     """
     if not isinstance(game, Game):
         raise ValueError(f"game must be a Game, not {brief(game)}.")
@@ -33,4 +34,5 @@ def play(
         runner.start_from(game)
         for seat, action in runner.moves_made():
             game.apply(seat, action)
+        game.names = game.names or runner.names(0, game.rules.num_players)
     return game

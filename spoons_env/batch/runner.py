@@ -1,6 +1,7 @@
 """The machinery under `Batch` and the Gymnasium environments."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -33,7 +34,7 @@ from spoons_env.engine.sampling import WORK
 from spoons_env.engine.scoring import REWARDS
 from spoons_env.engine.state import GAME, SEATS, blank
 from spoons_env.game import Game, IllegalAction, refusal
-from spoons_env.setups import SetUp
+from spoons_env.setups import NO_SET_UP, SetUp
 from spoons_env.view import View
 
 MAX_GAMES = 2**20
@@ -79,7 +80,9 @@ class Runner(OwnsArrays):
         self.lanes = blank(LANE, self.count)
         self._steps = StepMaker(self.count, self.width)
         self.all_rows = np.arange(self.count)
-        self._moves: list[int] = []  # as `action * SEATS + seat`
+        self._moves: dict[int, tuple[int, list[int]]] = {}
+        """By row: an episode, and its moves as `action * SEATS + seat`."""
+        self._placed = np.zeros(self.count, np.int64)  # the last episode that was not dealt
         self._trails = np.zeros((self.count, _TRAIL if keep_moves else 0), np.int16)
         self.last: Step | None = None
         self.seat([None] * self.width if players is None else players)
@@ -88,7 +91,7 @@ class Runner(OwnsArrays):
         """A copy that is made beside a step must not be half of each."""
         with self.lock.held:
             changing = ("games", "lanes", "rings", "totals", "_trails", "_moves")
-            return vars(self) | {k: getattr(self, k).copy() for k in changing} | {"_asking": False}
+            return vars(self) | {k: deepcopy(vars(self)[k]) for k in changing} | {"_asking": False}
 
     def check_idle(self) -> None:
         if self._asking:
@@ -142,7 +145,6 @@ class Runner(OwnsArrays):
         """As `reset`, writing into the rows of a step that exists."""
         self.check_idle()
         self.last = None
-        self._moves = []
         lanes, unused = self.lanes.view(LANE), np.zeros(self.count, np.int64)
         lanes["status"][rows] = TO_START
         if set_up is None or not set_up.parts:
@@ -172,7 +174,7 @@ class Runner(OwnsArrays):
         """It must have passed `check_start`."""
         self.check_idle()
         start = start if isinstance(start, View) else start.clone()  # which no thread can move on
-        self.last, self._moves = None, []
+        self.last = None
         self.totals[:] = 0
         if isinstance(start, View):
             work, stream = blank(WORK), np.zeros(1, np.uint64)
@@ -192,6 +194,7 @@ class Runner(OwnsArrays):
 
     def run_on(self) -> Step:
         """From games that have been put in place, to their next choices."""
+        self._placed = self.lanes.view(LANE)["started"].copy()
         return self.step(np.zeros(self.count, np.int64))
 
     def checked(self, actions: object, replace_illegal: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -291,13 +294,31 @@ class Runner(OwnsArrays):
 
     def _read_trail(self) -> None:
         if self._trails.size:
-            lane = self.lanes.view(LANE)[0]
-            self._moves += self._trails[0, : lane["trail_size"]].tolist()
-            lane["trail_size"] = 0
+            sizes = self.lanes.view(LANE)["trail_size"]
+            for row in sizes.nonzero()[0].tolist():
+                self._kept_moves(row).extend(self._trails[row, : sizes[row]].tolist())
+                sizes[row] = 0
 
-    def moves_made(self) -> list[tuple[int, int]]:
-        """With `keep_moves`, the seats and actions of the one game's episode."""
-        return [(move % SEATS, move // SEATS) for move in self._moves]
+    def _kept_moves(self, row: int) -> list[int]:
+        if self._moves.get(row, (None,))[0] != (episode := self.episode_of(row)):
+            self._moves[row] = episode, []
+        return self._moves[row][1]
+
+    def moves_made(self, row: int = 0) -> list[tuple[int, int]]:
+        """With `keep_moves`, the seats and actions of a game's episode."""
+        return [(move % SEATS, move // SEATS) for move in self._kept_moves(row)]
+
+    def game(self, row: int, set_up: SetUp = NO_SET_UP) -> Game:
+        """A copy, which has a record if its moves have been kept since the deal."""
+        game = Game._at(self.started_state(row))
+        if self._trails.size and self._placed[row] != self.episode_of(row):
+            game._origin, game._moves = (self.seed_of(row), set_up), self.moves_made(row)
+        return game
+
+    def names(self, row: int, size: int) -> list[str]:
+        """Who plays each seat. For a pool, that is the member which was drawn."""
+        codes, askers = self.lanes.view(LANE)["lineup"][row, :size], self.seating.askers
+        return ["caller" if code == CALLER else askers[code].name for code in codes]
 
     def for_caller(self, step: Step) -> Step:
         """The step, with no more history than the caller asked for."""

@@ -26,6 +26,8 @@ _RANGES = {
     "last_suit": (-1, 3),
     "last_spoon": (-1, 6),
     "spoon_held": (-1, 6),
+    "last_attacker": (-1, SEATS - 1),
+    "last_loser": (-1, SEATS - 1),
 }
 
 
@@ -71,7 +73,8 @@ def _seats_are_sound(games: np.ndarray) -> bool:
     public, owing, size = games["public"], games["secret"]["owing"], _sizes(games)
     phase, racing, spoons = public["phase"], public["racing"], public["spoons_left"]
     sets = np.stack([owing, racing, spoons << 1, public["holds_queen"], public["holds_answer"]])
-    seats = np.stack([public["player"], public["dealer"], np.maximum(public["offender"], 0)])
+    named = public["offender"], public["last_loser"], public["last_attacker"].max(axis=1)
+    seats = np.stack([public["player"], public["dealer"], *np.maximum(named, 0)])
     if (sets >> size).any() or spoons.min() < 0 or (seats < 0).any() or (seats >= size).any():
         return False
     picked = (racing & ~owing)[:, None] >> np.arange(SEATS) & 1

@@ -9,7 +9,7 @@ from spoons_env._checks import listed, whole
 from spoons_env._pickling import OwnsArrays
 from spoons_env.batch.askers import Asker, asker_for
 from spoons_env.batch.lanes import CALLER, FIRST_POOL
-from spoons_env.bots import Pool
+from spoons_env.bots import POOLS, Pool, make
 
 MAX_POLICIES = 2**15 - 3
 
@@ -53,6 +53,7 @@ class Seating(OwnsArrays):
         key = player if isinstance(player, str) else id(player)
         if key not in self._codes:
             whole("The number of different policies", len(self._codes) + 1, 1, MAX_POLICIES)
+            player = make(player) if key in POOLS else player
             if isinstance(player, Pool):
                 members = [self._code(member) for member in player.members]
                 self._codes[key] = FIRST_POOL - len(self._pools)

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 from spoons_env._compile import compiled, kernel
 from spoons_env.bots.expert import expert
 from spoons_env.bots.manners import UNDECIDED, mind_manners
+from spoons_env.bots.quirks import QUIRKS, quirk
 from spoons_env.bots.simple import eager, greedy
 from spoons_env.bots.weights import WEIGHTS
 from spoons_env.engine.legal import Legal, legal_for, random_legal
@@ -13,12 +14,13 @@ from spoons_env.engine.state import SEATS, SIGHT, Array, Hand, Public, players, 
 Settings: TypeAlias = Any
 
 # The batched step must stop to ask the first two kinds, but picks the second's spoons itself.
-ASKED, ASKED_OFF_THE_RACE, RANDOM, EAGER, GREEDY, EXPERT = range(6)
+ASKED, ASKED_OFF_THE_RACE, RANDOM, EAGER, GREEDY, EXPERT, MEMBER = range(7)
 SETTINGS = record(
     ("kind", "i8"),
     ("slip", "f8"),
     ("attention", "f8"),
     ("playouts", "i8"),
+    ("quirks", QUIRKS),
     ("weights", WEIGHTS, SEATS + 1),
 )
 
@@ -37,6 +39,10 @@ def decide(
         return eager(legal, stream)
     if bot["kind"] == GREEDY:
         return greedy(public, hand, seat, legal)
+    if bot["kind"] == MEMBER:
+        action = quirk(bot["quirks"], public, seat, legal, stream)
+        if action != UNDECIDED:
+            return action
     return expert(bot["weights"][players(public)], public, hand, seat, legal, stream)
 
 

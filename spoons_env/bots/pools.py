@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from spoons_env._checks import brief, real, suggestion, whole
-from spoons_env.bots.builtin import ALL_NAMES
+from spoons_env.bots.bot import ALL_NAMES, LISTED_NAMES
+from spoons_env.bots.population import POOLS
 from spoons_env.bots.protocols import BatchPolicy, ViewPolicy
 
 MAX_MEMBERS = 1000
@@ -23,7 +24,7 @@ def check_policy(policy: object) -> None:
         if policy not in ALL_NAMES:
             raise ValueError(
                 f"{brief(policy)} is not a bot.{suggestion(policy, ALL_NAMES)} Name one of "
-                f"{', '.join(ALL_NAMES)}, or for any other agent pass training.load(name)."
+                f"{', '.join(LISTED_NAMES)}, or for any other agent pass training.load(name)."
             )
     elif isinstance(policy, type):
         raise ValueError(f"{policy.__name__} is a class. Pass an instance: {policy.__name__}().")
@@ -49,6 +50,8 @@ class Pool:
         for member, weight in members.items():
             check_policy(member)
             weight = real(f"The weight of {brief(policy_name(member))}", weight, 0, 1e300)
+            if isinstance(member, str) and member in POOLS:
+                member = Pool(dict.fromkeys(POOLS[member], 1))
             for each, share in (
                 member.members.items() if isinstance(member, Pool) else [(member, 1)]
             ):

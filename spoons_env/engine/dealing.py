@@ -3,11 +3,12 @@
 import numpy as np
 
 from spoons_env._compile import compiled, inlined
-from spoons_env.cards import KING, QUEEN
+from spoons_env.cards import JACK, KING, QUEEN
 from spoons_env.engine.bits import KINGS, QUEENS, copies, lowest
 from spoons_env.engine.journal import note
 from spoons_env.engine.memory import forget_round, remember_draws
 from spoons_env.engine.piles import add_card, discard, empty_pile, take_from_stock
+from spoons_env.engine.race import start_race
 from spoons_env.engine.state import (
     DECK,
     NAME_STARTER,
@@ -30,6 +31,7 @@ from spoons_env.events import Kind
 _CHANCE, _DEALER, _FIRST_SEAT, _FIRST_ROUND = 0, 1, 2, 2 + SEATS
 # Where a set-up can put a card, besides in a seat's hand.
 TO_PILE, TO_STOCK = SEATS, SEATS + 1
+_A_JACK = 4 * JACK
 
 
 @inlined
@@ -67,10 +69,10 @@ def begin_match(game: State, seed: np.uint64) -> None:
     secret["deal"][0] = derive(seed, _DEALER)
     public["dealer"] = below(secret["deal"], players(public))
     public["round"] = public["spoons_left"] = public["racing"] = public["offence"] = 0
-    public["offender"] = NOBODY
+    public["offender"] = public["last_loser"] = NOBODY
     for seat in range(SEATS):
         public["scores"][seat] = secret["picks"][seat] = 0
-        public["last_spoon"][seat] = -1
+        public["last_spoon"][seat] = public["last_attacker"][seat] = -1
     clear_tally(game)
 
 
@@ -134,20 +136,37 @@ def _open_round(game: State, journal: Journal) -> None:
         pass_turn(game)
 
 
+@inlined
+def _open_race(game: State, journal: Journal) -> None:
+    """A round without hands: the dealer plays a Jack from the unshuffled stock."""
+    public, stock = game["public"], game["secret"]["stock"]
+    stock[2 * _A_JACK], stock[DECK - 1] = stock[DECK - 1], stock[2 * _A_JACK]
+    discard(public, take_from_stock(game))
+    public["player"] = public["dealer"]
+    note(journal, public["dealer"], Kind.ROUND_START, 0, 0)
+    start_race(game)
+
+
 @compiled
 def deal(game: State, journal: Journal) -> None:
     _clear_table(game)
     for place in range(DECK):
         game["secret"]["stock"][place] = place >> 1
     game["public"]["stock_size"] = DECK
-    _deal_the_rest(game)
-    _open_round(game, journal)
+    if game["public"]["rules"]["race_only"]:
+        _open_race(game, journal)
+    else:
+        _deal_the_rest(game)
+        _open_round(game, journal)
 
 
 @compiled
 def deal_set_up(game: State, journal: Journal, placed: Array, unnamed: Array) -> None:
     """Deal around a user's cards. `placed` has rows of (where, card), bottom cards first."""
     public, stock = game["public"], game["secret"]["stock"]
+    if len(placed) == 0:
+        deal(game, journal)
+        return
     _clear_table(game)
     for row in range(len(placed)):
         where, card = placed[row, 0], placed[row, 1]

@@ -51,6 +51,7 @@ def aim_king(game: State, journal: Journal, seat: int, places: int) -> None:
     """The named player draws two, and one more for each King beneath this one."""
     public = game["public"]
     target = seat_after(public, seat, places)
+    public["last_attacker"][target] = seat
     note(journal, seat, Kind.TARGET, target, 0)
     draw(game, journal, target, 1 + public["kings"], Kind.PENALTY, state.TARGET)
     pass_turn(game)

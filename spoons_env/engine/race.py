@@ -5,7 +5,16 @@ from spoons_env.actions import FIRST_SPOON
 from spoons_env.engine.bits import has, lowest, size
 from spoons_env.engine.journal import note
 from spoons_env.engine.piles import draw
-from spoons_env.engine.state import SEATS, SPOONS, Journal, Public, State, pass_turn, players
+from spoons_env.engine.state import (
+    SEATS,
+    SPOONS,
+    WENT_OUT,
+    Journal,
+    Public,
+    State,
+    pass_turn,
+    players,
+)
 from spoons_env.engine.streams import any_of
 from spoons_env.events import Kind
 
@@ -57,9 +66,12 @@ def resolve_wave(game: State, journal: Journal) -> None:
         secret["owing"] = public["racing"]
         return
     loser = lowest(public["racing"])
-    public["racing"] = 0
+    public["racing"], public["last_loser"] = 0, loser
     game["tally"]["races"] += 1
     game["tally"]["races_lost"][loser] += 1
     note(journal, loser, Kind.RACE_LOST, 0, 0)
-    draw(game, journal, loser, 1, Kind.PENALTY, SPOONS)
-    pass_turn(game)
+    if public["rules"]["race_only"]:
+        public["phase"] = WENT_OUT
+    else:
+        draw(game, journal, loser, 1, Kind.PENALTY, SPOONS)
+        pass_turn(game)

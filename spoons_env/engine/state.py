@@ -41,6 +41,7 @@ RULES = record(
     ("log_max_turns", "f4"),
     ("etiquette", "?"),
     ("reshuffle", "?"),
+    ("race_only", "?"),
 )
 
 PUBLIC = record(
@@ -69,6 +70,8 @@ PUBLIC = record(
     ("last_suit", "i1", SEATS),
     ("last_spoon", "i1", SEATS),
     ("spoon_held", "i1", SEATS),
+    ("last_attacker", "i1", SEATS),  # who last aimed a King at each seat in this match
+    ("last_loser", "i8"),  # of this match's latest race
     ("may_hold", "u1", (SEATS, KIND_BYTES)),  # see memory.py
     ("pile", "u1", DECK),
 )

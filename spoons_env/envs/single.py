@@ -55,10 +55,7 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
     def game(self) -> Game:
         """A copy of the game as it stands, with its history and its record."""
         self._runner.started()
-        game = Game._at(self._runner.state(0))
-        game._origin = self._runner.seed_of(0), self._set_up
-        game._moves = self._runner.moves_made()
-        return game
+        return self._runner.game(0, self._set_up)
 
     @locked
     def action_masks(self) -> np.ndarray:

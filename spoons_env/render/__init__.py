@@ -9,11 +9,12 @@ import numpy as np
 
 from spoons_env._checks import one_of
 from spoons_env.game import Game
+from spoons_env.render.page import Opinion, replay_page
 from spoons_env.render.text import table_text
 from spoons_env.render.words import card_text, narrate
 from spoons_env.view import Table, View
 
-__all__ = ["card_text", "narrate", "table_picture", "table_text"]
+__all__ = ["Opinion", "card_text", "narrate", "replay_page", "table_picture", "table_text"]
 
 _MODES = ("ansi", "rgb_array", "human")
 
@@ -47,10 +48,10 @@ class Renderer:
             return None
         view, table = game.view(seat), game.reveal() if self._all_hands else None
         if self._mode == "ansi":
-            return table_text(view, table)
+            return table_text(view, table, game.names)
         from spoons_env.render.window import Window
 
-        frame = table_picture(view, table)
+        frame = table_picture(view, table, game.names)
         if self._mode == "rgb_array":
             return frame
         self._window = self._window or Window()

@@ -65,9 +65,23 @@ class Canvas:
         pygame.draw.polygon(self._surface, fill, [(x * _ZOOM, y * _ZOOM) for x, y in points])
 
     def text(
-        self, words: str, x: float, y: float, size: float, colour: Colour, anchor: str = "center"
+        self,
+        words: str,
+        x: float,
+        y: float,
+        size: float,
+        colour: Colour,
+        anchor: str = "center",
+        most: float = math.inf,
     ) -> None:
-        image = _font(round(size * _ZOOM)).render(words, True, colour)
+        """Words that are wider than `most` are drawn smaller, and then cut short."""
+        words = "".join(c if c.isprintable() else "?" for c in words[:200])
+        font = _font(round(size * _ZOOM))
+        if font.size(words)[0] > most * _ZOOM:
+            font = _font(round(0.8 * size * _ZOOM))
+        while font.size(words)[0] > most * _ZOOM:
+            words = words[:-4] + "..."
+        image = font.render(words, True, colour)
         self._surface.blit(image, image.get_rect(**{anchor: (x * _ZOOM, y * _ZOOM)}))
 
     def suit(self, suit: str, x: float, y: float, size: float) -> None:
@@ -83,7 +97,7 @@ class Canvas:
         small = width < 30
         self.box(x, y, width, height, WHITE, width / 9)
         self.box(x, y, width, height, GREY, width / 9, line=0.5 if small else 1)
-        middle, size = (x + width / 2, 18) if small else (x + 13, 26)
+        middle, size = (x + width / 2, height * 0.66) if small else (x + 13, 26)
         colour = RED if name[1] in "DH" else INK
         self.text(name[0].replace("T", "10"), middle, y + size * 0.48, size, colour)
         self.suit(name[1], middle, y + size * 1.12, size * 0.27)

@@ -15,17 +15,25 @@ WIDTH, HEIGHT = 1024, 768
 _ROOM, _RIM, _FELT = (24, 27, 33), (92, 60, 38), (26, 104, 70)
 _PLATE, _PALE, _GONE = (36, 42, 52), (178, 204, 190), (52, 128, 94)
 _X, _Y = WIDTH / 2, 302
-_PLATE_W, _PLATE_H = 220, 142
+_PLATE_W = 220
 _HAND_TOP = 632
 
 
 def _small_cards(canvas: Canvas, cards: Sequence[str], x: float, y: float) -> None:
-    """Ten a row and four rows; of more than 40 cards, the rest are only counted."""
+    """As large as will fit on a seat's plate. Of more than 40 cards, the rest are only counted."""
+    across, width, height = _grid(len(cards))
     shown = cards if len(cards) <= 40 else cards[:38]
     for index, card in enumerate(shown):
-        canvas.card(card, x + index % 10 * 20.5, y + index // 10 * 27.5, 19.5, 26.5)
+        canvas.card(
+            card, x + index % across * width, y + index // across * height, width - 1, height - 1
+        )
     if len(shown) < len(cards):
         canvas.text(f"+{len(cards) - len(shown)}", x + 184, y + 96, 20, WHITE)
+
+
+def _grid(count: int) -> tuple[int, float, float]:
+    """Cards in a row, and the room for each."""
+    return (7, 29.3, 44) if count <= 14 else (8, 25.6, 36) if count <= 24 else (10, 20.5, 27.5)
 
 
 def _hidden_hand(canvas: Canvas, view: View, seat: int, x: float, y: float) -> None:
@@ -33,25 +41,28 @@ def _hidden_hand(canvas: Canvas, view: View, seat: int, x: float, y: float) -> N
     for index in range(size):
         canvas.card_back(x + index * min(14, 130 / max(size - 1, 1)), y + 4, 34, 48)
     canvas.text(str(size), x + 202, y + 30, 34, GOLD if size <= 2 else WHITE, "midright")
-    if shown := by_suit(view.shown[seat])[:7]:
-        canvas.text("showed", x, y + 75, 18, _PALE, "midleft")
-        _small_cards(canvas, shown, x + 56, y + 61)
+    if shown := by_suit(view.shown[seat])[:5]:
+        canvas.text("showed", x, y + 80, 18, _PALE, "midleft")
+        _small_cards(canvas, shown, x + 56, y + 58)
 
 
 def _seat(canvas: Canvas, view: View, table: Table | None, seat: int, name: str) -> None:
     angle = 2 * math.pi * seat / view.rules.num_players
-    rows = 0 if table is None else min(-(-view.hand_sizes[seat] // 10), 4)
-    height = max(32 + 27.5 * rows, 92) if table else 92 + 30 * bool(view.shown[seat])
+    across, _, row = _grid(view.hand_sizes[seat])
+    rows = min(-(-view.hand_sizes[seat] // across), 4)
+    height = 32 + row * max(rows, 1) if table else 92 + 44 * bool(view.shown[seat])
     x = _X - 392 * math.sin(angle) - _PLATE_W / 2
     y = _Y + 224 * math.cos(angle) - height / 2
     canvas.box(x, y, _PLATE_W, height, _PLATE, 10)
     if seat == view.player and view.phase != Phase.OVER:
         canvas.box(x - 2, y - 2, _PLATE_W + 4, height + 4, GOLD, 12, line=2.5)
-    canvas.text(name[:15], x + 8, y + 15, 21, WHITE, "midleft")
-    canvas.text(f"{view.scores[seat]} pts", x + _PLATE_W - 8, y + 15, 21, GOLD, "midright")
+    canvas.oval(x + 16, y + 14, 9, 9, _PALE)
+    canvas.text(str(seat), x + 16, y + 15, 19, INK)
+    canvas.text(name, x + 29, y + 15, 21, WHITE, "midleft", most=128)
+    canvas.text(f"{view.scores[seat]} pts", x + _PLATE_W - 6, y + 15, 20, GOLD, "midright", most=56)
     if seat == view.dealer:
-        canvas.oval(x + 138, y + 14, 9, 9, WHITE)
-        canvas.text("D", x + 138, y + 15, 18, INK)
+        canvas.oval(x + _PLATE_W - 4, y - 3, 10, 10, WHITE)
+        canvas.text("D", x + _PLATE_W - 4, y - 2, 19, INK)
     if table is None:
         _hidden_hand(canvas, view, seat, x + 8, y + 28)
     else:
@@ -93,7 +104,7 @@ def _spoons(canvas: Canvas, view: View) -> None:
 
 def _own_hand(canvas: Canvas, view: View, name: str) -> None:
     cards = by_suit(view.hand)
-    canvas.text(f"Hand of {name[:15]}", 16, _HAND_TOP - 16, 22, _PALE, "midleft")
+    canvas.text(f"Hand of {name}", 16, _HAND_TOP - 16, 22, _PALE, "midleft", most=300)
     rows = -(-len(cards) // 35)
     across = -(-len(cards) // max(rows, 1))
     pitch = min(70, (WIDTH - 96) / max(across - 1, 1))
@@ -112,7 +123,7 @@ def table_picture(view: View, table: Table | None = None, names: Sequence[str] =
     canvas.text(f"to {view.rules.target_score}", WIDTH - 16, 20, 26, _PALE, "midright")
     _piles(canvas, view)
     _spoons(canvas, view)
-    canvas.text(whats_due(view, names)[:44], _X, _Y + 8, 22, WHITE)
+    canvas.text(whats_due(view, names), _X, _Y + 8, 22, WHITE, most=420)
     for seat, name in enumerate(names):
         _seat(canvas, view, table, seat, name)
     _own_hand(canvas, view, names[view.seat])

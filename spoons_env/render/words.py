@@ -79,7 +79,7 @@ def way(direction: int) -> str:
 
 
 def _capital(text: str) -> str:
-    return text[0].upper() + text[1:]
+    return text[:1].upper() + text[1:]
 
 
 def whats_due(view: View, names: Sequence[str]) -> str:

@@ -63,7 +63,7 @@ def command(options: type[Options], main: Callable[[Options], Any], name: str) -
 
         with warnings.catch_warnings():
             _show_notices()
-            main(parse(options, f"python -m training.{name}"))
+            main(parse(options, f"python -m {name if '.' in name else f'training.{name}'}"))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError) as error:

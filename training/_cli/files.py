@@ -71,3 +71,12 @@ def check_unused(folder: Path) -> None:
             f"{folder} exists already, and is left as it is. Choose another --out, "
             "or go on with the run in it by --resume."
         )
+
+
+def check_new_folder(flag: str, folder: Path) -> None:
+    """Refuse, before any work, a folder that has files in it or could not be made."""
+    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise ValueError(f"--{flag} cannot make the folder {folder}. Name another.")
+    if folder.is_dir() and any(folder.iterdir()):
+        raise ValueError(f"{folder} has files in it, and is left as it is. Give --{flag} another.")

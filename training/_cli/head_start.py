@@ -8,7 +8,8 @@ import sys
 from training._cli.machine import cores
 
 _COMPILE = """
-import gc; gc.disable()
+import gc, signal; gc.disable()
+signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
 import spoons_env
 batch = spoons_env.Batch(1)
 batch.reset()
@@ -21,7 +22,7 @@ def begin() -> None:
     """With the engine already in the cache, the helper has ended before torch is imported."""
     if cores() > 1 and "torch" not in sys.modules:
         command = [sys.executable, "-c", _COMPILE]
-        _helpers.append(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+        _helpers.append(subprocess.Popen(command))
         atexit.register(_helpers[0].kill)
 
 

@@ -1,27 +1,79 @@
 """Showing how far long work has come, on standard error."""
 
 import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Self, TypeVar
 
 from tqdm import tqdm
 
+from training._cli.messages import say
+
+Row = TypeVar("Row")
+Progress = Callable[[float], None]
+"""It is told of each piece of work that ends, as a share of the whole."""
+_SECONDS_A_LINE = 20
+_QUIET_SECONDS = 2
+
+
+def unseen(share: float) -> None:
+    """Progress that nobody watches."""
+
+
+def part_of(progress: Progress, part: float) -> Progress:
+    return lambda share: progress(share * part)
+
 
 class Bar:
-    """Redrawn in a terminal or a notebook. A log file gets a line a minute."""
+    """Redrawn in a terminal or a notebook. A log file gets a line now and then."""
 
-    def __init__(self, label: str, done: float, shown: bool = True) -> None:
+    def __init__(self, label: str, done: float = 0, shown: bool = True) -> None:
         live = sys.stderr.isatty() or "ipykernel" in sys.modules
+        self._label, self._logged = label, shown and not live
+        self._first = self._done = done
+        self._started = self._last_line = time.monotonic()
         self._bar = tqdm(
-            total=100,
-            initial=100 * done,
-            disable=not shown,
-            bar_format=label + " {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
-            mininterval=0.5 if live else 60,
-            maxinterval=600,
+            total=1,
+            initial=done,
+            disable=not (shown and live),
+            bar_format=label + " {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}",
+            mininterval=0.5,
+            miniters=0,
+            delay=_QUIET_SECONDS,
+            smoothing=0,
         )
 
-    def show(self, done: float, status: str) -> None:
-        self._bar.set_postfix_str(status, refresh=False)
-        self._bar.update(max(100 * done - self._bar.n - 1e-9, 0))
+    def __enter__(self) -> Self:
+        return self
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
         self._bar.close()
+
+    def advance(self, share: float) -> None:
+        self.show(self._done + share)
+
+    def show(self, done: float, status: str = "") -> None:
+        self._done, now = min(done, 1), time.monotonic()
+        self._bar.set_postfix_str(status, refresh=False)
+        self._bar.update(max(self._done - self._bar.n - 1e-12, 0))
+        spent, gained = now - self._started, self._done - self._first
+        if self._logged and gained > 0 and now - self._last_line > max(_SECONDS_A_LINE, spent / 10):
+            self._last_line, left = now, spent / gained * (1 - self._done)
+            times = f"{tqdm.format_interval(spent)}, {tqdm.format_interval(left)} left"
+            say(f"{self._label} {self._done:.0%}: {times}{status and ', '}{status}")
+
+
+@contextmanager
+def rows_of(label: str, work: Callable[[Progress], Iterable[Row]]) -> Iterator[list[Row]]:
+    """The rows that the work yields, to report. After Ctrl-C they are the finished ones."""
+    finished: list[Row] = []
+    try:
+        with redirect_stdout(sys.stderr), Bar(label) as bar:  # a user's policy may print
+            finished.extend(work(bar.advance))
+    except KeyboardInterrupt:
+        if finished:
+            yield finished
+            raise KeyboardInterrupt("Stopped. Only the finished rows are reported.") from None
+        raise
+    yield finished

@@ -169,6 +169,9 @@ def load_policy(folder: Path, name: str, temperature: float | None = None) -> Tr
     network = checked_network(read_blueprint(folder), read_tensors(path), path)
     kind = CompiledPolicy if play["class"] == "moves" else NetworkPolicy
     policy = kind(network, name, temperature or play["temperature"], play["learn_race"])
+    met = checked(
+        f"In {folder / CONFIG}, opponents", training.get("opponents", ()), tuple[str, ...]
+    )
     policy.origin = Origin(
         config["steps_done"],
         _finished(folder, config),
@@ -176,5 +179,7 @@ def load_policy(folder: Path, name: str, temperature: float | None = None) -> Tr
         checked(f"In {folder / CONFIG}, players", training.get("players", ()), tuple[int, ...]),
         bool(training.get("etiquette") and training.get("etiquette_share", 1)),
         hashlib.sha256(path.read_bytes()).hexdigest(),
+        (*met, str(training.get("teacher"))),
+        not training.get("init"),
     )
     return policy

@@ -20,13 +20,15 @@ if TYPE_CHECKING:
     from training.agents.policies import Origin
 
 SHIPPED = tuple(bots.SHIPPED)
+_POPULATION = (*bots.POOLS, *(name for pool in bots.POOLS.values() for name in pool))
+_BOTS = (*bots.NAMES, *_POPULATION)
 _BOT_OPTIONS = {"slip": float, "attention": float, "playouts": int}
 
 
 def split(spec: str) -> tuple[str, str]:
     """The name, and the options after its @. A path may have an @ of its own."""
     name, at, listed = spec.rpartition("@")
-    if re.match(rf"({importing.PATH}|{'|'.join(bots.NAMES)})@", spec) and spec[:4] != "sb3:":
+    if re.match(rf"({importing.PATH}|{'|'.join(_BOTS)})@", spec) and spec[:4] != "sb3:":
         name, at, listed = spec.partition("@")
     whole = not at or os.path.exists(os.path.expanduser(spec.removeprefix("sb3:")))
     return (spec, "") if whole else (name, listed)
@@ -37,7 +39,7 @@ def checkpoint_folder(spec: str) -> Path | None:
     name = split(spec)[0]
     if name in SHIPPED:
         return bots.SHIPPED[name]
-    if name and name not in bots.NAMES and os.path.isdir(folder := os.path.expanduser(name)):
+    if name and name not in _BOTS and os.path.isdir(folder := os.path.expanduser(name)):
         return Path(folder)
     return None
 
@@ -142,8 +144,9 @@ def load_with(spec: str | os.PathLike[str], bot_defaults: Mapping[str, Any]) -> 
         if isinstance(spec, str) and name in SHIPPED and trained.origin:
             trained.origin = replace(trained.origin, finished=True)
         return trained
-    if name in bots.NAMES:
-        bot = bots.make(name, **{**bot_defaults, **_numbers(text, listed, _BOT_OPTIONS)})
+    if name in _BOTS:
+        usual = {} if name in _POPULATION else bot_defaults  # members keep their own manners
+        bot = bots.make(name, **{**usual, **_numbers(text, listed, _BOT_OPTIONS)})
         bot.name = text
         return bot
     if name.startswith("sb3:"):
@@ -157,10 +160,10 @@ def load_with(spec: str | os.PathLike[str], bot_defaults: Mapping[str, Any]) -> 
         raise ValueError(f"{quoted(name)} is a file. Name a checkpoint's folder, or sb3:model.zip.")
     if os.sep in name:
         raise ValueError(f"There is no folder {quoted(name)}. Check the checkpoint's path.")
-    known = (*bots.NAMES, *SHIPPED)
+    known = (*bots.NAMES, *SHIPPED, *bots.POOLS)
     raise ValueError(
-        f"{quoted(name)} is not an agent.{nearest(name, known)} Name one of {', '.join(known)}, "
-        "a checkpoint's folder, module:Class or sb3:model.zip."
+        f"{quoted(name)} is not an agent.{nearest(name, [*_BOTS, *SHIPPED])} Name one of "
+        f"{', '.join(known)}, a checkpoint's folder, module:Class or sb3:model.zip."
     )
 
 
@@ -190,6 +193,10 @@ def warn_of_misfit(name: str, player: object, rules: Rules) -> None:
         warn(f"{name} was not trained at tables of {rules.num_players}.")
 
 
-def origin_of(player: object) -> "Origin | None":
+def is_trained(player: object) -> bool:
     policies = sys.modules.get("training.agents.policies")  # importing it would import torch
-    return player.origin if policies and isinstance(player, policies.TrainedPolicy) else None
+    return policies is not None and isinstance(player, policies.TrainedPolicy)
+
+
+def origin_of(player: Any) -> "Origin | None":
+    return player.origin if is_trained(player) else None

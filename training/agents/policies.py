@@ -42,6 +42,10 @@ class Origin:
     etiquette: bool
     digest: str
     """Of its weights."""
+    met: tuple[str, ...] = ()
+    """Its opponents and its teacher."""
+    from_nothing: bool = True
+    """Whether `steps` are all that went into its weights."""
 
 
 class TrainedPolicy:

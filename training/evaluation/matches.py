@@ -1,7 +1,7 @@
 """Playing sets of matches: one set of deals, with a line-up rotated through every seat."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,11 +12,13 @@ import numpy as np
 from spoons_env import Batch, Rules
 from spoons_env.actions import PASS
 from spoons_env.bots import Policy, Pool, make
+from training._cli.progress import Progress, unseen
 
 _EVALUATION = 2  # keeps these seeds apart from training's
 # A network's rounding can depend on how many rows it is given. Shards are therefore cut the same
 # way whatever the number of threads or machines.
 SHARD_MATCHES = 1024
+_SLOW_SHARD_MATCHES = 128  # with a policy that is asked one choice at a time, so progress shows
 
 
 class Outcome(NamedTuple):
@@ -27,6 +29,8 @@ class Outcome(NamedTuple):
     races_lost: np.ndarray
     rounds: np.ndarray
     blocked: np.ndarray
+    records: np.ndarray
+    """By match, for the sets that were recorded."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,21 @@ class Sets:
     roots: np.ndarray
     rules: Rules
     mode: str
+    recorded: int = 0
+    """The first so many sets keep their records."""
 
     def shards(self) -> list["Sets"]:
-        step = max(SHARD_MATCHES // self.rules.num_players, 1)
+        slow = any(
+            not (_thread_safe(p) or hasattr(p, "probabilities")) for p in members(self.players)
+        )
+        step = (_SLOW_SHARD_MATCHES if slow else SHARD_MATCHES) // self.rules.num_players
         return [
-            replace(self, lineups=self.lineups[at : at + step], roots=self.roots[at : at + step])
+            replace(
+                self,
+                lineups=self.lineups[at : at + step],
+                roots=self.roots[at : at + step],
+                recorded=min(max(self.recorded - at, 0), step),
+            )
             for at in range(0, len(self.roots), step)
         ]
 
@@ -71,6 +85,7 @@ def play_shard(sets: Sets, threads: int = 1) -> Outcome:
         num_threads=threads,
         restart=False,
         rules=sets.rules,
+        records=sets.recorded > 0,
     )
     batch.reset()
     end = batch.step(np.full(len(batch), PASS))
@@ -78,13 +93,20 @@ def play_shard(sets: Sets, threads: int = 1) -> Outcome:
     shares, points, races = (
         x.reshape(count, size, size)[:, turn, (seat + turn) % size] for x in by_seat
     )
-    return Outcome(
-        shares, points, races, end.rounds.reshape(-1, size), end.blocked.reshape(-1, size)
+    records = np.array(
+        [batch.game(row).record() for row in range(min(sets.recorded, count) * size)]
     )
+    rounds, blocked = end.rounds.reshape(-1, size), end.blocked.reshape(-1, size)
+    return Outcome(shares, points, races, rounds, blocked, records)
 
 
-def joined(outcomes: Sequence[Outcome]) -> Outcome:
-    return Outcome(*(np.concatenate(parts) for parts in zip(*outcomes, strict=True)))
+def joined(outcomes: Iterable[Outcome], sets: Sets, progress: Progress) -> Outcome:
+    """From the shards' outcomes, as they come."""
+    arrived = []
+    for outcome in outcomes:
+        arrived.append(outcome)
+        progress(len(outcome.shares) / len(sets.roots))
+    return Outcome(*(np.concatenate(parts) for parts in zip(*arrived, strict=True)))
 
 
 @contextmanager
@@ -113,13 +135,13 @@ def _thread_safe(policy: Policy | str) -> bool:
     )
 
 
-def play(sets: Sets, threads: int) -> Outcome:
+def play(sets: Sets, progress: Progress = unseen, threads: int = 1) -> Outcome:
     shards = sets.shards()
     with one_torch_thread():
         if len(shards) == 1 or not all(map(_thread_safe, members(sets.players))):
-            return joined([play_shard(shard, threads) for shard in shards])
+            return joined((play_shard(shard, threads) for shard in shards), sets, progress)
         pool = ThreadPoolExecutor(threads)
         try:
-            return joined(list(pool.map(play_shard, shards)))
+            return joined(pool.map(play_shard, shards), sets, progress)
         finally:
             pool.shutdown(cancel_futures=True)

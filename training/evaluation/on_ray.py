@@ -16,6 +16,7 @@ from typing import Any
 from unittest import mock
 
 from spoons_env.bots import PolicyError
+from training._cli.progress import Progress, unseen
 from training.evaluation import matches
 
 LOCAL = "local"
@@ -115,7 +116,22 @@ def _pickled(sets: matches.Sets) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def play(sets: matches.Sets) -> matches.Outcome:
+def _fetched(shard: Any) -> matches.Outcome:
+    import ray
+
+    try:
+        outcome = ray.get(shard)
+    except ray.exceptions.RayError as error:
+        raise ValueError(
+            f"Ray could not play the matches: {str(error).strip().splitlines()[-1]} "
+            "Every node needs this package, at the same version, with its 'ray' extra."
+        ) from None
+    if isinstance(outcome, str):
+        raise PolicyError(outcome)
+    return outcome
+
+
+def play(sets: matches.Sets, progress: Progress = unseen) -> matches.Outcome:
     """A shard is a pure function of its seeds, so a lost one is just played again."""
 
     import ray
@@ -123,16 +139,4 @@ def play(sets: matches.Sets) -> matches.Outcome:
     task = ray.remote(num_cpus=1, max_retries=_TRIES)(_play_shard)
     players = ray.put(_pickled(sets))
     pending = [task.remote(players, replace(shard, players=())) for shard in sets.shards()]
-    outcomes = []
-    for shard in pending:
-        try:
-            outcome = ray.get(shard)
-        except ray.exceptions.RayError as error:
-            raise ValueError(
-                f"Ray could not play the matches: {str(error).strip().splitlines()[-1]} "
-                "Every node needs this package, at the same version, with its 'ray' extra."
-            ) from None
-        if isinstance(outcome, str):
-            raise PolicyError(outcome)
-        outcomes.append(outcome)
-    return matches.joined(outcomes)
+    return matches.joined(map(_fetched, pending), sets, progress)

@@ -22,15 +22,15 @@ def _axes(width: float, height: float) -> Any:
     return axes
 
 
-def _label(text: str) -> str:
+def label(text: str) -> str:
     """Matplotlib reads text between dollar signs as a formula."""
     text = printable(text).replace("\n", " ")
     return (text if len(text) <= 60 else "..." + text[-57:]).replace("$", r"\$")
 
 
-def _save(axes: Any, path: Path) -> None:
+def save(figure: Any, path: Path) -> None:
     picture = io.BytesIO()
-    axes.figure.savefig(picture, format=path.suffix[1:].lower(), dpi=120)
+    figure.savefig(picture, format=path.suffix[1:].lower(), dpi=120)
     write_whole(path, picture.getvalue())
 
 
@@ -49,9 +49,9 @@ def plot_curves(
     axes.set(xlabel="millions of learner decisions", ylabel="wins in fair shares (95% band)")
     axes.set_title(title, fontsize="medium")
     axes.set_ylim(bottom=0)
-    labels = [*map(_label, curves), "fair share"]
+    labels = [*map(label, curves), "fair share"]
     axes.figure.legend(lines, labels, frameon=False, loc="outside lower center", fontsize="small")
-    _save(axes, path)
+    save(axes.figure, path)
 
 
 def plot_results(path: Path, results: Sequence[Result]) -> None:
@@ -69,13 +69,13 @@ def plot_results(path: Path, results: Sequence[Result]) -> None:
         marks.append(axes.errorbar(rates[0], heights, xerr=errors, fmt="o", capsize=3))
     rows, fair = np.arange(len(tables)), [100 / players for _, players in tables]
     marks.append(axes.vlines(fair, rows - 0.4, rows + 0.4, color="grey", linestyle=":"))
-    axes.set_yticks(rows, [f"against {_label(name)}\n{size} players" for name, size in tables])
+    axes.set_yticks(rows, [f"against {label(name)}\n{size} players" for name, size in tables])
     matches = min(r.matches for r in results)
     axes.set_xlabel(f"win rate, % (95% interval; at least {matches:,} matches each)")
     axes.set_ylim(len(tables) - 0.5, -0.5)
-    labels = [*map(_label, agents), "fair share"]
+    labels = [*map(label, agents), "fair share"]
     axes.figure.legend(marks, labels, frameon=False, loc="outside upper center")
-    _save(axes, path)
+    save(axes.figure, path)
 
 
 def plot_cross_table(path: Path, names: Sequence[str], table: np.ndarray, title: str) -> None:
@@ -86,8 +86,8 @@ def plot_cross_table(path: Path, names: Sequence[str], table: np.ndarray, title:
         if not np.isnan(share):
             colour = "white" if abs(share - 0.5) > 0.3 else "black"
             axes.text(column, row, f"{share * 100:.0f}", ha="center", va="center", color=colour)
-    labels = [_label(name) for name in names]
+    labels = [label(name) for name in names]
     axes.set_xticks(range(len(names)), labels, rotation=30, ha="right")
     axes.set_yticks(range(len(names)), labels)
     axes.figure.colorbar(image, label="the row's share of the pair's wins, %")
-    _save(axes, path)
+    save(axes.figure, path)

@@ -10,6 +10,7 @@ import choix
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from training._cli.progress import Progress, part_of, unseen
 from training.evaluation.matches import Sets, deal_roots
 from training.evaluation.results import Agent, named, referee, tables_of, training_of
 
@@ -75,6 +76,7 @@ def tournament(
     players: Sequence[int],
     given_rules: Mapping[str, Any],
     anchor: Agent = "expert",
+    progress: Progress = unseen,
     **options: Any,
 ) -> dict[str, Any]:
     """If the anchor is not among the agents, as many matches again are played with it."""
@@ -87,15 +89,17 @@ def tournament(
     names, policies = zip(*(named(agent, tables) for agent in field), strict=True)
     played = asdict(tables[0]) | ({"num_players": list(players)} if len(players) > 1 else {})
     blocks, wins, (seats, won, fair) = [], np.zeros((len(field),) * 2), np.zeros((3, count))
+    stages = list(itertools.product(tables, sorted({count, len(field)})))
     with referee(**options) as play:
-        for rules, entrants in itertools.product(tables, sorted({count, len(field)})):
+        for rules, entrants in stages:
             # The anchor's matches get deals of their own, which come after the others'.
             sets = len(deal_roots(seed, rules, options["matches"]))
             roots = deal_roots(seed, rules, sets * rules.num_players * (1 + entrants - count))[
                 -sets:
             ]
             lineups = draw_lineups(entrants, rules.num_players, sets, seed)
-            shares = play(Sets(policies, lineups, roots, rules, options["mode"])).shares
+            stage = Sets(policies, lineups, roots, rules, options["mode"])
+            shares = play(stage, part_of(progress, 1 / len(stages))).shares
             blocks.append(wins_by_block(lineups, shares, len(field)))
             if entrants == count:
                 wins += blocks[-1].sum(axis=0)

@@ -1,10 +1,11 @@
 """Duplicate evaluation: each set of deals is played with the agent in every seat."""
 
+import copy
 import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from spoons_env.bots import Policy, PolicyError, Pool
 from training._cli.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, checked
 from training._cli.machine import cores, require
 from training._cli.messages import quoted, warn
+from training._cli.progress import Progress, part_of, unseen
 from training._cli.rules import rule_options
 from training.agents.names import is_policy, load, origin_of, warn_of_misfit
 from training.evaluation import intervals
@@ -59,9 +61,18 @@ class Result:
     """Whether its run had finished, where that is known."""
     against_checkpoints: dict[str, Any] = field(default_factory=dict, hash=False)
     """The same two for each opponent that is a checkpoint, by its name."""
+    races_lost_by_set: np.ndarray = field(
+        default_factory=lambda: np.zeros(0), repr=False, compare=False
+    )
+    """`races_lost` in each set of deals."""
+    records: tuple[dict[str, Any], ...] = field(default=(), repr=False, compare=False)
+    """Those of the first matches, if any were asked for."""
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name != "by_set"}
+        """The fields that JSON output has: all but the arrays and the records."""
+        return {
+            each.name: copy.deepcopy(getattr(self, each.name)) for each in fields(self) if each.repr
+        }
 
 
 def named(agent: Agent, tables: Sequence[Rules]) -> tuple[str, Policy]:
@@ -126,7 +137,7 @@ def _opponents(against: Opponents, tables: list[Rules]) -> tuple[str, list[Polic
 @contextmanager
 def referee(
     matches: int, seed: int, mode: str, threads: int | None, ray: str | None
-) -> Iterator[Callable[[Sets], Outcome]]:
+) -> Iterator[Callable[[Sets, Progress], Outcome]]:
     """Checks the options that all evaluations share, and gives the function that plays sets."""
     checked("matches", matches, int, (1, MAX_MATCHES))
     checked("seed", seed, int, (0, MAX_SEED))
@@ -134,7 +145,7 @@ def referee(
     threads = checked("threads", threads, int | None, (1, MAX_THREADS)) or min(cores(), MAX_THREADS)
     try:
         if ray is None:
-            yield lambda sets: play(sets, threads)
+            yield lambda sets, progress: play(sets, progress, threads)
         else:
             require("ray")
             from training.evaluation import on_ray
@@ -148,6 +159,7 @@ def referee(
 def _summarise(names: tuple[str, str], sets: Sets, seed: int, outcome: Outcome) -> Result:
     shares, size = outcome.shares[:, :, 0], sets.rules.num_players
     by_set, rounds = shares.mean(axis=1), int(outcome.rounds.sum())
+    races = outcome.races_lost.sum(axis=1)
     return Result(
         *names,
         players=size,
@@ -171,10 +183,12 @@ def _summarise(names: tuple[str, str], sets: Sets, seed: int, outcome: Outcome) 
             for each in members(sets.players[1:])
             if origin_of(each)
         },
+        races_lost_by_set=races[:, 0] / races.sum(axis=1).clip(1),
+        records=tuple(outcome.records),
     )
 
 
-def evaluate_all(
+def evaluate_each(
     agents: Sequence[Agent],
     against: Sequence[Opponents],
     players: Sequence[int],
@@ -184,24 +198,32 @@ def evaluate_all(
     mode: str = "sampled",
     threads: int | None = None,
     ray: str | None = None,
+    recorded: int = 0,
+    progress: Progress = unseen,
     **rules: Any,
-) -> list[Result]:
-    """Every agent against every opponent at every table size, all on the same deals."""
+) -> Iterator[Result]:
+    """Every agent against every opponent at every table size, all on the same deals.
+
+    Each result keeps the records of its first `recorded` sets.
+    """
     if not (agents and against and players):
         raise ValueError("Name at least one agent, one opponent and one table size.")
     tables = tables_of(players, rules)
     contenders = [named(agent, tables) for agent in agents]
     opponents = [_opponents(each, tables) for each in against]
-    results = []
+    seats = len(contenders) * len(opponents) * sum(players)  # a match's cost grows with its seats
     with referee(matches, seed, mode, threads, ray) as play_sets:
         for agent, opponent, table in itertools.product(contenders, opponents, tables):
             roots = deal_roots(int(seed), table, int(matches))
             lineup = np.minimum(np.arange(table.num_players), len(opponent[1]))
-            sets = Sets(
-                (agent[1], *opponent[1]), np.tile(lineup, (len(roots), 1)), roots, table, mode
-            )
-            results.append(_summarise((agent[0], opponent[0]), sets, seed, play_sets(sets)))
-    return results
+            lineups = np.tile(lineup, (len(roots), 1))
+            sets = Sets((agent[1], *opponent[1]), lineups, roots, table, mode, recorded)
+            outcome = play_sets(sets, part_of(progress, table.num_players / seats))
+            yield _summarise((agent[0], opponent[0]), sets, seed, outcome)
+
+
+def evaluate_all(*args: Any, **options: Any) -> list[Result]:
+    return list(evaluate_each(*args, **options))
 
 
 def evaluate(
@@ -227,7 +249,7 @@ def evaluate(
     if players not in (None, size):
         raise ValueError("players and num_players both give the table's size. Use one.")
     options = dict(matches=matches, seed=seed, mode=mode, threads=threads, ray=ray)
-    return evaluate_all([policy], [against], [size], **options, **rules)[0]  # type: ignore[arg-type]
+    return evaluate_all([policy], [against], [size], **options, **rules)[0]
 
 
 def _by_table(results: Sequence[Result]) -> Iterator[tuple[dict[str, Any], list[Result]]]:
@@ -261,4 +283,5 @@ def across_seeds(results: Sequence[Result]) -> list[dict[str, Any]]:
             "win_rate_ci": intervals.seeds_interval(np.stack([run.by_set for run in group])),
         }
         for table, group in _by_table(results)
+        if len(group) > 1  # there may be fewer after Ctrl-C
     ]

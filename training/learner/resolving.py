@@ -1,6 +1,6 @@
 """From what the user gave to a run's whole settings, checked before any work starts.
 
-Later sources win: the defaults, the network's own defaults, the TOML file, and then the flags.
+Later sources win: the defaults, the network's, the task's, the TOML file, and then the flags.
 """
 
 import shlex
@@ -18,6 +18,7 @@ from training.agents import checkpoints, names
 from training.agents.blueprints import Blueprint
 from training.learner.settings import DEFAULT_STEPS, LONG_RUN, NETWORK_OPTIONS, Settings
 from training.learner.surprises import warn_of_surprises
+from training.learner.tasks import task_settings
 
 _NOT_STORED = ("out", "resume", "config", "network", *NETWORK_OPTIONS)
 _FREE_ON_RESUME = ("steps", "minutes", "device", "threads", "save_seconds", "matches", "resume")
@@ -109,6 +110,7 @@ def _defaults_of(blueprint: Blueprint, given: Given) -> Given:
         _checked_in(f"the defaults of {blueprint.name}", each, _NOT_STORED)
         for each in (blueprint.kind.defaults, blueprint.kind.long_run_defaults)
     )
+    own |= task_settings(given["task"], given) if given.get("task") else {}
     if "teacher" in given and own.get("imitation") == 0:
         del own["imitation"]  # naming a teacher asks for imitation
     length = Settings(**_over(own, given))
@@ -161,6 +163,8 @@ def resolve(given: Mapping[str, Any]) -> tuple[Settings, Blueprint]:
         else:
             blueprint = (named or Blueprint.of(Settings.network)).with_options(options).completed()
         merged = _over(_defaults_of(blueprint, typed := merged), merged)
+        if rule_options(merged.get("rules", ())).get("race_only"):
+            merged["learn_race"] = True  # there is nothing else to learn
         warn_of_surprises(Settings(**merged), typed)
     settings = Settings(**merged, network=blueprint.name)
     if len(settings.opponents) > settings.num_envs:

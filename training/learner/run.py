@@ -93,7 +93,7 @@ def _learn(folder: Path, model: PPO, log: Log, callback: Any, progress: bool) ->
     board = _Board(folder / "tensorboard", model.num_timesteps)
     model.set_logger(Logger(None, [board]))
     theirs = [callback] if isinstance(callback, BaseCallback) else []
-    with closing(board), closing(Bar("Training", model.progress, progress)) as bar:
+    with closing(board), Bar("Training", model.progress, progress) as bar:
         if model.progress < 1:
             keeper = _Keeper(folder, log, bar, None if theirs else callback)
             model.learn(model.steps_left, [keeper, *theirs], reset_num_timesteps=False)

@@ -14,6 +14,8 @@ LONG_RUN = 20_000_000
 class _Run:
     """What to train, for how long, and where."""
 
+    task: Literal["round", "match", "tables", "strangers", "race"] | None = None
+    """A task of the benchmark, which fixes the rules, the opponents and the number of steps."""
     network: str = "moves"
     """moves, mlp, gru, or module:Class for your own, with any options as mlp@width=256.
     A network may have other defaults than those shown here."""

@@ -23,7 +23,9 @@ def warn_of_surprises(settings: Settings, given: Mapping[str, Any]) -> None:
             if given.get(name):
                 warn(f"{as_flag(name)} is ignored: it needs {need}.")
     met = {names.split(each)[0] for each in settings.opponents}
-    if imitates and "teacher" not in given and settings.teacher not in met:
+    if any(name.partition(".")[0] == "strangers" for name in {*met, settings.teacher}):
+        warn("This run trains with strangers, so its scores on strangers and race will be void.")
+    if imitates and not settings.task and "teacher" not in given and settings.teacher not in met:
         warn(
             f"The run begins by imitating {settings.teacher}, which is therefore not held out. "
             "Add --imitation 0, or name another --teacher."

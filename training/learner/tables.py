@@ -74,8 +74,12 @@ class Tables(BatchVecEnv):
         self.paid, ended = rewards.pay(
             step, after, self.rules, settings.reward, settings.win_chance
         )
-        if len(rows := np.flatnonzero(after.done & self._measured)):
-            sizes = (step.seats[rows] >= 0).sum(axis=1)
+        races_count = self.rules.race_only  # each as a match, which all but its loser win
+        rows = np.flatnonzero((after.round_over if races_count else after.done) & self._measured)
+        sizes = (step.seats[rows] >= 0).sum(axis=1)
+        if races_count:
+            self.results += len(rows), (after.races_lost[rows, 0] == 0).sum(), (1 - 1 / sizes).sum()
+        elif len(rows):
             seated = np.arange(after.rewards.shape[1]) < sizes[:, None]
             wins = shares_of_the_win(after.rewards[rows], seated)[:, 0]
             self.results += len(rows), wins.sum(), (1 / sizes).sum()

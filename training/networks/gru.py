@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from spoons_env import LAYOUT, actions
 from spoons_env.events import Kind
 from training.networks import Inputs
 from training.networks.mlp import MLP
@@ -12,6 +13,8 @@ from training.networks.mlp import MLP
 PLACES = 8  # an event's actor, counted from the observer; the table counts as the observer
 VALUES = 13 + 4  # a card's rank, or else a spoon, a seat or the like; and a card's suit
 CARDS = torch.tensor([Kind.DEALT, Kind.DREW, Kind.UPCARD, Kind.PLAY, Kind.SHOW])
+PICKS = torch.tensor(LAYOUT["last_spoon"].indices)  # by player and spoon
+SPOONS = slice(actions.spoon(0), actions.spoon(6) + 1)
 
 
 class GRU(MLP):
@@ -20,13 +23,18 @@ class GRU(MLP):
     defaults: ClassVar[dict[str, Any]] = MLP.defaults | {"num_envs": 512}
 
     def __init__(
-        self, width: int = 128, suit_width: int = 48, memory: int = 32, history: int = 8
+        self, width: int = 128, suit_width: int = 48, memory: int = 64, history: int = 8
     ) -> None:
         super().__init__(width, suit_width)
-        self.state_size, self.history = memory, history
+        self.state_size, self.history = memory + 1, history  # and whether it was in a race
         self.events = nn.EmbeddingBag(PLACES * len(Kind) * VALUES, memory, mode="sum")
         nn.init.zeros_(self.events.weight)
         self.memory_in = nn.Linear(width + 4 * suit_width, memory)
+        self.picks_in, self.guess = (
+            nn.Linear(PICKS.numel(), memory),
+            nn.Linear(memory, PICKS.numel()),
+        )
+        nn.init.normal_(self.picks_in.weight, 0, 0.7)
         self.cell = nn.GRUCell(memory, memory)
         self.to_hidden, self.to_suits = nn.Linear(memory, width), nn.Linear(memory, 4 * suit_width)
 
@@ -47,9 +55,16 @@ class GRU(MLP):
         """Only the cell has to go step by step."""
         hidden, suits = self.encode(choices)
         seen = self.memory_in(torch.cat([hidden, suits.flatten(1)], 1))
-        steps = [choices.state]
+        seen = seen + self.picks_in(choices.observation[:, PICKS.flatten()])
+        steps = [choices.state[:, :-1]]
         for news in (seen + self.events(choices.history)).split(sizes):
             steps.append(self.cell(news, steps[-1][: len(news)]))
-        states = torch.cat(steps[1:])
+        states, racing = torch.cat(steps[1:]), choices.action_mask[:, SPOONS].any(1, keepdim=True)
         suits = suits + self.to_suits(states).view_as(suits)
-        return *self.heads(hidden + self.to_hidden(states), suits), states
+        return *self.heads(hidden + self.to_hidden(states), suits), torch.cat([states, racing], 1)
+
+    def side_losses(self, choices: Inputs, targets: Inputs) -> dict[str, Tensor]:
+        """In a race the memory guesses the rivals' picks, which teaches it more than the reward."""
+        rows = choices.state[:, -1] > 0
+        guesses = self.guess(choices.state[rows, :-1]).view(-1, *PICKS.shape).log_softmax(2)
+        return {"picks": -(guesses * choices.observation[rows][:, PICKS])[:, 1:].sum() / len(rows)}

@@ -12,7 +12,7 @@ from typing import Any
 
 from training._cli import command
 from training._cli.checks import MAX_SEED, PLAYERS, checked, within
-from training._cli.files import check_outputs
+from training._cli.files import check_outputs, write_whole
 from training._cli.machine import require
 from training._cli.messages import as_flag, printable, say, warn
 
@@ -45,18 +45,22 @@ class Play:
     record: Path | None = None
     """A new file for the record; by default spoons-DATE-TIME.json."""
     replay: Path | None = None
-    """Step through this record, or with --gif only export it."""
+    """Step through this record, or with --html or --gif only export it."""
+    html: Path | None = None
+    """Write the match as a web page that needs no server or network to this file."""
+    explain: str | None = None
+    """On that page, show this agent's probabilities and values at every move."""
     gif: Path | None = None
     """Write the match as an animated picture to this file."""
     all_hands: bool = False
     """Show every hand in the GIF."""
 
 
-def _record_path(given: Path | None, gif: Path | None) -> Path:
+def _record_path(options: Play) -> Path:
     stamp = time.strftime("spoons-%Y%m%d-%H%M%S")
     names = (Path(f"{stamp}{f'-{n}' if n else ''}.json") for n in itertools.count())
-    path = given or next(name for name in names if not name.exists())
-    check_outputs(record=(path, ()), gif=(gif, ()))
+    path = options.record or next(name for name in names if not name.exists())
+    check_outputs(record=(path, ()), gif=(options.gif, ()), html=(options.html, ()))
     if path.is_file():
         raise ValueError(f"{path} exists already, and is left as it is. Choose another --record.")
     return path
@@ -80,16 +84,15 @@ def _play(options: Play) -> dict[str, Any]:
     specs *= wanted // len(specs)
     if human is not None:
         specs.insert(human, options.hint)
-    path, game = _record_path(options.record, options.gif), Game(rules, options.seed)
+    path, game = _record_path(options), Game(rules, options.seed)
     seed, policies = game.record()["seed"], {spec: load(spec) for spec in specs}
     for spec, policy in policies.items():
         warn_of_misfit(spec, policy, rules)
-    players = [seats.Seated(printable(s), policies[s], i, seed) for i, s in enumerate(specs)]
-    names = [
-        "you" if seat == human else f"seat {seat} ({Path(player.name).name[:20]})"
-        for seat, player in enumerate(players)
+    players = [
+        seats.Seated(printable(s), policies[s], i, seed, i == human) for i, s in enumerate(specs)
     ]
-    display = screen.Screen(names, human)
+    game.names = ["human" if seat == human else each.name for seat, each in enumerate(players)]
+    display = screen.Screen(screen.labels(game, human), human)
     if human is not None:
         display.say(f"You are seat {human}. Type help for the moves, or hint for advice.", "cyan")
     try:
@@ -106,11 +109,11 @@ def _replay(path: Path, options: Play) -> dict[str, Any]:
     from training.play import screen, session
 
     record = records.load(path)
-    size = Game.replay(record).rules.num_players
-    checked("--seat", options.seat, int, (0, size - 1))
-    if options.gif is None:
+    game = Game.replay(record)
+    checked("--seat", options.seat, int, (0, game.rules.num_players - 1))
+    if not (options.gif or options.html):
         with suppress(EOFError, KeyboardInterrupt):
-            session.step_through(record, screen.Screen([f"seat {n}" for n in range(size)], None))
+            session.step_through(record, screen.Screen(screen.labels(game), None))
     return record
 
 
@@ -119,7 +122,7 @@ def _warn_of_idle_flags(options: Play) -> None:
 
     given = typed(options)
     if options.replay:
-        idle = given.keys() - {"replay", "gif", "seat", "all_hands"}
+        idle = given.keys() - {"replay", "gif", "html", "explain", "seat", "all_hands"}
         why = dict.fromkeys(idle, "a replay shows the record as it is")
     else:
         why = (
@@ -132,13 +135,29 @@ def _warn_of_idle_flags(options: Play) -> None:
         warn(f"{as_flag(name)} is ignored: {why[name]}.")
 
 
+def _write_page(path: Path, record: dict[str, Any], agent: str | None) -> None:
+    from spoons_env import Game, render
+    from training.play.explaining import opinions
+
+    explained = opinions(record, agent) if agent else {}
+    write_whole(path, render.replay_page(Game.replay(record), agent or "", explained).encode())
+    say(f"Wrote {path}. Open it in a browser.")
+
+
 def main(options: Play) -> None:
     from training._cli.flags import with_rules
 
     options = with_rules(options, max_rounds="rounds")
-    check_outputs(gif=(options.gif, (".gif",)))
-    if options.gif and options.replay and options.gif.resolve() == options.replay.resolve():
-        raise ValueError("--gif would overwrite the record. Give it another name.")
+    check_outputs(gif=(options.gif, (".gif",)), html=(options.html, (".html", ".htm")))
+    for flag, path in (("--gif", options.gif), ("--html", options.html)):
+        if path and options.replay and path.resolve() == options.replay.resolve():
+            raise ValueError(f"{flag} would overwrite the record. Give it another name.")
+    if options.explain is not None:
+        from training.agents import load
+
+        if not options.html:
+            raise ValueError("--explain adds to the replay page. Name a file for it with --html.")
+        load(options.explain)  # so that a mistake is found before a match is played
     _warn_of_idle_flags(options)
     if options.gif:
         require("render")
@@ -147,6 +166,8 @@ def main(options: Play) -> None:
     for name in {"SIGHUP", "SIGTERM"} & set(dir(signal)):  # a closed terminal keeps its record too
         signal.signal(getattr(signal, name), signal.default_int_handler)
     record = _replay(options.replay, options) if options.replay else _play(options)
+    if options.html:
+        _write_page(options.html, record, options.explain)
     if options.gif:
         from training.play.gif import write_gif
 

@@ -1,6 +1,7 @@
 """What the player sees and types."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from rich.console import Console
 from rich.panel import Panel
@@ -8,6 +9,7 @@ from rich.text import Text
 
 from spoons_env import Game
 from spoons_env.render import narrate, table_text
+from training._cli.messages import printable
 
 HELP = """Play a card by name: kh, 10♥. Keep a match and draw: show kh. No match: draw.
 Name a suit, a seat or a spoon: hearts (or h), seat 2, spoon 0 (or the number).
@@ -18,6 +20,16 @@ Jack: race for spoons. Ten: go again. Eight: wild.
 Two: the next player must answer with an Ace or a Two.
 Cards left in hand cost: Ten, Eight 30; King, Queen, Jack 20; Ace, Two 10;
 others 5. The lowest total wins."""
+
+
+def short_names(game: Game) -> list[str]:
+    """Each agent's name without its folders, or none if the game has none."""
+    return [printable(Path(name).name or name).replace("\n", " ")[:30] for name in game.names]
+
+
+def labels(game: Game, human: int | None = None) -> list[str]:
+    agents = [f" ({name})" for name in short_names(game)] or [""] * game.rules.num_players
+    return ["you" if seat == human else f"seat {seat}{name}" for seat, name in enumerate(agents)]
 
 
 class Screen:

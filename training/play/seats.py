@@ -6,18 +6,28 @@ from typing import Any
 import numpy as np
 
 from spoons_env import LAYOUT, Game, actions
-from spoons_env.bots import Choices, PolicyError, Pool, make
+from spoons_env.bots import Choices, CompiledNetwork, PolicyError, Pool, make
+from training.agents.names import is_trained
 
 _HINT_SAMPLES = 20
 
 
 class Seated:
-    def __init__(self, name: str, policy: Any, seat: int, seed: int) -> None:
+    """An `adviser` gives a network's probabilities before its temperature has sharpened them."""
+
+    def __init__(self, name: str, policy: Any, seat: int, seed: int, adviser: bool = False) -> None:
         self.name, self._seat, self._first = name, seat, True
+        self._asked: Choices | None = None
         self._rng = np.random.default_rng([seed, seat])
         self._followed: np.ndarray | None = None
-        policy = policy.draw(self._rng) if isinstance(policy, Pool) else policy
+        if isinstance(policy, Pool):
+            policy = policy.draw(self._rng)
+            self.name = policy if isinstance(policy, str) else getattr(policy, "name", name)
         policy = make(policy) if isinstance(policy, str) else policy
+        self.temperature = 1.0
+        if adviser and (isinstance(policy, CompiledNetwork) or is_trained(policy)):
+            policy = copy.copy(policy)
+            self.temperature, policy.temperature = policy.temperature, 1.0
         try:
             policy = policy.fork() if hasattr(policy, "fork") else policy
             self._policy = copy.deepcopy(policy) if hasattr(policy, "reset") else policy
@@ -53,7 +63,8 @@ class Seated:
             return weights + view.action_mask
         try:
             if hasattr(self._policy, "probabilities"):
-                weights += np.asarray(self._policy.probabilities(self._choices(game)))[0]
+                self._asked = self._choices(game)
+                weights += np.asarray(self._policy.probabilities(self._asked))[0]
                 weights *= view.action_mask
             else:
                 if self._first and hasattr(self._policy, "reset"):
@@ -68,6 +79,21 @@ class Seated:
             raise PolicyError(f"The policy {self.name!r} failed at {view!r}: {error}") from error
         self._first = False
         return weights / weights.sum()
+
+    @property
+    def samples(self) -> bool:
+        """Whether its chances are counted from tries."""
+        return not hasattr(self._policy, "probabilities")
+
+    def value(self) -> float | None:
+        """Its value estimate where it last gave probabilities, if it has one."""
+        if self._asked is None or not hasattr(self._policy, "values"):
+            return None
+        try:
+            value = float(np.ravel(self._policy.values(self._asked))[0])
+        except (Exception, SystemExit) as error:
+            raise PolicyError(f"The values of the policy {self.name!r} failed: {error}") from error
+        return value if np.isfinite(value) else None
 
     def choose(self, game: Game) -> int:
         legal = game.legal_actions(self._seat)

@@ -1,0 +1,154 @@
+"""A game as one self-contained web page. `page.js` draws what is gathered here."""
+
+import html
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from spoons_env import actions
+from spoons_env._checks import brief
+from spoons_env.cards import NAMES
+from spoons_env.events import PRIVATE, Event, Kind
+from spoons_env.game import Game
+from spoons_env.render.words import by_suit, card_text, narrate, seat_names, whats_due
+from spoons_env.rules import MAX_PLAYERS
+from spoons_env.view import View
+
+# The page puts the names in, so that nothing here can change them or take them for markup.
+_SEATS = [f"@{seat}" for seat in range(MAX_PLAYERS)]
+_LETTERS = {name: chr(ord("A") + n + 6 * (n >= 26)) for n, name in enumerate(NAMES)}  # A-Z, a-z
+Frame = dict[str, Any]
+
+
+class Opinion(NamedTuple):
+    """What an agent makes of the position before one move."""
+
+    probabilities: Sequence[float]
+    """One for each of the 131 actions."""
+    value: float | None = None
+    """Its value estimate for the seat that moves."""
+    disagrees: bool = False
+    """Whether it would have played otherwise."""
+
+
+def _cards(names: Sequence[str]) -> str:
+    return "".join(_LETTERS[name] for name in names)
+
+
+def _table(game: Game) -> Frame:
+    view, frame = game.view(0), {}
+    for seat, hand in enumerate(game.reveal().hands):
+        frame[f"hand{seat}"] = _cards(by_suit(hand))
+        frame[f"shown{seat}"] = _cards(by_suit(view.shown[seat]))
+    return frame | {
+        "due": whats_due(view, _SEATS[: game.rules.num_players]),
+        "acts": game.to_act,
+        "top": _cards(view.discard[-1:]),
+        "pile": len(view.discard),
+        "stock": view.stock_size,
+        "suit": view.suit,
+        "way": view.direction,
+        "dealer": view.dealer,
+        "round": view.round,
+        "scores": view.scores,
+    }
+
+
+def _news(events: Sequence[Event]) -> Iterator[str | tuple[int, str]]:
+    """Sentences. One that only a seat knows comes with that seat."""
+    run: list[Event] = []
+    for event, after in zip(events, [*events[1:], None], strict=False):
+        run.append(event)
+        if event.kind not in PRIVATE:
+            yield from narrate([run.pop()], _SEATS)
+        elif after is None or (after.actor, after.kind) != (event.actor, event.kind):
+            yield event.actor, narrate(run, _SEATS)[0]
+            run = []
+
+
+def _waves(events: Sequence[Event], earlier: list[Any]) -> list[Any]:
+    """With the wave in these events: a seat, its spoon and 1 if it won it, for each who reached."""
+    picks = [(e.actor, e.value) for e in events if e.kind == Kind.PICK]
+    grabs = [(e.actor, e.value) for e in events if e.kind == Kind.GRAB]
+    waves = [[(*pick, int(pick in grabs)) for pick in picks]] if picks else []
+    losers = [e.actor for e in events if e.kind == Kind.RACE_LOST]
+    for seat, spoon in set(grabs) - set(picks):  # the last spoon, which went by lot
+        waves.append([(seat, spoon, 1), (losers[0], spoon, 0)])
+    return [*earlier, *waves]
+
+
+def _words(view: View, action: int) -> str:
+    verb, _, card = actions.describe(action).partition(" ")
+    if action < actions.DRAW:
+        return f"{verb} {card_text(card)}"
+    if actions.FIRST_SEAT <= action < actions.FIRST_SPOON:
+        places = (action - actions.FIRST_SEAT) * view.direction
+        return f"name {_SEATS[(view.seat + places) % view.rules.num_players]}"
+    return actions.describe(action)
+
+
+def _choice(view: View, action: int, opinion: Opinion, words: dict[str, int]) -> list[Any]:
+    """The seat, whether the agent disagrees, its value, the move made, and every legal one."""
+    numbers = {a: words.setdefault(_words(view, a), len(words)) for a in view.legal_actions}
+    moves = [(numbers[a], round(1000 * float(opinion.probabilities[a]))) for a in numbers]
+    value = None if opinion.value is None else round(float(opinion.value), 3)
+    return [view.seat, int(opinion.disagrees), value, numbers[action], moves]
+
+
+def _frames(game: Game, opinions: Mapping[int, Opinion], words: dict[str, int]) -> list[Frame]:
+    """One for each move that anybody can see, with only what differs from the frame before."""
+    frames: list[Frame] = []
+    shown: Frame = {"waves": [], "picking": False}
+    told, moves = 0, game._moves
+    for number, now in enumerate(game._positions()):
+        news, view = now._events()[told:], now.view(0)
+        if news or not frames or view.phase != shown["phase"]:
+            told += len(news)
+            racing = bool(view.spoons_left) and any(s is not None for s in view.spoon_held)
+            waves = _waves(news, shown["waves"] if shown["picking"] else [])
+            if not any(event.kind == Kind.PICK for event in news) and not racing:
+                waves = []
+            frame = _table(now) | {"waves": waves, "spoons": view.spoons_left}
+            frames.append({k: v for k, v in frame.items() if v != shown.get(k)})
+            frames[-1]["news"] = list(_news(news))
+            shown = frame | {"phase": view.phase, "picking": racing}
+        if number in opinions and number < len(moves):
+            seat, action = moves[number]
+            choice = _choice(now.view(seat), action, opinions[number], words)
+            frames[-1].setdefault("choices", []).append(choice)
+    return frames
+
+
+def replay_page(game: Game, agent: str = "", opinions: Mapping[int, Opinion] | None = None) -> str:
+    """The HTML of a page that replays the game, and needs neither a server nor a network.
+
+    `opinions` are those of the agent of that name, by the number of the move, counted from 0.
+    """
+    if not isinstance(game, Game):
+        raise ValueError(f"game must be a Game, not {brief(game)}. Use Game.replay for a record.")
+    game, words = game.clone(), dict[str, int]()
+    data = {
+        "names": game.names or seat_names(game.rules.num_players),
+        "rules": vars(game.rules),
+        "over": game.is_over,
+        "agent": agent,
+        "frames": _frames(game, opinions or {}, words),
+        "moves": list(words),
+    }
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
+    parts = {
+        suffix: files(__package__).joinpath(f"page.{suffix}").read_text("utf-8")
+        for suffix in ("html", "css", "js")
+    }
+    page = parts["html"].replace("/*css*/", parts["css"]).replace("/*js*/", parts["js"])
+    return page.replace("/*data*/", text.replace("<", "\\u003c"))  # last, as it has users' text
+
+
+def in_a_notebook(game: Game) -> str:
+    """In a frame of its own, which keeps the page's styles and keys from the notebook's."""
+    page = html.escape(replay_page(game))
+    style = "width:100%;height:760px;border:0"
+    return (
+        f'<iframe title="Spoons" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+    )

@@ -1,0 +1,151 @@
+"""Make the reference results. Run it again to go on: what is finished is not done twice."""
+
+import copy
+import importlib
+import multiprocessing
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import training
+from spoons_env import bots
+from spoons_env.tasks import TASKS
+from tools import race_rates
+from training._cli import command
+from training._cli.files import write_whole
+from training._cli.machine import cores
+from training._cli.messages import say, without_notices
+from training.evaluation import on_ray
+from training.learner.tasks import CURVE_POINTS
+from training.suite import curves, reference, scoring
+
+ROOT = Path(__file__).parents[1]
+METHODS, SEEDS = ("gru", "dmc", "mlp", "moves"), (0, 1, 2)  # the slowest first
+BOTS = ("random", "eager", "greedy", "expert", *bots.SHIPPED)
+Run = tuple[scoring.Score, reference.Row]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Train and score every method on every task, a run to each core."""
+
+    tasks: tuple[str, ...] = tuple(TASKS)
+    """The tasks, in the order in which they are done."""
+    runs: Path = ROOT / "checkpoints/reference"
+    """Where the runs are kept, so that each can be resumed."""
+    file: Path = reference.FILE
+    """The results. Delete a method's rows, and its runs, to have them made again."""
+    workers: int = cores()
+    """Runs at a time on this machine."""
+    ray: str | None = None
+    """Use the Ray cluster at this address. A run is resumed only on a node that has its folder."""
+
+
+def _ppo(network: str, task: str, seed: int, folder: Path) -> tuple[Any, dict[int, Any]]:
+    if (folder / "config.json").exists():
+        training.train(resume=folder, progress=False)
+    else:
+        training.train(task=task, network=network, seed=seed, out=folder, threads=1, progress=False)
+    return folder, curves.kept_by(str(folder))
+
+
+def _dmc(task: str, seed: int) -> tuple[Any, dict[int, Any]]:
+    """The example keeps no files, so a run that is stopped starts again."""
+    chosen, kept = TASKS[task], dict[int, Any]()
+    every, table = (
+        chosen.steps // CURVE_POINTS,
+        [None, *[chosen.opponents] * (max(chosen.players) - 1)],
+    )
+    train = importlib.import_module("examples.deep_monte_carlo").train
+    for agent, steps in train(seed, lambda n: n / chosen.steps, players=table, **chosen.options):
+        if steps >= every * (len(kept) + 1):
+            kept[every * (len(kept) + 1)] = copy.deepcopy(agent)
+    return agent, kept
+
+
+def one_run(method: str, task: str, seed: int, runs: Path) -> Run:
+    torch.set_num_threads(1)
+    with without_notices():
+        folder = runs / f"{task}-{method}-{seed}"
+        agent, kept = _dmc(task, seed) if method == "dmc" else _ppo(method, task, seed, folder)
+        score = scoring.score(agent, task, threads=1)
+    curve = {"agent": method, "seed": seed} | curves.curve(kept, task, threads=1)
+    return replace(score, finished=True, within_budget=True), curve
+
+
+def yardsticks(task: str) -> list[reference.Row]:
+    rows = [scoring.score(bot, task, threads=1).as_dict() for bot in BOTS]
+    rates = race_rates.in_the_task(TASKS[task].scored_against) if task == "race" else {}
+    for picker, rate in rates.items():
+        exact = {"agent": f"{picker} picker", "task": task, "env_id": TASKS[task].env_id}
+        rows.append(
+            exact | {"score": 1 - rate, "score_ci": [1 - rate] * 2, "matches": 0, "official": True}
+        )
+    return rows
+
+
+@contextmanager
+def _workers(options: Reference) -> Iterator[Callable[..., Future[Any]]]:
+    if options.ray:
+        with on_ray.connected(options.ray):
+            import ray
+
+            yield lambda job, *args: ray.remote(num_cpus=1)(job).remote(*args).future()
+        return
+    pool = ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn"))
+    try:
+        yield pool.submit
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_rounded(each) for each in value]
+    return round(value, 6) if isinstance(value, float) else value
+
+
+def _add(file: Path, results: list[reference.Row], more_curves: list[reference.Row]) -> None:
+    tables, order = (
+        reference.read(file),
+        [*BOTS, "random picker", "informed picker", *METHODS[::-1]],
+    )
+    for name, rows in (("results", results), ("curves", more_curves)):
+        tables[name] += _rounded(rows)
+        tables[name].sort(
+            key=lambda row: (order.index(row["agent"]), list(TASKS).index(row["task"]))
+        )
+    write_whole(file, reference.as_text(tables).encode())
+
+
+def main(options: Reference) -> None:
+    done = {(row["agent"], row["task"]) for row in reference.read(options.file)["results"]}
+    jobs: dict[tuple[str, str], list[Future[Any]]] = {}
+    with _workers(options) as submit:
+        for task in dict.fromkeys(options.tasks):
+            scoring.task_named(task)
+        for task in dict.fromkeys(options.tasks):
+            for method in (each for each in METHODS if (each, task) not in done):
+                jobs[method, task] = [submit(one_run, method, task, s, options.runs) for s in SEEDS]
+            if (BOTS[0], task) not in done:
+                jobs["bots", task] = [submit(yardsticks, task)]
+        for _ in as_completed([future for futures in jobs.values() for future in futures]):
+            for method, task in [key for key, own in jobs.items() if all(f.done() for f in own)]:
+                found = [future.result() for future in jobs.pop((method, task))]
+                if method == "bots":
+                    _add(options.file, found[0], [])
+                else:
+                    scores, own_curves = zip(*found, strict=True)
+                    _add(options.file, [scoring.across_seeds(method, scores)], list(own_curves))
+                say(f"Finished {method} on {task}; {len(jobs)} more to go.")
+
+
+if __name__ == "__main__":
+    command(Reference, main, "tools.reference")

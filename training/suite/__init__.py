@@ -1,0 +1,1 @@
+"""The benchmark: scores on the named tasks, and the reference results."""

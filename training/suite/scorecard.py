@@ -1,0 +1,88 @@
+"""Scores as a table, with a row for each agent and a column for each task."""
+
+import re
+from collections.abc import Sequence
+
+from spoons_env.tasks import TASKS
+from training._cli.messages import printable
+from training.suite.reference import Row
+
+SUFFIXES = (".md", ".tex")
+_MARKS = {
+    "*": (lambda row: row.get("within_budget") is False, "Trained for more than the budget."),
+    "?": (lambda row: row.get("finished") is False, "Training had not finished."),
+    "!": (lambda row: not row["official"], "Not official: fewer deals, or trained with strangers."),
+}
+_LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+def _cell(row: Row | None) -> str:
+    if row is None:
+        return ""
+    low, high = row["score_ci"]
+    interval = f"({100 * low:.1f}–{100 * high:.1f})" if row["matches"] else "(exact)"
+    marks = "".join(mark for mark, (applies, _) in _MARKS.items() if applies(row))
+    return f"{100 * row['score']:.1f} {interval}{marks}"
+
+
+def cells(rows: Sequence[Row]) -> list[list[str]]:
+    """The header, and then a line for each agent."""
+    by_place = {(row["agent"], row["task"]): row for row in rows}
+    tasks = [task for task in TASKS if any(row["task"] == task for row in rows)]
+    lines = [
+        [printable(agent).replace("\n", " "), *(_cell(by_place.get((agent, t))) for t in tasks)]
+        for agent in dict.fromkeys(row["agent"] for row in rows)
+    ]
+    return [["agent", *tasks], *lines]
+
+
+def notes(rows: Sequence[Row]) -> list[str]:
+    played = {row["task"]: row for row in reversed(rows) if row["matches"]}
+    sizes = [f"{played[t]['env_id']}, {played[t]['matches']:,}" for t in TASKS if t in played]
+    return [
+        "A score is the percentage of matches won, or in race of races not lost, with its 95% "
+        "interval. For several seeds of a method, the interval is across them too.",
+        f"Matches for each agent: {'; '.join(sizes)}.",
+        *(f"{mark} {text}" for mark, (applies, text) in _MARKS.items() if any(map(applies, rows))),
+    ]
+
+
+def _markdown(rows: Sequence[Row]) -> list[str]:
+    def plain(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", text)
+
+    header, *body = cells(rows)
+    lines = [header, ["---"] * len(header), *(map(plain, line) for line in body)]
+    return [*(f"| {' | '.join(line)} |" for line in lines), "", *map(plain, notes(rows))]
+
+
+def _latex(rows: Sequence[Row]) -> list[str]:
+    def plain(text: str) -> str:
+        return text.translate(str.maketrans(_LATEX | {"–": "--"}))
+
+    # The braces keep a name that starts with [ or * from being read as part of the line break.
+    header, *body = (
+        " & ".join([f"{{{plain(name)}}}", *map(plain, rest)]) + r" \\"
+        for name, *rest in cells(rows)
+    )
+    return [
+        r"% Needs \usepackage{booktabs}.",
+        r"\begin{table}",
+        r"\centering\small",
+        rf"\caption{{{plain(' '.join(notes(rows)))}}}",
+        rf"\begin{{tabular}}{{l{'r' * (len(cells(rows)[0]) - 1)}}}",
+        *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+
+
+def for_a_paper(rows: Sequence[Row], suffix: str) -> str:
+    return "\n".join((_latex if suffix.lower() == ".tex" else _markdown)(rows)) + "\n"

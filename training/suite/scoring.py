@@ -1,0 +1,136 @@
+"""An agent's score on a task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from spoons_env.tasks import TASKS, Task
+from training._cli.checks import MAX_MATCHES, checked
+from training._cli.messages import nearest, quoted, warn, without_notices
+from training._cli.progress import Progress, part_of, unseen
+from training.agents.names import origin_of, split
+from training.evaluation import intervals
+from training.evaluation.results import Agent, evaluate_each, named
+
+_BUDGET_SLACK = 1.01  # a run ends with a whole step of its batch, and so a little late
+
+
+@dataclass(frozen=True)
+class Score:
+    """One agent on one task."""
+
+    agent: str
+    task: str
+    env_id: str
+    """The task's id, with its version."""
+    score: float
+    """The share of matches won, or in `race` the share of races not lost."""
+    score_ci: tuple[float, float]
+    """A 95% interval for the luck of the deals."""
+    matches: int
+    official: bool
+    """Whether all the task's deals were played, by an agent not known to have met `strangers`."""
+    steps: int | None
+    """If the agent is a checkpoint, the steps that it was trained for."""
+    finished: bool | None
+    """Whether its run had finished, where that is known."""
+    within_budget: bool | None
+    """Whether it was trained from nothing in the task's budget, where that is known."""
+    by_players: dict[str, float] = field(hash=False)
+    """The score at each table size."""
+    by_set: np.ndarray = field(repr=False, compare=False)
+    """The score in each set of deals. Two agents meet the same deals, so theirs are paired."""
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields that JSON output has: all but `by_set`."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+
+
+def task_named(name: str) -> Task:
+    if not isinstance(name, str) or name not in TASKS:
+        raise ValueError(
+            f"{quoted(name)} is not a task.{nearest(name, TASKS)} They are {', '.join(TASKS)}."
+        )
+    return TASKS[name]
+
+
+def cost(name: str) -> float:
+    """About how long a task takes to score, beside the others."""
+    task = TASKS[name]
+    rounds = 1 if task.rules.get("max_rounds") == 1 else 10
+    return task.sets * sum(task.players) * rounds
+
+
+def score(
+    agent: Agent,
+    task: str,
+    *,
+    sets: int | None = None,
+    threads: int | None = None,
+    ray: str | None = None,
+    progress: Progress = unseen,
+) -> Score:
+    """Score a policy, or anything that `training.load` takes, on the task of that name.
+
+    `sets` plays only so many sets of deals, for a quick look that is not official.
+    """
+    chosen = task_named(task)
+    sets = min(checked("sets", sets, int | None, (1, MAX_MATCHES)) or chosen.sets, chosen.sets)
+    name, policy = named(agent, ())
+    origin, by_size, matches = origin_of(policy), {}, 0
+    if origin and origin.finished is False:
+        warn(f"{name} has not finished training. Its weights are those of step {origin.steps:,}.")
+    met = [split(each)[0].partition(".")[0] for each in (origin.met if origin else ())]
+    if void := chosen.scored_against == "strangers" and "strangers" in met:
+        warn(f"{name} was trained with strangers, so its score on {task} is not official.")
+    for size in chosen.players:
+        with without_notices():  # a task is meant to ask for what an agent may not have learned
+            (result,) = evaluate_each(
+                [policy],
+                [chosen.scored_against],
+                [size],
+                matches=sets * size,
+                seed=chosen.seed,
+                threads=threads,
+                ray=ray,
+                progress=part_of(progress, size / sum(chosen.players)),
+                **chosen.rules,
+            )
+        by_size[str(size)] = (
+            1 - result.races_lost_by_set if result.rules["race_only"] else result.by_set
+        )
+        matches += result.matches
+    by_set = np.mean(list(by_size.values()), axis=0)
+    return Score(
+        name,
+        task,
+        chosen.env_id,
+        float(by_set.mean()),
+        intervals.rate_interval(by_set),
+        matches,
+        sets == chosen.sets and not void,
+        origin.steps if origin else None,
+        origin.finished if origin else None,
+        origin.from_nothing and origin.steps <= _BUDGET_SLACK * chosen.steps if origin else None,
+        {size: float(each.mean()) for size, each in by_size.items()},
+        by_set,
+    )
+
+
+def across_seeds(method: str, runs: Sequence[Score]) -> dict[str, Any]:
+    """A row like a `Score`'s, for the runs of one method on one task."""
+    by_run, budgets = np.stack([run.by_set for run in runs]), {run.within_budget for run in runs}
+    return {
+        "agent": method,
+        "task": runs[0].task,
+        "env_id": runs[0].env_id,
+        "score": float(by_run.mean()),
+        "score_ci": intervals.seeds_interval(by_run),
+        "matches": runs[0].matches,
+        "official": all(run.official for run in runs),
+        "finished": False not in {run.finished for run in runs},
+        "within_budget": False if False in budgets else None if None in budgets else True,
+        "runs": [run.score for run in runs],
+    }
