@@ -6,7 +6,7 @@ INSTALL := -m pip install --quiet
 CPU_INDEX := https://download.pytorch.org/whl/cpu
 EXAMPLES := sb3 torchrl rllib openspiel minari tianshou
 
-.PHONY: setup train test test-engine test-training soak gpu integration $(EXAMPLES:%=integration-%)
+.PHONY: setup train test test-engine test-training soak gpu docs reference integration $(EXAMPLES:%=integration-%)
 
 setup: $(VENV)/.installed
 
@@ -37,6 +37,13 @@ test-engine:
 
 test-training:
 	$(RUN) -m pytest -q --ignore tests/env --ignore tests/test_package.py
+
+docs: setup
+	$(RUN) -m mkdocs build --quiet
+	@echo "Open site/index.html"
+
+reference: setup
+	$(RUN) -m tools.reference $(ARGS)
 
 soak: setup
 	$(RUN) -m tools.soak

@@ -24,17 +24,26 @@ __all__ = [
 
 FIRST_SHOW = 52
 DRAW = 104
+"""Draw one card for want of a match, or hunt for an answer to a Two."""
 FIRST_SUIT = 105
 FIRST_SEAT = 109
 FIRST_SPOON = 117
 CALL_RANK = 124
+"""With etiquette, the right call for any card but a Queen, a Jack or a Ten."""
 CALL_ROLLER_COASTER = 125
+"""The right call for a Queen."""
 CALL_SPOONS = 126
+"""The right call for a Jack."""
 CALL_REPEAT = 127
+"""The right call for a Ten."""
 RAZZ = 128
+"""Make an offender draw a card."""
 JUMP_IN = 129
+"""Play on in the old direction after a Queen, which is a violation."""
 PASS = 130
+"""Say or do nothing."""
 NUM_ACTIONS = 131
+"""The size of the action space."""
 
 _WORDS = (
     *(f"play {name}" for name in cards.NAMES),
@@ -55,6 +64,7 @@ _IDS = {words.lower(): action for action, words in enumerate(_WORDS)}
 
 
 def play(card: str | int) -> int:
+    """Play the card of that name or id."""
     return cards.card_id(card)
 
 
@@ -64,6 +74,7 @@ def show(card: str | int) -> int:
 
 
 def suit(name: str | int) -> int:
+    """Name that suit for an Eight."""
     return FIRST_SUIT + cards.suit_id(name)
 
 
@@ -73,6 +84,7 @@ def seat(places: int) -> int:
 
 
 def spoon(number: int) -> int:
+    """Reach for the spoon of that number, counted from 0."""
     return FIRST_SPOON + whole("A spoon's number", number, 0, 6)
 
 

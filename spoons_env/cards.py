@@ -7,10 +7,13 @@ from spoons_env._checks import brief, whole
 __all__ = ["NAMES", "POINTS", "RANKS", "SUITS", "card_id", "card_name", "suit_id"]
 
 RANKS = "23456789TJQKA"
+"""The ranks, in the order of their ids."""
 SUITS = "CDHS"
+"""Clubs, diamonds, hearts and spades, in the order of their ids."""
 SUIT_WORDS = ("clubs", "diamonds", "hearts", "spades")
 SUIT_SIGNS = "♣♦♥♠"
 NAMES = tuple(rank + suit for rank in RANKS for suit in SUITS)
+"""Each card's name, by id."""
 
 TWO, EIGHT, TEN, JACK, QUEEN, KING, ACE = (RANKS.index(rank) for rank in "28TJQKA")
 
@@ -45,6 +48,7 @@ def card_id(card: str | int) -> int:
 
 
 def card_name(card: str | int) -> str:
+    """The usual name, such as "TH", of a card that is given in any form."""
     return NAMES[card_id(card)]
 
 

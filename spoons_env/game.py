@@ -98,6 +98,7 @@ class Game(OwnsArrays):
         scores: Sequence[int] | None = None,
     ) -> None:
         rules = Rules() if rules is None else rules
+        """The options that this match is played under."""
         if not isinstance(rules, Rules):
             raise ValueError(f"rules must be like Rules(num_players=4), not {brief(rules)}.")
         given = dict(dealer=dealer, hands=hands, discard=discard, stock=stock, scores=scores)
@@ -140,6 +141,7 @@ class Game(OwnsArrays):
 
     @classmethod
     def replay(cls, record: Mapping[str, Any]) -> "Game":
+        """The game that a record describes. A faulty record raises `ValueError`."""
         *_, game = cls._replaying(record)
         return game
 
@@ -207,6 +209,7 @@ class Game(OwnsArrays):
 
     @property
     def is_over(self) -> bool:
+        """Whether the match has ended."""
         return not entry.owing(self._state)
 
     @property
@@ -218,6 +221,7 @@ class Game(OwnsArrays):
         return whole("seat", seat, 0, self._rules.num_players - 1)
 
     def legal_actions(self, seat: int) -> tuple[int, ...]:
+        """The seat's legal action ids in ascending order, or none if it owes no choice."""
         return legal_ids(entry.legal(self._state, self._seat(seat)))
 
     def apply(self, seat: int, action: int) -> None:
@@ -237,6 +241,7 @@ class Game(OwnsArrays):
         return outcome
 
     def view(self, seat: int) -> View:
+        """All that the seat knows now."""
         return View._of(self._state, self._seat(seat))
 
     @locked
@@ -255,6 +260,7 @@ class Game(OwnsArrays):
 
     @locked
     def reveal(self) -> Table:
+        """Where every card is. It is for analysis, and no player may see it."""
         game = self._state.view(GAME)[0]
         stock = game["secret"]["stock"][: game["public"]["stock_size"]]
         return Table(
@@ -265,6 +271,7 @@ class Game(OwnsArrays):
 
     @locked
     def clone(self) -> "Game":
+        """An independent copy, with the same luck to come."""
         twin = type(self).__new__(type(self))
         twin._hold(self._rules, self._state.copy(), self._origin)
         twin._moves, twin._names = copy.copy(self._moves), self._names

@@ -101,6 +101,7 @@ def _slices() -> dict[str, Slice]:
 
 
 LAYOUT = MappingProxyType(_slices())
+"""Maps the name of each fact in the observation to its `indices`, `scale` and `meaning`."""
 
 
 def observation_high() -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 from spoons_env._checks import flag, one_of, whole
 
 ENV_VERSION = "spoons-v0"
+"""Names these rules and their observation. Records and checkpoints store it."""
 MIN_PLAYERS = 3
 MAX_PLAYERS = 8
 MAX_LIMIT = 1_000_000
@@ -18,16 +19,27 @@ class Phase(StrEnum):
     """What the game is waiting for. Arrays hold a phase as its position in this list."""
 
     SHOW_KING = "show_king"
+    """The dealer picks which King to show."""
     NAME_STARTER = "name_starter"
+    """The dealer, having shown a King, names who starts."""
     TURN = "turn"
+    """A player plays, shows or draws."""
     ANSWER = "answer"
+    """A player answers a Two, or hunts for an answer."""
     TARGET = "target"
+    """A King's player names who draws."""
     SUIT = "suit"
+    """An Eight's player names a suit."""
     SPOONS = "spoons"
+    """Everybody without a spoon picks one in secret."""
     CALL = "call"
+    """With etiquette, a player calls the card just played."""
     REVERSAL = "reversal"
+    """With etiquette, the player whom a Queen has passed over waits or jumps in."""
     RAZZ = "razz"
+    """With etiquette, the others decide in secret whether to razz an offender."""
     OVER = "over"
+    """The match has ended."""
 
 
 PHASES = tuple(Phase)
@@ -35,6 +47,8 @@ PHASES = tuple(Phase)
 
 @dataclass(frozen=True)
 class Rules:
+    """The options of a match. A value out of range raises `ValueError`."""
+
     num_players: int = 4
     """From 3 to 8."""
     etiquette: bool = False

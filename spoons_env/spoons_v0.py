@@ -5,6 +5,9 @@ from spoons_env.envs.parallel import SpoonsParallelEnv
 
 __all__ = ["env", "parallel_env", "raw_env"]
 
-# The environment makes the stock wrappers' checks itself, so `env` needs none.
-env = raw_env = SpoonsAECEnv
+env = SpoonsAECEnv
+"""Makes the AEC environment. It takes the fields of `Rules` and the environments' options."""
+raw_env = env
+"""The same, because the environment makes the stock wrappers' checks itself."""
 parallel_env = SpoonsParallelEnv
+"""Makes the Parallel environment, in which a wave of the race is one step."""

@@ -31,6 +31,7 @@ class Table:
     """Every card, by name."""
 
     hands: tuple[tuple[str, ...], ...]
+    """Each seat's cards."""
     stock: tuple[str, ...]
     """Top first."""
     discard: tuple[str, ...]
@@ -100,30 +101,37 @@ class View:
 
     @cached_property
     def rules(self) -> Rules:
+        """The options that the match is played under."""
         return stored_rules(self._public)
 
     @property
     def seat(self) -> int:
+        """The seat whose view this is."""
         return int(self._sight["seat"])
 
     @property
     def phase(self) -> Phase:
+        """What the game is waiting for."""
         return PHASES[self._public["phase"]]
 
     @cached_property
     def legal_actions(self) -> tuple[int, ...]:
+        """Its legal action ids in ascending order, or none if it owes no choice."""
         return legal_ids(entry.sight_legal(self._raw))
 
     @cached_property
     def hand(self) -> tuple[str, ...]:
+        """Its cards, by name."""
         return hand_names(self._sight["hand"])
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
+        """How many cards each player holds."""
         return self._by_seat("hand_sizes")
 
     @property
     def scores(self) -> tuple[int, ...]:
+        """Each player's total of penalty points."""
         return self._by_seat("scores")
 
     @cached_property
@@ -143,6 +151,7 @@ class View:
 
     @property
     def dealer(self) -> int:
+        """Who dealt this round."""
         return int(self._public["dealer"])
 
     @property
@@ -152,14 +161,17 @@ class View:
 
     @property
     def stock_size(self) -> int:
+        """How many cards are left to draw before the pile is reused."""
         return int(self._public["stock_size"])
 
     @property
     def turns(self) -> int:
+        """The turns taken in this round, which ends blocked at `max_turns`."""
         return int(self._public["turns"])
 
     @property
     def round(self) -> int:
+        """The number of this round, counted from 0."""
         return int(self._public["round"])
 
     @property
@@ -199,6 +211,7 @@ class View:
 
     @property
     def holds_queen(self) -> tuple[bool, ...]:
+        """Who is known to hold a Queen, having reversed the direction as the dealer."""
         return self._flags("holds_queen")
 
     @property
@@ -218,6 +231,7 @@ class View:
 
     @cached_property
     def observation(self) -> np.ndarray:
+        """The 532 numbers that the environments give for this view, as `LAYOUT` describes."""
         observation = np.empty(OBSERVATION_SIZE, np.float32)
         entry.sight_observation(self._raw, observation)
         observation.flags.writeable = False
@@ -225,6 +239,7 @@ class View:
 
     @cached_property
     def action_mask(self) -> np.ndarray:
+        """For each of the 131 actions, 1 if it is legal and 0 if not."""
         mask = np.zeros(NUM_ACTIONS, np.int8)
         mask[list(self.legal_actions)] = 1
         mask.flags.writeable = False

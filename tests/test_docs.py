@@ -5,8 +5,11 @@ import re
 import shlex
 import sys
 
+import griffe
+import nbclient
+import nbformat
 import pytest
-from helpers import ROOT
+from helpers import ROOT, run_python
 
 import training
 from spoons_env import LAYOUT, Game, Step, View, actions, spoons_v0
@@ -88,3 +91,36 @@ def test_the_action_and_event_tables_have_the_codes_ids():
 def test_every_field_of_a_view_and_a_step_is_documented():
     assert [name for name in dir(View) if name[0] != "_" and f"`{name}`" not in page("game")] == []
     assert [name for name in Step.__annotations__ if f"`{name}`" not in page("batch")] == []
+
+
+def described(thing):
+    """It, and each of its public members. A module's are those of its `__all__`."""
+    yield thing
+    if thing.is_module:
+        for name in thing.exports:
+            yield from described(thing[name])
+    elif thing.is_class:
+        yield from (member for name, member in thing.members.items() if name[0] != "_")
+
+
+def test_the_api_reference_has_every_public_name_and_each_has_a_docstring():
+    packages = {name: griffe.load(name, search_paths=[ROOT]) for name in ("spoons_env", "training")}
+    listed = re.findall(r"^::: (\w+)\.(.+)", page("api"), re.M)
+    assert {(name, each) for name, p in packages.items() for each in p.exports} <= set(listed)
+    things = [each for package, path in listed for each in described(packages[package][path])]
+    assert len(things) > 200 and [each.path for each in things if not each.docstring] == []
+
+
+def test_the_site_builds(tmp_path):
+    done = run_python("-m", "mkdocs", "build", "--quiet", "--site-dir", tmp_path, cwd=ROOT)
+    assert done.returncode == 0, done.stderr
+    assert "The seats that owe a choice" in (tmp_path / "api.html").read_text("utf-8")
+
+
+def test_the_tutorial_runs(tmp_path):
+    notebook = nbformat.read(ROOT / "docs/tutorial.ipynb", as_version=4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    (sizes,) = (cell for cell in notebook.cells if cell.source.startswith("STEPS"))
+    sizes.source = "STEPS, SETS = 2000, 5"
+    nbclient.execute(notebook, cwd=tmp_path, timeout=250)
+    assert "<iframe" in str(notebook.cells[2].outputs) and (tmp_path / "replay.html").exists()

@@ -22,9 +22,10 @@ from training._cli.machine import cores
 from training._cli.messages import say, without_notices
 from training.evaluation import on_ray
 from training.learner.tasks import CURVE_POINTS
-from training.suite import curves, reference, scoring
+from training.suite import curves, pictures, reference, scorecard, scoring
 
 ROOT = Path(__file__).parents[1]
+PAGE, MARK = ROOT / "docs/benchmark.md", "<!-- written by tools.reference -->"
 METHODS, SEEDS = ("gru", "dmc", "mlp", "moves"), (0, 1, 2)  # the slowest first
 BOTS = ("random", "eager", "greedy", "expert", *bots.SHIPPED)
 Run = tuple[scoring.Score, reference.Row]
@@ -112,6 +113,17 @@ def _rounded(value: Any) -> Any:
     return round(value, 6) if isinstance(value, float) else value
 
 
+def _publish(file: Path) -> None:
+    """The manual's picture, and its table, which stands between two marks."""
+    tables = reference.read(file)
+    if file != reference.FILE or not tables["curves"]:
+        return
+    pictures.plot_learning(ROOT / "docs/curves.png", tables["curves"], tables["results"])
+    before, _, after = PAGE.read_text("utf-8").split(MARK)
+    table = scorecard.for_a_paper(tables["results"], ".md")
+    write_whole(PAGE, MARK.join([before, f"\n\n{table}\n", after]).encode())
+
+
 def _add(file: Path, results: list[reference.Row], more_curves: list[reference.Row]) -> None:
     tables, order = (
         reference.read(file),
@@ -123,14 +135,16 @@ def _add(file: Path, results: list[reference.Row], more_curves: list[reference.R
             key=lambda row: (order.index(row["agent"]), list(TASKS).index(row["task"]))
         )
     write_whole(file, reference.as_text(tables).encode())
+    _publish(file)
 
 
 def main(options: Reference) -> None:
     done = {(row["agent"], row["task"]) for row in reference.read(options.file)["results"]}
     jobs: dict[tuple[str, str], list[Future[Any]]] = {}
+    for task in options.tasks:
+        scoring.task_named(task)
+    _publish(options.file)
     with _workers(options) as submit:
-        for task in dict.fromkeys(options.tasks):
-            scoring.task_named(task)
         for task in dict.fromkeys(options.tasks):
             for method in (each for each in METHODS if (each, task) not in done):
                 jobs[method, task] = [submit(one_run, method, task, s, options.runs) for s in SEEDS]

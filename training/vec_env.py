@@ -36,8 +36,10 @@ class SpoonsVecEnv(BatchVecEnv):
             **options,
         )
         self.batch = self._envs.batch  # type: ignore[attr-defined]
+        """The `Batch` underneath, for `hands`, `game` and `suggest`."""
         super().__init__(self._envs.num_envs)
         self.metadata = self._envs.metadata
+        """That of the Gymnasium vector environment."""
         self._returns = np.zeros(self.num_envs)
         self._lengths, self._steps = np.zeros(self.num_envs, np.int64), 0
         self._episodes: list[list[dict[str, Any]]] = [[] for _ in range(self.num_envs)]
@@ -46,6 +48,7 @@ class SpoonsVecEnv(BatchVecEnv):
             self.seed(seed)
 
     def reset(self) -> np.ndarray:
+        """Deal every game again, and return the observations."""
         if not self._dealt and any(each != self._options[0] for each in self._options):
             self._envs.reset()  # only then can some games be reset apart from the others
         left = np.ones(self.num_envs, bool)
@@ -65,6 +68,7 @@ class SpoonsVecEnv(BatchVecEnv):
         return observation
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        """Observations, rewards, ends and infos. A game that ends restarts at once."""
         observation, rewards, terminated, truncated, columns = self._envs.step(self._actions)
         self._returns += rewards
         self._lengths += 1
@@ -92,6 +96,7 @@ class SpoonsVecEnv(BatchVecEnv):
         return observation, rewards.astype(np.float32), done, infos
 
     def action_masks(self) -> np.ndarray:
+        """The legal actions, with a row for each game."""
         return self._envs.action_masks()
 
     def _attribute(self, game: int, name: str) -> Any:
@@ -103,6 +108,7 @@ class SpoonsVecEnv(BatchVecEnv):
         return getattr(member if hasattr(member, name) else self, name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Set an attribute of those games' environments."""
         for game in self._get_indices(indices):
             setattr(self._envs.envs[game], attr_name, value)
 
@@ -111,10 +117,12 @@ class SpoonsVecEnv(BatchVecEnv):
         return [issubclass(Monitor, wrapper_class) for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Any]:
+        """A picture of each game."""
         if self.render_mode != "rgb_array":
             warnings.warn("There are images only with render_mode='rgb_array'.", stacklevel=2)
             return [None] * self.num_envs
         return list(self._envs.render())
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._envs.close()

@@ -78,7 +78,9 @@ class Step:
     """Fresh arrays with a row for each game. Those by seat are as wide as the largest table."""
 
     observation: np.ndarray
+    """What the seat that must choose sees: 532 floats."""
     action_mask: np.ndarray
+    """Its legal actions: 131 zeros and ones."""
     seat: np.ndarray
     """The seat that must choose."""
     phase: np.ndarray
@@ -94,14 +96,19 @@ class Step:
 
     # The rest is what has happened since the last step.
     rewards: np.ndarray
+    """By seat."""
     done: np.ndarray
+    """The game ended. If games restart, the row's choice belongs to the next one."""
     round_over: np.ndarray
+    """At least one round ended."""
     rounds: np.ndarray
     """How many rounds ended."""
     round_points: np.ndarray
+    """The penalty points of those rounds, by seat."""
     blocked: np.ndarray
     """How many of them were blocked."""
     races_lost: np.ndarray
+    """The races for spoons that each seat lost."""
     scores: np.ndarray
     """The totals now, or the final ones where `done`."""
 

@@ -23,6 +23,7 @@ _BOTS = {
     "search": (decide.EXPERT, 0.0, 1.0),
 }
 NAMES = tuple(_BOTS)
+"""The rule-based bots that `make` builds, apart from the population."""
 LISTED_NAMES = (*NAMES, *SHIPPED, *POOLS)
 ALL_NAMES = (*LISTED_NAMES, *MEMBERS)
 

@@ -61,6 +61,7 @@ class Pool:
         self._members = {member: weight / total for member, weight in weights.items() if weight}
         shares = (f"{policy_name(member)} {share:.0%}" for member, share in self._members.items())
         self.name = f"pool of {', '.join(shares)}"
+        """What results call it."""
 
     def __repr__(self) -> str:
         return f"bots.Pool({self._members})"
@@ -76,3 +77,4 @@ class Pool:
 
 
 Policy: TypeAlias = ViewPolicy | BatchPolicy | Pool
+"""Anything that can take a seat."""

@@ -39,7 +39,7 @@ STYLES = {
     "attacker": Style(_hold(-9, "2K") | {"force_a_hunt": 4}),
     "hoarder": Style(_hold(1, "8") | {"shed:8": -6, "keep_in_big_hand:8": 4}),
     "dumper": Style(_hold(-18, "8") | _hold(-9, "T") | _hold(-7, "JQK") | _hold(-5, "A2")),
-    "challenger": Style(_AT_LEADER | _hold(4, "K") | {"shed:K": 3, "avoid_suit_of_next": 2}),
+    "challenger": Style(_AT_LEADER | _hold(4, "K") | {"shed:K": 3}),
     "avenger": Style(_hold(-3, "K") | {"pass_demand_on": 5, "avoid_live_suit": -3}, 0, True),
     "noisy": Style({}, 0.3),
     "planner": Style({"play_long_suit": 4, "keep_every_suit": 4, "name_long_suit": 3}),

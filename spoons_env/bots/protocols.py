@@ -13,7 +13,9 @@ class Choices:
     """Many choices for one policy to make, a row each."""
 
     observation: np.ndarray
+    """What each choosing seat sees: 532 floats."""
     action_mask: np.ndarray
+    """Its legal actions: 131 zeros and ones."""
     slot: np.ndarray
     """A fixed number for each game and seat, under which to keep a recurrent state."""
     first: np.ndarray
@@ -27,13 +29,15 @@ class Choices:
 
 
 class ViewPolicy(Protocol):
-    """One that also has `reset()` gets its own copy for each game and seat."""
+    """Makes one choice at a time. With a `reset()`, it is copied for each game and seat."""
 
-    def act(self, view: View, rng: np.random.Generator) -> int: ...
+    def act(self, view: View, rng: np.random.Generator) -> int:
+        """One of `view.legal_actions`. Draw any random numbers from `rng`."""
+        ...
 
 
 class BatchPolicy(Protocol):
-    """One that also has `fork()` is asked by each batch for a copy with a memory of its own."""
+    """Makes many choices at once. With a `fork()`, each batch asks it for a copy of its own."""
 
     def probabilities(self, choices: Choices) -> np.ndarray:
         """One row of 131 for each choice. Weight on illegal actions is ignored."""

@@ -85,12 +85,15 @@ class CompiledNetwork(OwnsArrays):
     """
 
     thread_safe = True
+    """Several threads may call it at once."""
 
     def __init__(
         self, weights: Mapping[str, Any], temperature: float = 1.0, learn_race: bool = True
     ) -> None:
         self.name = "moves"
+        """What results and records call it."""
         self.temperature = real("temperature", temperature, *TEMPERATURES)
+        """Divides its logits outside the race."""
         try:
             found = _layers(weights)
         except (KeyError, TypeError, ValueError, AttributeError) as error:

@@ -9,5 +9,8 @@ from spoons_env.features.api import describe, describe_hands, prospects
 __all__ = ["HIDDEN_HAND", "MOVE", "POSITION", "describe", "describe_hands", "prospects"]
 
 POSITION = table.POSITION.features()
+"""Maps the name of each feature of a position to its `indices` and `meaning`."""
 MOVE = table.MOVE.features()
+"""The same for the features of a move."""
 HIDDEN_HAND = table.SECRET.features()
+"""The same for the features of a player's hidden hand, which only a critic may read."""

@@ -66,7 +66,7 @@ function drawTable(frame) {
   const labelled = (node, label) => make("div", "", node, label), clockwise = frame.way === 1;
   const suit = make("div", `card suit ${"DH".includes(frame.suit) ? "red" : ""}`, SIGNS[SUITS.indexOf(frame.suit)]);
   const piles = make("div", "piles",
-    labelled(make("div", "card sign", clockwise ? "↻" : "↺"), clockwise ? "seats go up" : "seats go down"),
+    labelled(make("div", "card sign", clockwise ? "↻" : "↺"), clockwise ? "clockwise" : "reversed"),
     labelled(make("div", "card back", String(frame.stock)), "stock"),
     labelled(card(frame.top), `pile of ${frame.pile}`),
     labelled(suit, "suit in force"));
@@ -91,7 +91,7 @@ function drawNews() {
 
 function drawRace(frame) {
   byId("race").hidden = !frame.waves.length;
-  byId("waves").replaceChildren(...frame.waves.flatMap((wave, number) => {
+  byId("waves").replaceChildren(...frame.waves.map((wave, number) => {
     const spoons = seats.slice(1).map((_, spoon) => {
       const reached = wave.filter((pick) => pick[1] === spoon).map(([seat, , won]) => {
         const node = badge(seat, won ? " ✓" : "");
@@ -100,14 +100,14 @@ function drawRace(frame) {
       });
       return make("div", "", seats.length > 5 ? `#${spoon}` : `spoon ${spoon}`, ...reached);
     });
-    const title = wave.length === 2 ? "The last spoon goes by lot" : `Wave ${number + 1}: who reached for which spoon`;
-    return [make("p", "note", title), make("div", "wave", ...spoons)];
+    const title = wave.length === 2 ? "The last spoon goes by lot" : `Wave ${number + 1}: the seats at each spoon`;
+    return make("div", "", make("p", "note", title), make("div", "wave", ...spoons));
   }));
 }
 
 function drawChoices(frame) {
   const parts = frame.choices.filter((choice) => knows(choice.seat)).flatMap((choice) => [
-    make("p", "", "In the place of ", who(choice.seat), choice.value === null ? "" : `, value ${choice.value.toFixed(2)}`),
+    make("p", "", "In the place of ", who(choice.seat), choice.value === null ? "" : ` (value ${choice.value.toFixed(2)})`),
     ...[...choice.moves].sort((a, b) => b[1] - a[1]).map(([move, thousandths]) => {
       const bar = make("i", ""), made = move === choice.made;
       bar.style.width = `${thousandths / 10}%`;
@@ -116,22 +116,18 @@ function drawChoices(frame) {
     }),
     ...(choice.disagrees ? [make("p", "disagrees", "It would have played otherwise.")] : []),
   ]);
-  byId("choices").replaceChildren(...(parts.length ? parts : [make("p", "note", "There is no choice to show here.")]));
+  byId("choices").replaceChildren(...(parts.length ? parts : [make("p", "note", viewer === EVERYBODY ? "Nobody has a choice here." : "This seat has no choice here.")]));
 }
 
 const plotX = (i) => PLOT.left + ((PLOT.right - PLOT.left) * i) / Math.max(last, 1);
 
-function drawValues(frame) {
-  const chooser = frames.slice(0, at + 1).findLast((each) => each.choices.length) ?? frame;
-  const seat = viewer !== EVERYBODY ? viewer : chooser.choices[0]?.seat ?? 0;
+function drawValues() {
+  const seat = Number(byId("valued").value);
   const points = frames.flatMap((each, i) => each.choices.filter((c) => c.seat === seat && c.value !== null).map((c) => [i, c.value]));
-  byId("value").hidden = !points.length;
-  if (!points.length) return;
   const values = points.map(([, value]) => value);
   const low = values.reduce((a, b) => Math.min(a, b), 0), high = values.reduce((a, b) => Math.max(a, b), 0.01);
   const y = (value) => PLOT.bottom - ((PLOT.bottom - PLOT.top) * (value - low)) / (high - low);
   const upright = (i, stroke) => shape("line", { x1: plotX(i), x2: plotX(i), y1: PLOT.top, y2: PLOT.bottom, stroke });
-  byId("valued").replaceChildren("Its value estimate for ", who(seat));
   byId("plot").replaceChildren(
     ...roundStarts.map((i) => upright(i, "#3a4350")),
     shape("line", { x1: PLOT.left, x2: PLOT.right, y1: y(0), y2: y(0), stroke: "#6b7686" }),
@@ -146,7 +142,7 @@ function drawMarks() {
   const tick = (i, y1, stroke) => shape("line", { x1: i, x2: i, y1, y2: 1, stroke });
   byId("marks").setAttribute("viewBox", `0 0 ${Math.max(last, 1)} 1`);
   byId("marks").replaceChildren(...roundStarts.map((i) => tick(i, 0, "#b9c4cf")), ...marks.map((i) => tick(i, 0.4, "#ff8f6b")));
-  byId("tally").textContent = `${marks.length} in all`;
+  byId("tally").textContent = `${marks.length} disagreement${marks.length === 1 ? "" : "s"}`;
 }
 
 function go(position) {
@@ -160,7 +156,7 @@ function go(position) {
   drawRace(frame);
   if (data.agent) {
     drawChoices(frame);
-    drawValues(frame);
+    drawValues();
   }
   if (at === last && timer) togglePlay();
 }
@@ -200,9 +196,15 @@ byId("round").onchange = (event) => go(roundStarts[event.target.selectedIndex]);
 byId("viewer").append(new Option("All hands", EVERYBODY), ...seats.map((seat) => new Option(`As seat ${seat} knew it: ${data.names[seat]}`, seat)));
 byId("viewer").onchange = (event) => {
   viewer = Number(event.target.value);
+  byId("valued").disabled = viewer !== EVERYBODY;  // another seat's values would hint at its hand
+  if (viewer !== EVERYBODY) byId("valued").value = viewer;
   drawMarks();
   go(at);
 };
+byId("valued").append(...seats.map((seat) => new Option(`seat ${seat}: ${data.names[seat]}`, seat)));
+byId("valued").value = Math.max(data.names.indexOf(data.agent), 0);
+byId("valued").onchange = drawValues;
+byId("value").hidden = !frames.some((frame) => frame.choices.some((choice) => choice.value !== null));
 byId("plot").onclick = (event) => {
   const box = byId("plot").getBoundingClientRect();
   const x = ((event.clientX - box.left) / box.width) * byId("plot").viewBox.baseVal.width;

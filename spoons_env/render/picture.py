@@ -123,7 +123,8 @@ def table_picture(view: View, table: Table | None = None, names: Sequence[str] =
     canvas.text(f"to {view.rules.target_score}", WIDTH - 16, 20, 26, _PALE, "midright")
     _piles(canvas, view)
     _spoons(canvas, view)
-    canvas.text(whats_due(view, names), _X, _Y + 8, 22, WHITE, most=420)
+    distinct = names if len(set(names)) == len(names) else seat_names(len(names))
+    canvas.text(whats_due(view, distinct), _X, _Y + 8, 22, WHITE, most=420)
     for seat, name in enumerate(names):
         _seat(canvas, view, table, seat, name)
     _own_hand(canvas, view, names[view.seat])

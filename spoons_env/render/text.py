@@ -42,6 +42,7 @@ def _notes(view: View, seat: int) -> list[str]:
 
 
 def table_text(view: View, table: Table | None = None, names: Sequence[str] = ()) -> str:
+    """What a seat sees, or with `table` every hand, as lines of text."""
     names = names or seat_names(view.rules.num_players)
     lines = [
         f"Round {view.round + 1}, {way(view.direction)}. {whats_due(view, names)}",

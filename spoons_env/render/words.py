@@ -66,6 +66,7 @@ def seat_names(count: int) -> list[str]:
 
 
 def card_text(name: str) -> str:
+    """A card's name as people write it: "10♥" for "TH"."""
     return name[0].replace("T", "10") + SUIT_SIGNS[SUITS.index(name[1])]
 
 

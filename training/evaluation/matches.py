@@ -111,7 +111,7 @@ def joined(outcomes: Iterable[Outcome], sets: Sets, progress: Progress) -> Outco
 
 @contextmanager
 def one_torch_thread() -> Iterator[None]:
-    """Shards are the unit of parallel work, and torch's own threads could change its rounding."""
+    """Torch's own threads could change its rounding, and on a few rows they only slow it."""
     torch = sys.modules.get("torch")
     if torch is None:
         yield

@@ -31,22 +31,31 @@ class Result:
     """One seat of an agent against a table of opponents."""
 
     agent: str
+    """The agent's name."""
     against: str
+    """The opponents' names."""
     players: int
+    """The table's size."""
     matches: int
+    """The matches played, which make whole sets of deals."""
     seed: int
+    """The seed of the deals and of the players' random choices."""
     mode: str
     """How networks chose: "sampled" or "greedy"."""
     etiquette: bool
+    """Whether calls were the players' own actions."""
     win_rate: float
     """Ties count as their share."""
     win_rate_ci: Interval
+    """A 95% interval for the win rate."""
     fair_shares: float
     """The win rate over 1/players."""
     points_per_round: float
+    """The agent's mean penalty."""
     races_lost: float
     """The share of spoon races that the agent lost."""
     rounds: int
+    """The rounds played in all the matches."""
     blocked_rounds: float
     """The share of rounds that ended blocked."""
     duplicate_gain: float | None

@@ -70,6 +70,7 @@ def _play(options: Play) -> dict[str, Any]:
     from spoons_env import Game, Rules, records
     from training._cli.rules import rule_options
     from training.agents.names import load, warn_of_misfit
+    from training.evaluation.matches import one_torch_thread
     from training.play import screen, seats, session
 
     human, specs = None if options.watch else options.seat, list(options.against)
@@ -96,7 +97,7 @@ def _play(options: Play) -> dict[str, Any]:
     if human is not None:
         display.say(f"You are seat {human}. Type help for the moves, or hint for advice.", "cyan")
     try:
-        with suppress(EOFError, KeyboardInterrupt):
+        with suppress(EOFError, KeyboardInterrupt), one_torch_thread():
             session.play(game, players, human, display, delay * sys.stdout.isatty())
     finally:
         records.save(game.record(), path)

@@ -7,6 +7,7 @@ from spoons_env import Game, Phase, actions
 from spoons_env.render import Opinion
 from training._cli.progress import Bar
 from training.agents.names import load, warn_of_misfit
+from training.evaluation.matches import one_torch_thread
 from training.play.seats import Seated
 
 
@@ -18,7 +19,7 @@ def opinions(record: Mapping[str, Any], agent: str) -> dict[int, Opinion]:
     advisers = [
         Seated(agent, policy, s, clean["seed"], True) for s in range(game.rules.num_players)
     ]
-    with Bar("Explaining") as bar:
+    with Bar("Explaining") as bar, one_torch_thread():
         moves = zip(Game.positions(clean), clean["actions"], strict=False)
         for number, (game, (seat, words)) in enumerate(moves):
             bar.advance(1 / len(clean["actions"]))

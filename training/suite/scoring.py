@@ -22,7 +22,9 @@ class Score:
     """One agent on one task."""
 
     agent: str
+    """The agent's name."""
     task: str
+    """The task's name."""
     env_id: str
     """The task's id, with its version."""
     score: float
@@ -30,6 +32,7 @@ class Score:
     score_ci: tuple[float, float]
     """A 95% interval for the luck of the deals."""
     matches: int
+    """The matches played, over all table sizes."""
     official: bool
     """Whether all the task's deals were played, by an agent not known to have met `strangers`."""
     steps: int | None

@@ -1,0 +1,170 @@
+"""The replay page, in a real browser."""
+
+import html
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+from helpers import DATA, do, position
+from playwright.sync_api import sync_playwright
+
+import training
+from spoons_env import Game, Rules, actions, play, records, render
+from training.play.explaining import opinions
+from training.play.seats import Seated
+
+HOSTILE = ["</script><script>throw 1</script>", "<img src=x onerror=alert(1)>", "@1 /*js*/ $& <!--"]
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (found := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found, args=[*OFFLINE, "--disable-quic"])
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a page, and fails the test if its script breaks or it asks for anything."""
+    faults, page = [], browser.new_page()
+
+    def open_it(text, width=1200):
+        (tmp_path / "page.html").write_text(text, "utf-8")
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto((tmp_path / "page.html").as_uri())
+        return page
+
+    page.on("pageerror", faults.append)
+    page.on("dialog", faults.append)
+    page.on("request", lambda each: each.url.endswith("page.html") or faults.append(each))
+    yield open_it
+    page.close()
+    assert faults == []
+
+
+@pytest.fixture(scope="module")
+def match():
+    return play(Game(Rules(8, etiquette=True), 1), "regulars", 1)
+
+
+def hand(page, seat):
+    cards = page.locator(".seat").nth(seat).locator(".card").all_text_contents()
+    return [card.replace("\n", "") for card in cards]
+
+
+def test_a_race_step_by_step_and_as_one_seat_knew_it(show):
+    game = position("JH 2C 10S", "7C 9D", "4S 5S", "6S 3D", stock="AD KD")
+    do(game, "play JH", *["spoon 1"] * 4, "spoon 0", "spoon 2", "spoon 0")
+    (loser,) = (seat for seat in range(4) if "AD" in game.reveal().hands[seat])
+    page = show(render.replay_page(game))
+    assert page.text_content("#position") == "3 of 3" and "A♦" in hand(page, loser)
+    waves = [
+        [c.split("spoon")[1][2:] for c in w.locator("> div").all_text_contents()]
+        for w in page.locator(".wave").all()
+    ]
+    assert waves == [["", "0 ✓123", ""], ["1 ✓3" if loser == 3 else "13 ✓", "", "2 ✓"]]
+    page.select_option("#viewer", "0")
+    assert hand(page, loser) == ["", "", ""] and "A♦" not in page.inner_text("main")
+    page.keyboard.press("Home")
+    assert hand(page, 0) == ["2♣", "10♠", "J♥"] and "7♣" not in page.inner_text("main")
+    page.click("#next")
+    assert page.locator("#news p").last.text_content() == "0seat 0 plays J♥."
+
+
+def test_keys_buttons_and_the_slider_move_through_a_whole_match(show, match):
+    page = show(render.replay_page(match))
+
+    def at():
+        return int(page.text_content("#position").split()[0])
+
+    for key, expected in (("ArrowRight", 1), ("ArrowRight", 2), ("ArrowLeft", 1), ("PageUp", 0)):
+        page.keyboard.press(key)
+        assert at() == expected
+    page.click("#next-round")
+    assert page.input_value("#round") == "1" and "scores" in page.text_content("#news")
+    page.select_option("#round", "3")
+    before = at()
+    page.clock.install()
+    page.keyboard.press("Space")
+    page.clock.run_for(2200)
+    page.click("#play")
+    assert at() >= before + 3 and page.text_content("#play") == "Play"
+    page.fill("#slider", "77")
+    assert at() == 77
+    page.keyboard.press("End")
+    assert page.locator(".facts b").all_text_contents() == [
+        f"{n} points" for n in match.view(0).scores
+    ]
+    assert sorted(hand(page, 5)) == sorted(map(render.card_text, match.reveal().hands[5]))
+
+
+@pytest.mark.parametrize("size", [3, 8])
+def test_names_stay_text_and_the_page_fits_a_phone(show, size):
+    game = play(Game(Rules(size, max_rounds=1), 0), "greedy", 0)
+    game.names = names = [*HOSTILE, *["W" * 200] * (size - 3)]
+    page = show(render.replay_page(game, HOSTILE[1], opinions(game.record(), "expert")), 340)
+    page.keyboard.press("End")
+    assert page.locator(".seat > .who").all_text_contents() == [
+        f"{i}{n}" for i, n in enumerate(names)
+    ]
+    assert page.locator("img").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 340
+
+
+def test_the_command_explains_a_record(show, command, tmp_path):
+    record = play(Game(Rules(max_rounds=1), 2), ["champion", *["eager"] * 3], 0).record()
+    records.save(record, tmp_path / "game.json")
+    flags = "--replay game.json --html game.html --explain champion"
+    assert command("play", *flags.split())[:2] == (0, "")
+    page = show((tmp_path / "game.html").read_text("utf-8"))
+    page.keyboard.press("d")
+    assert "eager" in page.text_content("#choices") and page.locator(".disagrees").count() == 1
+    shares = [float(x) for x in re.findall(r"([\d.]+)%", page.inner_text("#choices"))]
+    assert sum(shares) == pytest.approx(100, abs=0.5) and shares == sorted(shares)[::-1]
+    assert len(page.get_attribute("#plot polyline", "points").split()) > 5
+    page.select_option("#viewer", "0")
+    assert page.text_content("#tally") == "0 disagreements"  # with its own moves
+
+
+def test_a_game_shows_itself_in_a_notebook(show):
+    game = Game.from_view(Game(seed=0).view(0), 0)  # which has no record
+    frame = show(game._repr_html_()).frame_locator("iframe")
+    assert frame.locator(".seat .card").count() == 28
+    assert html.escape(render.replay_page(game)) in game._repr_html_()
+
+
+def test_a_whole_match_is_small(match):
+    everything = render.Opinion([1 / 3] * actions.NUM_ACTIONS, -0.123, True)
+    for game in (match, play(Game(Rules(8, etiquette=True), 1), "random", 1)):
+        moves = range(len(game.record()["actions"]))
+        assert len(render.replay_page(game, "x", dict.fromkeys(moves, everything))) < 2_000_000
+
+
+def test_explanations_and_hints_are_not_sharpened():
+    record = records.load(DATA / "records/four.json")
+    record["actions"] = record["actions"][:40]
+    found, soft = opinions(record, "champion"), training.load("champion@temperature=1")
+    for number, game in enumerate(Game.positions(record)):
+        if number in found:
+            seat = record["actions"][number][0]
+            expected = Seated("", soft, seat, 0).chances(game)
+            assert np.allclose(found[number].probabilities, expected)
+    assert sum(max(each.probabilities) < 0.99 for each in found.values()) > len(found) / 3
+
+
+def test_evaluate_keeps_the_records_of_the_matches_that_it_counted(command, tmp_path):
+    flags = "greedy --against regulars --matches 12 --json --save-games kept/games"
+    (result,) = json.loads(command("evaluate", *flags.split())[1])["results"]
+    games = {path.name: Game.replay(records.load(path)) for path in tmp_path.glob("kept/games/*")}
+    assert len(games) == 12 and games["row1-deals2-seat3.json"].names[3] == "greedy"
+    wins = [
+        (game.names.index("greedy") in game.winners) / len(game.winners) for game in games.values()
+    ]
+    assert np.mean(wins) == pytest.approx(result["win_rate"])
+    assert sum(game.view(0).round + 1 for game in games.values()) == result["rounds"]
+    assert "has files in it" in command("evaluate", *flags.split())[2]
