@@ -53,7 +53,7 @@ def cross_table() -> np.ndarray:
 
 
 def draw(tables: dict[str, np.ndarray]) -> None:
-    figure = Figure((16, 6.2), layout="constrained")
+    figure = Figure((16, 5.7), layout="constrained")
     for axes, (title, table) in zip(
         figure.subplots(1, 3, sharey=True), tables.items(), strict=True
     ):

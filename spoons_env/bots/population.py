@@ -73,43 +73,52 @@ HABITS = {
     "avoid_loser": Habit(quirks.LOSER, 1, 1),
 }
 
-# Style, habit, and how often it lapses from the habit, slips in etiquette, and razzes a slip.
+# A style; another, at half strength; a habit; and how often the member lapses from the habit,
+# slips in etiquette, and razzes a slip.
 _TABLES = {
     "regulars": [
-        ("attacker", "first", 0.05, 0.0, 1.0),
-        ("attacker", "copy_left", 0.1, 0.1, 0.9),
-        ("hoarder", "stay_or_up", 0.05, 0.02, 0.5),
-        ("hoarder", "last", 0.15, 0.0, 0.0),
-        ("dumper", "up", 0.05, 0.05, 1.0),
-        ("dumper", "quietest", 0.1, 0.2, 0.7),
-        ("challenger", "second", 0.1, 0.0, 1.0),
-        ("challenger", "avoid_left", 0.05, 0.03, 0.8),
-        ("avenger", "down", 0.1, 0.01, 1.0),
-        ("avenger", "copy_right", 0.05, 0.08, 0.3),
-        ("noisy", "random", 1.0, 0.25, 0.5),
-        ("noisy", "stay_or_down", 0.15, 0.15, 0.1),
-        ("planner", "avoid_right", 0.1, 0.0, 0.6),
-        ("blocker", "quietest", 0.02, 0.05, 0.95),
+        ("attacker", "", "first", 0.05, 0.0, 1.0),
+        ("attacker", "planner", "copy_left", 0.1, 0.1, 0.9),
+        ("hoarder", "", "stay_or_up", 0.05, 0.02, 0.5),
+        ("hoarder", "dumper", "last", 0.15, 0.0, 0.0),
+        ("dumper", "", "up", 0.05, 0.05, 1.0),
+        ("dumper", "blocker", "quietest", 0.1, 0.2, 0.7),
+        ("challenger", "", "second", 0.1, 0.0, 1.0),
+        ("challenger", "attacker", "avoid_left", 0.05, 0.03, 0.8),
+        ("avenger", "", "down", 0.1, 0.01, 1.0),
+        ("avenger", "planner", "copy_right", 0.05, 0.08, 0.3),
+        ("noisy", "", "random", 1.0, 0.25, 0.5),
+        ("noisy", "attacker", "stay_or_down", 0.15, 0.15, 0.1),
+        ("planner", "", "avoid_right", 0.1, 0.0, 0.6),
+        ("blocker", "", "quietest", 0.02, 0.05, 0.95),
     ],
     "strangers": [
-        ("attacker", "down", 0.05, 0.04, 0.4),
-        ("hoarder", "copy_right", 0.1, 0.12, 1.0),
-        ("dumper", "second", 0.02, 0.0, 0.85),
-        ("challenger", "stay_or_down", 0.05, 0.18, 0.6),
-        ("avenger", "last", 0.08, 0.0, 1.0),
-        ("noisy", "up", 0.12, 0.06, 0.9),
-        ("bully", "first", 0.1, 0.02, 1.0),
-        ("bully", "busiest", 0.05, 0.1, 0.2),
-        ("miser", "avoid_loser", 0.05, 0.0, 0.7),
-        ("switcher", "up_or_stay", 0.05, 0.07, 0.75),
-        ("switcher", "quietest", 0.08, 0.01, 0.0),
-        ("joker", "avoid_left", 0.1, 0.3, 1.0),
+        ("attacker", "miser", "down", 0.05, 0.04, 0.4),
+        ("hoarder", "switcher", "copy_right", 0.1, 0.12, 1.0),
+        ("dumper", "bully", "second", 0.02, 0.0, 0.85),
+        ("challenger", "avenger", "stay_or_down", 0.05, 0.18, 0.6),
+        ("avenger", "joker", "last", 0.08, 0.0, 1.0),
+        ("noisy", "blocker", "up", 0.12, 0.06, 0.9),
+        ("bully", "", "first", 0.1, 0.02, 1.0),
+        ("bully", "dumper", "busiest", 0.05, 0.1, 0.2),
+        ("miser", "", "avoid_loser", 0.05, 0.0, 0.7),
+        ("switcher", "", "up_or_stay", 0.05, 0.07, 0.75),
+        ("switcher", "attacker", "quietest", 0.08, 0.01, 0.0),
+        ("joker", "", "avoid_left", 0.1, 0.3, 1.0),
     ],
 }
+
+
+def _blend(style: str, other: str) -> Style:
+    main, more = STYLES[style], STYLES[other].changes if other else {}
+    changes = {rule: main.changes.get(rule, 0) + by / 2 for rule, by in more.items()}
+    return main._replace(changes=main.changes | changes)
+
+
 MEMBERS = {
-    f"{pool}.{style}.{habit}": Member(STYLES[style], HABITS[habit], *rates)
+    f"{pool}.{style}.{habit}": Member(_blend(style, other), HABITS[habit], *rates)
     for pool, table in _TABLES.items()
-    for style, habit, *rates in table
+    for style, other, habit, *rates in table
 }
 POOLS = MappingProxyType(
     {pool: tuple(name for name in MEMBERS if name.startswith(pool)) for pool in _TABLES}

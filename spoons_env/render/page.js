@@ -1,6 +1,11 @@
 
-"use strict";
-const data = JSON.parse(document.getElementById("data").textContent);
+function unpacked(base64) {
+  const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+const stored = JSON.parse(document.getElementById("data").textContent);
+const data = typeof stored === "string" ? await unpacked(stored) : stored;
 const RANKS = ["2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K", "A"];
 const SUITS = "CDHS", SIGNS = "♣♦♥♠";
 const COLOURS = ["#8ec5ff", "#ffb86b", "#9be29b", "#ff9ecb", "#d2b3ff", "#7fe3dc", "#e8e07a", "#d7dbe0"];

@@ -1,7 +1,9 @@
 """A game as one self-contained web page. `page.js` draws what is gathered here."""
 
+import base64
 import html
 import json
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -18,6 +20,7 @@ from spoons_env.view import View
 # The page puts the names in, so that nothing here can change them or take them for markup.
 _SEATS = [f"@{seat}" for seat in range(MAX_PLAYERS)]
 _LETTERS = {name: chr(ord("A") + n + 6 * (n >= 26)) for n, name in enumerate(NAMES)}  # A-Z, a-z
+_MOST_PLAIN_BYTES = 1_500_000
 Frame = dict[str, Any]
 
 
@@ -137,6 +140,8 @@ def replay_page(game: Game, agent: str = "", opinions: Mapping[int, Opinion] | N
         "moves": list(words),
     }
     text = json.dumps(data, separators=(",", ":"), allow_nan=False)
+    if len(text) > _MOST_PLAIN_BYTES:  # as it is when random players take thousands of turns
+        text = json.dumps(base64.b64encode(zlib.compress(text.encode(), 9)).decode())
     parts = {
         suffix: files(__package__).joinpath(f"page.{suffix}").read_text("utf-8")
         for suffix in ("html", "css", "js")

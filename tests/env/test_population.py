@@ -67,7 +67,7 @@ def test_styles_differ_on_one_hand():
     view = position("8C 3H 2H 4S 5S 6S 9D", "3C 4C 5C 6C 7C 9C", "3D 4D 5D 6D 7D 9H").view(0)
     assert commonest("regulars.dumper.up", view) == "play 8C"
     assert commonest("regulars.attacker.first", view) == "play 2H"
-    assert commonest("regulars.hoarder.last", view) == "play 3H"
+    assert commonest("regulars.hoarder.stay_or_up", view) == "play 3H"
 
 
 def test_the_pools_share_no_member_and_strangers_have_kinds_of_their_own():
@@ -79,12 +79,14 @@ def test_the_pools_share_no_member_and_strangers_have_kinds_of_their_own():
 
 
 def test_a_pools_name_stands_wherever_a_bots_does():
-    batch = Batch(64, 0, [None, "regulars", "strangers", bots.Pool({"regulars": 1})])
+    batch = Batch(200, 0, [None, "regulars", "strangers", bots.Pool({"regulars": 1})])
     batch.step(batch.reset().action_mask.argmax(axis=1))
     batch.step(batch.suggest("strangers"))
-    _, first, second, third = map(set, zip(*(batch.game(i).names for i in range(64)), strict=True))
+    _, first, second, third = map(set, zip(*(batch.game(i).names for i in range(200)), strict=True))
     assert first | third == set(bots.POOLS["regulars"]) and second == set(bots.POOLS["strangers"])
-    assert "regulars" not in str(gymnasium.make("Spoons-v0", opponents="regulars").reset(seed=0))
+    envs = gymnasium.make_vec("Spoons-v0", 2, opponents="strangers")
+    envs.reset(seed=0)
+    assert envs.unwrapped.batch.game(0).names[1] in bots.POOLS["strangers"]
     with pytest.raises(ValueError, match="Did you mean 'regulars'"):
         bots.make("regular")
 

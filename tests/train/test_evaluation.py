@@ -310,7 +310,7 @@ def test_a_result_says_how_its_checkpoints_were_trained(command, tmp_path):
     _, out, err = command("evaluate", *args.split(), "--matches", 4, "--json")
     report = json.loads(out)
     trained = [(row["agent"], row["steps"], row["finished"]) for row in report["results"]]
-    assert trained == [("a", 3025, True), ("b", 112, False)]
+    assert trained == [("a", 3025, True), ("b", 116, False)]
     assert report["results"][0]["against_checkpoints"] == {
         "baseline": {"steps": 30_000_255, "finished": True}
     }

@@ -16,11 +16,11 @@ def clock(monkeypatch):
 
 
 def test_a_log_gets_an_occasional_line_with_the_time_left(clock, capsys):
-    with progress.Bar("Working", 0.2) as bar:
+    with progress.Bar("Working", 0.25) as bar:
         for _ in range(40):
             clock[0] += 1
-            bar.advance(0.01)
-    assert capsys.readouterr() == ("", "Working 41%: 00:21, 00:59 left\n")
+            bar.advance(1 / 64)
+    assert capsys.readouterr() == ("", "Working 58%: 00:21, 00:27 left\n")
 
 
 @pytest.mark.parametrize(

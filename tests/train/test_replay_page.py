@@ -138,11 +138,17 @@ def test_a_game_shows_itself_in_a_notebook(show):
     assert html.escape(render.replay_page(game)) in game._repr_html_()
 
 
-def test_a_whole_match_is_small(match):
-    everything = render.Opinion([1 / 3] * actions.NUM_ACTIONS, -0.123, True)
-    for game in (match, play(Game(Rules(8, etiquette=True), 1), "random", 1)):
-        moves = range(len(game.record()["actions"]))
-        assert len(render.replay_page(game, "x", dict.fromkeys(moves, everything))) < 2_000_000
+def test_even_the_longest_match_is_small(show):
+    game = play(Game(Rules(8, etiquette=True), 1), "random", 1)
+    opinion = render.Opinion([1 / 3] * actions.NUM_ACTIONS, -0.123, True)
+    text = render.replay_page(
+        game, "x", dict.fromkeys(range(len(game.record()["actions"])), opinion)
+    )
+    assert len(text) < 1_000_000 and '"frames"' not in text
+    page = show(text)
+    page.wait_for_selector(".seat")
+    page.keyboard.press("End")
+    assert page.text_content(".facts b") == f"{game.view(0).scores[0]} points"
 
 
 def test_explanations_and_hints_are_not_sharpened():
