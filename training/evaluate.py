@@ -127,8 +127,6 @@ def _report(options: Evaluation, results: Sequence["Result"]) -> None:
         write_csv(options.csv, map(reports.flat, rows))
     if options.plot:
         plots.plot_results(options.plot, results)
-    if options.save_games:
-        _save_games(options.save_games, results)
 
 
 def main(options: Evaluation) -> None:
@@ -154,6 +152,8 @@ def main(options: Evaluation) -> None:
 
     with rows_of("Evaluating", work) as results:
         _report(options, results)
+    if options.save_games:
+        _save_games(options.save_games, results)
 
 
 if __name__ == "__main__":

@@ -72,11 +72,11 @@ function drawTable(frame) {
   const suit = make("div", `card suit ${"DH".includes(frame.suit) ? "red" : ""}`, SIGNS[SUITS.indexOf(frame.suit)]);
   const piles = make("div", "piles",
     labelled(make("div", "card sign", clockwise ? "↻" : "↺"), clockwise ? "clockwise" : "reversed"),
-    labelled(make("div", "card back", String(frame.stock)), "stock"),
+    labelled(make("div", "card back"), `stock of ${frame.stock}`),
     labelled(card(frame.top), `pile of ${frame.pile}`),
     labelled(suit, "suit in force"));
   const spoons = frame.spoons.length ? ` On the table: ${frame.spoons.map((n) => "spoon " + n).join(", ")}.` : "";
-  byId("middle").replaceChildren(piles, make("p", "due", ...words(frame.due), spoons));
+  byId("middle").replaceChildren(data.rules.race_only ? "" : piles, make("p", "due", ...words(frame.due), spoons));
   const plates = seats.map((seat) => seatPlate(frame, seat)), half = Math.ceil(seats.length / 2);
   byId("near").replaceChildren(...plates.slice(0, half));
   byId("far").replaceChildren(...plates.slice(half));
@@ -119,7 +119,7 @@ function drawChoices(frame) {
       const label = make("span", "", ...words(data.moves[move]), made ? " (chosen)" : "");
       return make("div", made ? "move made" : "move", label, bar, make("span", "", `${(thousandths / 10).toFixed(1)}%`));
     }),
-    ...(choice.disagrees ? [make("p", "disagrees", "It would have played otherwise.")] : []),
+    ...(choice.disagrees ? [make("p", "disagrees", "It would have played otherwise. In play, a network sharpens these probabilities.")] : []),
   ]);
   byId("choices").replaceChildren(...(parts.length ? parts : [make("p", "note", viewer === EVERYBODY ? "Nobody has a choice here." : "This seat has no choice here.")]));
 }
@@ -136,7 +136,7 @@ function drawValues() {
   byId("plot").replaceChildren(
     ...roundStarts.map((i) => upright(i, "#3a4350")),
     shape("line", { x1: PLOT.left, x2: PLOT.right, y1: y(0), y2: y(0), stroke: "#6b7686" }),
-    ...[low, high].map((value) => shape("text", { x: PLOT.left - 4, y: y(value) + 4, "text-anchor": "end" }, value.toFixed(2))),
+    ...[low, high].map((value) => shape("text", { x: PLOT.left - 4, y: y(value) + 4, "text-anchor": "end" }, String(+value.toFixed(2)))),
     shape("polyline", { points: points.map(([i, value]) => `${plotX(i)},${y(value)}`).join(" "), fill: "none", stroke: COLOURS[seat] }),
     upright(at, "#f6c854"),
     shape("text", { x: PLOT.left, y: 126 }, "The match, with a line at each round"));
@@ -215,6 +215,7 @@ byId("plot").onclick = (event) => {
   const x = ((event.clientX - box.left) / box.width) * byId("plot").viewBox.baseVal.width;
   go(Math.round(((x - PLOT.left) / (PLOT.right - PLOT.left)) * last));
 };
+document.body.classList.toggle("race-only", data.rules.race_only);
 byId("opinion").hidden = !data.agent;
 byId("agent").textContent = `What ${data.agent} would play next`;
 drawMarks();

@@ -49,6 +49,8 @@ def table_text(view: View, table: Table | None = None, names: Sequence[str] = ()
         f"Pile: {card_text(view.discard[-1])}   In force: {SUIT_WORDS[SUITS.index(view.suit)]}"
         f"   Stock: {view.stock_size}",
     ]
+    if view.rules.race_only:
+        lines.pop()
     if view.spoons_left:
         lines.append("Spoons on the table: " + " ".join(map(str, view.spoons_left)))
     width = max(map(len, names))
@@ -57,9 +59,9 @@ def table_text(view: View, table: Table | None = None, names: Sequence[str] = ()
         size = view.hand_sizes[seat]
         counts = f"{size:3} card{' ' if size == 1 else 's'} {view.scores[seat]:4} points"
         lines.append(f"{mark} {name:{width}} {counts}  {'; '.join(_notes(view, seat))}".rstrip())
-        if table is not None:
+        if table is not None and not view.rules.race_only:
             lines.append(_cards(" " * 6, table.hands[seat]))
-    if table is None:
+    if table is None and not view.rules.race_only:
         whose = "Your hand" if names[view.seat] == "you" else f"Hand of {names[view.seat]}"
         lines.append(_cards(f"{whose}: ", view.hand))
     return "\n".join(lines)

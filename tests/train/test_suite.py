@@ -41,6 +41,11 @@ def test_a_task_fixes_the_game_and_the_budget(name, parsed):
         resolve({"task": name, "steps": 2 * task.steps})
 
 
+def test_resuming_past_the_budget_warns(runs):
+    with pytest.warns(UserWarning, match="budget of race is 8,000,000"):
+        resolve({"resume": runs[0], "steps": 9e6})
+
+
 def test_a_score_is_the_evaluation_that_the_task_names():
     score = training.score("greedy", "strangers", sets=20)
     result = evaluate("greedy", "strangers", matches=80, seed=TASKS["strangers"].seed)
@@ -52,7 +57,7 @@ def test_a_score_is_the_evaluation_that_the_task_names():
 
 
 def test_table_sizes_count_equally():
-    score = training.score("expert", "tables", sets=4)
+    score = training.score("expert", TASKS["tables"], sets=4)
     assert score.by_players == pytest.approx({str(n): 1 / n for n in range(3, 9)})
     assert score.score == pytest.approx(np.mean([1 / n for n in range(3, 9)]))
     assert score.matches == 4 * 33
@@ -82,7 +87,7 @@ def test_the_scorecard_marks_what_cannot_be_compared(command, tmp_path):
     status, out, err = command("suite", "peek", "champion", "--tasks", "race", "--sets", 2)
     assert status == 0 and "trained with strangers, so its score on race is not official" in err
     lines = {line.split()[0]: line.strip() for line in out.splitlines() if line.strip()}
-    assert lines["peek"].endswith(")!") and lines["champion"].endswith(")*!")
+    assert lines["peek"].endswith(")!+") and lines["champion"].endswith(")*!")
 
 
 @pytest.mark.parametrize(

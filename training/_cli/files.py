@@ -79,4 +79,4 @@ def check_new_folder(flag: str, folder: Path) -> None:
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise ValueError(f"--{flag} cannot make the folder {folder}. Name another.")
     if folder.is_dir() and any(folder.iterdir()):
-        raise ValueError(f"{folder} has files in it, and is left as it is. Give --{flag} another.")
+        raise ValueError(f"{folder} has files in it, and is left as it is. Name a new --{flag}.")

@@ -92,6 +92,10 @@ def named(agent: Agent, tables: Sequence[Rules]) -> tuple[str, Policy]:
     elif is_policy(agent) or isinstance(agent, Pool):
         name, policy = getattr(agent, "name", None), agent  # type: ignore[assignment]
         name = name if isinstance(name, str) else type(agent).__name__
+    elif hasattr(agent, "state_size"):
+        raise ValueError(
+            f"{type(agent).__name__} is a network. Train it, and give the run's folder."
+        )
     else:
         raise ValueError(
             f"{quoted(agent)} is not a policy. Give an agent's name, or an object with "
@@ -111,8 +115,10 @@ def distinct_runs(names: Sequence[str]) -> list[str]:
     """For an interval across seeds. A checkpoint counts once, under whatever names it is given."""
     runs: dict[str, str] = {}
     seeds: dict[str, str] = {}
+    kinds: dict[type, str] = {}
     for name in names:
-        origin = origin_of(load(name))
+        origin = origin_of(policy := load(name))
+        kinds.setdefault(type(getattr(policy, "network", policy)), name)
         if (key := origin.digest if origin else name) in runs:
             warn(f"{name} is the same as {runs[key]}, and is counted once.")
             continue
@@ -123,6 +129,8 @@ def distinct_runs(names: Sequence[str]) -> list[str]:
             )
     if len(runs) < 2:
         raise ValueError("--across-seeds needs two or more different runs. Name each run's folder.")
+    if len(kinds) > 1:
+        warn(f"{' and '.join(kinds.values())} are of different classes, so hardly of one method.")
     return list(runs.values())
 
 

@@ -45,10 +45,8 @@ def assemble(settings: Settings, blueprint: Blueprint, overlap: bool = False) ->
     opponents = [names.load_with(name, manners) for name in settings.opponents]
     tables = Tables(settings, opponents, names.load(settings.teacher), network.history)
     rules = replace(tables.rules, num_players=settings.players[0], etiquette=settings.etiquette)
-    for name, player in [
-        (blueprint.name, network),
-        *zip(settings.opponents, opponents, strict=True),
-    ]:
+    players = [(blueprint.name, network), *zip(settings.opponents, opponents, strict=True)]
+    for name, player in () if settings.task else players:  # a task's rules are not the user's doing
         names.warn_of_misfit(name, player, rules)
     for name in settings.held_out:
         names.load(name)  # so that a mistake is found now

@@ -18,7 +18,8 @@ from training.agents import checkpoints, names
 from training.agents.blueprints import Blueprint
 from training.learner.settings import DEFAULT_STEPS, LONG_RUN, NETWORK_OPTIONS, Settings
 from training.learner.surprises import warn_of_surprises
-from training.learner.tasks import task_settings
+from training.learner.tasks import task_settings, warn_if_over_budget
+from training.networks import Network
 
 _NOT_STORED = ("out", "resume", "config", "network", *NETWORK_OPTIONS)
 _FREE_ON_RESUME = ("steps", "minutes", "device", "threads", "save_seconds", "matches", "resume")
@@ -110,6 +111,7 @@ def _defaults_of(blueprint: Blueprint, given: Given) -> Given:
         _checked_in(f"the defaults of {blueprint.name}", each, _NOT_STORED)
         for each in (blueprint.kind.defaults, blueprint.kind.long_run_defaults)
     )
+    own = {**Network.defaults, **own}
     own |= task_settings(given["task"], given) if given.get("task") else {}
     if "teacher" in given and own.get("imitation") == 0:
         del own["imitation"]  # naming a teacher asks for imitation
@@ -167,6 +169,7 @@ def resolve(given: Mapping[str, Any]) -> tuple[Settings, Blueprint]:
             merged["learn_race"] = True  # there is nothing else to learn
         warn_of_surprises(Settings(**merged), typed)
     settings = Settings(**merged, network=blueprint.name)
+    warn_if_over_budget(settings)
     if len(settings.opponents) > settings.num_envs:
         raise ValueError("There are more --opponents than games. Raise --num-envs.")
     if settings.held_out and not settings.keep_steps:

@@ -6,6 +6,7 @@ from typing import Any
 from spoons_env.tasks import TASKS
 from training._cli.messages import as_flag, warn
 from training._cli.rules import fold_rules
+from training.learner.settings import Settings
 
 CURVE_POINTS = 10
 # These are the learner's own choices, and so a user may give others.
@@ -38,11 +39,17 @@ def task_settings(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
             raise ValueError(
                 f"--task {name} fixes {as_flag(setting)}. Leave out one of the two flags."
             )
-    if given.get("minutes") or given.get("init") or (given.get("steps") or 0) > task.steps:
-        warn(
-            f"The budget of {name} is {task.steps:,} steps from nothing. "
-            "The score of a run that has more cannot be compared with others."
-        )
     steps = given.get("steps") or task.steps
     usual = {"steps": steps, "matches": 0, "keep_steps": max(steps // CURVE_POINTS, 1)}
     return usual | _ADVICE.get(name, {}) | fixed
+
+
+def warn_if_over_budget(settings: Settings) -> None:
+    if settings.task is None:
+        return
+    budget = TASKS[settings.task].steps
+    if settings.minutes or settings.init or (settings.steps or 0) > budget:
+        warn(
+            f"The budget of {settings.task} is {budget:,} steps from nothing. "
+            "The score of a run that has more cannot be compared with others."
+        )

@@ -17,8 +17,12 @@ class Network(nn.Module):
     """How many of the seat's last events it reads."""
     state_size = 0
     """Floats of recurrent state for each seat, zero at the start of a match."""
-    defaults: ClassVar[Mapping[str, Any]] = {}
-    """Training settings that suit it. A run takes them unless the user gives others."""
+    defaults: ClassVar[Mapping[str, Any]] = {"gae_lambda": 0.8, "imitation_share": 0.5}
+    """Training settings that suit it, over these two. The user's own settings come first.
+
+    These are cautious: with brief cloning and one-step advantages, a plain network can learn to
+    stall, and never recover.
+    """
     long_run_defaults: ClassVar[Mapping[str, Any]] = {}
     """More of them, for new runs of 20 million steps or more. One that is given any takes none."""
     blind_to: tuple[str, ...] = ()

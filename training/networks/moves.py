@@ -52,6 +52,7 @@ class Moves(Network):
     """
 
     blind_to = ("reshuffle", "target_score", "max_rounds", "max_turns")
+    defaults: ClassVar[dict[str, Any]] = {"gae_lambda": 0.0, "imitation_share": 0.05}
     # Larger batches are a third faster, but a short run has too few of them to learn from.
     long_run_defaults: ClassVar[dict[str, Any]] = {
         "num_envs": 4096,

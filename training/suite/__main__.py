@@ -85,7 +85,7 @@ def _write_files(folder: Path, report: dict[str, Any], rows: Sequence["Row"]) ->
     say(f"The scorecard's files are in {folder}.")
 
 
-def _report(options: Suite, scores: Sequence["Score"]) -> None:
+def _report(options: Suite, scores: Sequence["Score"]) -> tuple[dict[str, Any], list["Row"]]:
     from training.evaluation.reports import print_json, print_table
     from training.suite import reference, scorecard, scoring
 
@@ -107,8 +107,7 @@ def _report(options: Suite, scores: Sequence["Score"]) -> None:
         header, *lines = scorecard.cells(rows)
         print_table("Scorecard", header, lines)
         print(*scorecard.notes(rows), sep="\n")
-    if options.out:
-        _write_files(options.out, report, rows)
+    return report, rows
 
 
 def main(options: Suite) -> None:
@@ -131,7 +130,9 @@ def main(options: Suite) -> None:
             require("ray")
             stack.enter_context(on_ray.connected(options.ray))  # once, for all the tasks
         with rows_of("Scoring", lambda progress: _scores(options, progress)) as scores:
-            _report(options, scores)
+            report, rows = _report(options, scores)
+        if options.out:  # not after Ctrl-C, when a part could be taken for the whole
+            _write_files(options.out, report, rows)
         if options.curves:
             method = options.name if options.across_seeds else None
             curves.draw(options.curves, kept, options.tasks, method, options.for_matches())

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from spoons_env.tasks import TASKS
 from training.evaluation.plots import label, save
+from training.suite import scorecard
 from training.suite.reference import Row
 
 _YARDSTICKS = {"expert": ":", "champion": "--", "informed picker": "-."}
@@ -32,15 +33,18 @@ def _tasks(rows: Sequence[Row]) -> list[str]:
 
 def plot_scores(path: Path, rows: Sequence[Row]) -> None:
     agents, count = list(dict.fromkeys(row["agent"] for row in rows)), len(_tasks(rows))
-    figure = Figure((3 + 2 * count, 1.2 + 0.3 * len(agents)), layout="constrained")
+    figure = Figure((3 + 2 * count, 1.8 + 0.3 * len(agents)), layout="constrained")
     for _, axes, own in _panels(figure, rows, count, sharey=True):
         scores = 100 * np.array([[row["score"], *row["score_ci"]] for row in own]).T
         places = [agents.index(row["agent"]) for row in own]
         axes.errorbar(scores[0], places, xerr=abs(scores[1:] - scores[0]), fmt="o", capsize=3)
+        for row, *spot in zip(own, scores[0], places, strict=True):
+            axes.annotate(scorecard.marks(row), spot, (3, 3), textcoords="offset points")
         axes.set_yticks(range(len(agents)), list(map(label, agents)))
         axes.set_ylim(len(agents) - 0.5, -0.5)
         axes.grid(alpha=0.3)
-    figure.supxlabel("score, % (95% interval)", fontsize="medium")
+    caption = "\n".join(["score, % (95% interval)", *scorecard.key(rows)])
+    figure.supxlabel(caption, fontsize="medium")
     save(figure, path)
 
 
@@ -48,7 +52,7 @@ def plot_learning(path: Path, curves: Sequence[Row], yardsticks: Sequence[Row]) 
     """A line for each method: its runs' mean, in a band from the lowest to the highest."""
     count, methods = len(_tasks(curves)), list(dict.fromkeys(row["agent"] for row in curves))
     across, lines = min(count, 3), {}
-    figure = Figure((2 + 3.2 * across, 1 + 2.6 * -(-count // across)), layout="constrained")
+    figure = Figure((2.8 + 3.2 * across, 1 + 2.6 * -(-count // across)), layout="constrained")
     for task, axes, own in _panels(figure, curves, across):
         for number, method in enumerate(methods):
             runs = [
@@ -62,7 +66,8 @@ def plot_learning(path: Path, curves: Sequence[Row], yardsticks: Sequence[Row]) 
                 axes.fill_between(steps / 1e6, *band, color=colour, alpha=0.2, linewidth=0)
         for row in yardsticks:
             if row["task"] == task and (style := _YARDSTICKS.get(row["agent"])):
-                lines[row["agent"]] = axes.axhline(100 * row["score"], color="grey", ls=style)
+                name = row["agent"] + " (over budget)" * (row.get("within_budget") is False)
+                lines[name] = axes.axhline(100 * row["score"], color="grey", ls=style)
         axes.set_xlim(left=0)
     figure.supxlabel("millions of steps (bands span the seeds)", fontsize="medium")
     figure.supylabel("score, %", fontsize="medium")

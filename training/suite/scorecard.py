@@ -1,17 +1,25 @@
 """Scores as a table, with a row for each agent and a column for each task."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from spoons_env.tasks import TASKS
 from training._cli.messages import printable
 from training.suite.reference import Row
 
 SUFFIXES = (".md", ".tex")
-_MARKS = {
+
+
+def _has_fewer_deals(row: Row) -> bool:
+    task = TASKS[row["task"]]
+    return 0 < row["matches"] < task.sets * sum(task.players)
+
+
+_MARKS: dict[str, tuple[Callable[[Row], object], str]] = {
     "*": (lambda row: row.get("within_budget") is False, "Trained for more than the budget."),
     "?": (lambda row: row.get("finished") is False, "Training had not finished."),
-    "!": (lambda row: not row["official"], "Not official: fewer deals, or trained with strangers."),
+    "!": (_has_fewer_deals, "Not official: only some of the deals were played."),
+    "+": (lambda row: row.get("met_strangers"), "Not official: trained with the strangers."),
 }
 _LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -23,13 +31,22 @@ _LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
 }
 
 
+def marks(row: Row) -> str:
+    """Warnings that the score cannot be compared with others."""
+    return "".join(mark for mark, (applies, _) in _MARKS.items() if applies(row))
+
+
+def key(rows: Sequence[Row]) -> list[str]:
+    """What the marks on these rows mean."""
+    return [f"{mark} {text}" for mark, (applies, text) in _MARKS.items() if any(map(applies, rows))]
+
+
 def _cell(row: Row | None) -> str:
     if row is None:
         return ""
     low, high = row["score_ci"]
     interval = f"({100 * low:.1f}–{100 * high:.1f})" if row["matches"] else "(exact)"
-    marks = "".join(mark for mark, (applies, _) in _MARKS.items() if applies(row))
-    return f"{100 * row['score']:.1f} {interval}{marks}"
+    return f"{100 * row['score']:.1f} {interval}{marks(row)}"
 
 
 def cells(rows: Sequence[Row]) -> list[list[str]]:
@@ -46,12 +63,10 @@ def cells(rows: Sequence[Row]) -> list[list[str]]:
 def notes(rows: Sequence[Row]) -> list[str]:
     played = {row["task"]: row for row in reversed(rows) if row["matches"]}
     sizes = [f"{played[t]['env_id']}, {played[t]['matches']:,}" for t in TASKS if t in played]
-    return [
-        "A score is the percentage of matches won, or in race of races not lost, with its 95% "
-        "interval. For several seeds of a method, the interval is across them too.",
-        f"Matches for each agent: {'; '.join(sizes)}.",
-        *(f"{mark} {text}" for mark, (applies, text) in _MARKS.items() if any(map(applies, rows))),
-    ]
+    meaning = ["A score is the percentage of matches won, with its 95% interval."]
+    meaning += ["In the race task it is the percentage of races not lost."] * ("race" in played)
+    meaning += ["A method's interval is across its seeds too."] * any("runs" in row for row in rows)
+    return [" ".join(meaning), f"Matches for each agent: {'; '.join(sizes)}.", *key(rows)]
 
 
 def _markdown(rows: Sequence[Row]) -> list[str]:

@@ -34,7 +34,9 @@ class Score:
     matches: int
     """The matches played, over all table sizes."""
     official: bool
-    """Whether all the task's deals were played, by an agent not known to have met `strangers`."""
+    """Whether all of the task's deals were played, and `met_strangers` is false."""
+    met_strangers: bool
+    """Whether the task holds the `strangers` out, and the agent was trained with some of them."""
     steps: int | None
     """If the agent is a checkpoint, the steps that it was trained for."""
     finished: bool | None
@@ -51,7 +53,7 @@ class Score:
         return {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
 
 
-def task_named(name: str) -> Task:
+def task_named(name: object) -> Task:
     if not isinstance(name, str) or name not in TASKS:
         raise ValueError(
             f"{quoted(name)} is not a task.{nearest(name, TASKS)} They are {', '.join(TASKS)}."
@@ -68,17 +70,18 @@ def cost(name: str) -> float:
 
 def score(
     agent: Agent,
-    task: str,
+    task: str | Task,
     *,
     sets: int | None = None,
     threads: int | None = None,
     ray: str | None = None,
     progress: Progress = unseen,
 ) -> Score:
-    """Score a policy, or anything that `training.load` takes, on the task of that name.
+    """Score a policy, or anything that `training.load` takes, on a task or the task of that name.
 
     `sets` plays only so many sets of deals, for a quick look that is not official.
     """
+    task = next((name for name, each in TASKS.items() if each is task), task)
     chosen = task_named(task)
     sets = min(checked("sets", sets, int | None, (1, MAX_MATCHES)) or chosen.sets, chosen.sets)
     name, policy = named(agent, ())
@@ -108,12 +111,13 @@ def score(
     by_set = np.mean(list(by_size.values()), axis=0)
     return Score(
         name,
-        task,
+        str(task),
         chosen.env_id,
         float(by_set.mean()),
         intervals.rate_interval(by_set),
         matches,
         sets == chosen.sets and not void,
+        void,
         origin.steps if origin else None,
         origin.finished if origin else None,
         origin.from_nothing and origin.steps <= _BUDGET_SLACK * chosen.steps if origin else None,
@@ -133,6 +137,7 @@ def across_seeds(method: str, runs: Sequence[Score]) -> dict[str, Any]:
         "score_ci": intervals.seeds_interval(by_run),
         "matches": runs[0].matches,
         "official": all(run.official for run in runs),
+        "met_strangers": any(run.met_strangers for run in runs),
         "finished": False not in {run.finished for run in runs},
         "within_budget": False if False in budgets else None if None in budgets else True,
         "runs": [run.score for run in runs],
