@@ -98,7 +98,6 @@ class Game(OwnsArrays):
         scores: Sequence[int] | None = None,
     ) -> None:
         rules = Rules() if rules is None else rules
-        """The options that this match is played under."""
         if not isinstance(rules, Rules):
             raise ValueError(f"rules must be like Rules(num_players=4), not {brief(rules)}.")
         given = dict(dealer=dealer, hands=hands, discard=discard, stock=stock, scores=scores)
@@ -191,6 +190,7 @@ class Game(OwnsArrays):
 
     @property
     def rules(self) -> Rules:
+        """The options that this match is played under."""
         return self._rules
 
     @property

@@ -91,7 +91,9 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
 
     @locked
     def render(self) -> Any:
-        return self._renderer.render(Game._at(self._runner.started_state(0)), 0)
+        game = Game._at(self._runner.started_state(0))
+        game.names = self._runner.names(0, game.rules.num_players)
+        return self._renderer.render(game, 0)
 
     def close(self) -> None:
         self._renderer.close()

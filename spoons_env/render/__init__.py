@@ -48,7 +48,7 @@ class Renderer:
             return None
         view, table = game.view(seat), game.reveal() if self._all_hands else None
         if self._mode == "ansi":
-            return table_text(view, table, game.names)
+            return table_text(view, table)
         from spoons_env.render.window import Window
 
         frame = table_picture(view, table, game.names)

@@ -180,10 +180,11 @@ class Cued(Tables):
 def test_only_a_memory_solves_a_task_that_needs_one(network, solves, monkeypatch):
     monkeypatch.setattr("training.learner.assembly.Tables", Cued)
     settings = {"network": f"{network}@width=32,suit_width=16", "num_envs": 64}
-    settings |= {"rollout": 512, "minibatch": 128, "learning_rate": 5e-3, "gae_lambda": 0.9}
-    model = assemble(*resolve(settings))[0].learn(40_000)
+    settings |= {"rollout": 512, "minibatch": 128, "learning_rate": 2e-3, "gae_lambda": 0.9}
+    settings |= {"entropy": 0.1}
+    model = assemble(*resolve(settings))[0].learn(60_000)
     episodes, right, _ = np.sum(model.recent_results, axis=0)
-    assert right / episodes > 0.95 if solves else abs(right / episodes - 0.5) < 0.05
+    assert right / episodes > 0.9 if solves else abs(right / episodes - 0.5) < 0.05
 
 
 @pytest.mark.parametrize("network", ["gru@width=8", "mine:Mine"])

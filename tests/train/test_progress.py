@@ -1,5 +1,4 @@
 import json
-import sys
 import types
 
 import pytest
@@ -11,7 +10,6 @@ from training._cli import progress
 def clock(monkeypatch):
     now = [0.0]
     monkeypatch.setattr(progress, "time", types.SimpleNamespace(monotonic=lambda: now[0]))
-    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     return now
 
 

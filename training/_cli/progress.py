@@ -29,7 +29,7 @@ class Bar:
     """Redrawn in a terminal or a notebook. A log file gets a line now and then."""
 
     def __init__(self, label: str, done: float = 0, shown: bool = True) -> None:
-        live = sys.stderr.isatty() or "ipykernel" in sys.modules
+        live = sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel")
         self._label, self._logged = label, shown and not live
         self._first = self._done = done
         self._started = self._last_line = time.monotonic()

@@ -81,7 +81,7 @@ def score(
 
     `sets` plays only so many sets of deals, for a quick look that is not official.
     """
-    task = next((name for name, each in TASKS.items() if each is task), task)
+    task = next((name for name in TASKS if TASKS[name] is task), task)
     chosen = task_named(task)
     sets = min(checked("sets", sets, int | None, (1, MAX_MATCHES)) or chosen.sets, chosen.sets)
     name, policy = named(agent, ())
