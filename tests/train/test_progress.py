@@ -25,7 +25,7 @@ def test_a_log_gets_an_occasional_line_with_the_time_left(clock, capsys):
     ("name", "flags", "last"),
     [
         ("evaluate", "greedy eager --players 3 5 --matches 30", "Evaluating 100%"),
-        ("tournament", "greedy eager --matches 8", "Playing 100%"),
+        ("tournament", "greedy eager --matches 8 --players 3 4", "Playing 100%"),
         ("suite", "greedy --sets 2", "Scoring 100%"),
         (
             "play",

@@ -31,7 +31,8 @@ class Bar:
     def __init__(self, label: str, done: float = 0, shown: bool = True) -> None:
         live = sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel")
         self._label, self._logged = label, shown and not live
-        self._first = self._done = done
+        self._done = done
+        self._first: tuple[float, float] | None = None  # a time, and what was done by then
         self._started = self._last_line = time.monotonic()
         self._bar = tqdm(
             total=1,
@@ -41,7 +42,7 @@ class Bar:
             mininterval=0.5,
             miniters=0,
             delay=_QUIET_SECONDS,
-            smoothing=0,
+            smoothing=0.1,
         )
 
     def __enter__(self) -> Self:
@@ -57,9 +58,11 @@ class Bar:
         self._done, now = min(done, 1), time.monotonic()
         self._bar.set_postfix_str(status, refresh=False)
         self._bar.update(max(self._done - self._bar.n - 1e-12, 0))
-        spent, gained = now - self._started, self._done - self._first
+        # The pace leaves out the first piece of work, which may have waited for the compiler.
+        since, first = self._first = self._first or (now, self._done)
+        spent, gained = now - self._started, self._done - first
         if self._logged and gained > 0 and now - self._last_line > max(_SECONDS_A_LINE, spent / 10):
-            self._last_line, left = now, spent / gained * (1 - self._done)
+            self._last_line, left = now, (now - since) / gained * (1 - self._done)
             times = f"{tqdm.format_interval(spent)}, {tqdm.format_interval(left)} left"
             say(f"{self._label} {self._done:.0%}: {times}{status and ', '}{status}")
 

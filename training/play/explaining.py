@@ -22,7 +22,6 @@ def opinions(record: Mapping[str, Any], agent: str) -> dict[int, Opinion]:
     with Bar("Explaining") as bar, one_torch_thread():
         moves = zip(Game.positions(clean), clean["actions"], strict=False)
         for number, (game, (seat, words)) in enumerate(moves):
-            bar.advance(1 / len(clean["actions"]))
             if len(game.legal_actions(seat)) < 2:
                 continue
             adviser, action = advisers[seat], actions.parse(words)
@@ -33,4 +32,5 @@ def opinions(record: Mapping[str, Any], agent: str) -> dict[int, Opinion]:
                 temperature = 1 if game.view(seat).phase == Phase.SPOONS else adviser.temperature
                 disagrees = chances[action] < chances.max() * 0.5**temperature
             found[number] = Opinion(chances.tolist(), adviser.value(), bool(disagrees))
+            bar.show((number + 1) / len(clean["actions"]))
     return found
