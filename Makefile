@@ -23,7 +23,8 @@ endif
 train: setup
 	$(RUN) -m training.ppo $(ARGS)
 
-# In two halves, side by side, which each compile the engine once.
+# In two halves of about the same length, side by side, which each compile the engine once.
+FIRST_HALF := tests/env tests/test_package.py tests/test_docs.py tests/train/test_replay_page.py
 test: setup
 	$(MAKE) --no-print-directory -j 2 test-engine test-training
 
@@ -33,10 +34,10 @@ test-engine:
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy
 	$(VENV)/bin/lint-imports --no-cache
-	NUMBA_BOUNDSCHECK=1 $(RUN) -m pytest -q tests/env tests/test_package.py
+	NUMBA_BOUNDSCHECK=1 $(RUN) -m pytest -q $(FIRST_HALF)
 
 test-training:
-	$(RUN) -m pytest -q --ignore tests/env --ignore tests/test_package.py
+	$(RUN) -m pytest -q $(FIRST_HALF:%=--ignore %)
 
 docs: setup
 	$(RUN) -m mkdocs build --quiet

@@ -137,11 +137,12 @@ def _warn_of_idle_flags(options: Play) -> None:
 
 
 def _write_page(path: Path, record: dict[str, Any], agent: str | None) -> None:
-    from spoons_env import Game, render
+    from spoons_env import Game
+    from spoons_env.render import replay_page
     from training.play.explaining import opinions
 
     explained = opinions(record, agent) if agent else {}
-    write_whole(path, render.replay_page(Game.replay(record), agent or "", explained).encode())
+    write_whole(path, replay_page(Game.replay(record), agent or "", explained).encode())
     say(f"Wrote {path}. Open it in a browser.")
 
 
