@@ -28,6 +28,7 @@ _SLOW = {
     "spoons_env.engine.entry.apply": ("the rules of Spoons", 5),
     "spoons_env.batch.advance.advance": ("the batched Spoons engine and its bots", 15),
     "spoons_env.features.api._fill": ("the hand-made features", 10),
+    "spoons_env.features.notes._fill": ("the features with a memory", 15),
     "spoons_env.bots.forward.forward": ("the shipped networks", 5),
     "spoons_env.batch.choosing.ask_search": ("the bot search", 10),
 }

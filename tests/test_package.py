@@ -49,7 +49,9 @@ def test_the_wheel_has_the_shipped_checkpoints(tmp_path):
         "from training import agents as a; print(*map(a.checkpoint_folder, a.SHIPPED), sep='\\n')"
     )
     folders = run_python("-c", code, cwd=tmp_path).stdout.splitlines()
-    assert len(folders) == 2 and (tmp_path / "spoons_env/bots/expert.json").exists()
+    assert len(folders) == 3
+    for data in ("bots/expert.json", "features/tells.safetensors"):
+        assert (tmp_path / "spoons_env" / data).exists()
     for folder in folders:
         assert folder.startswith(str(tmp_path)) and "policy.safetensors" in os.listdir(folder)
 

@@ -102,7 +102,7 @@ def _save_games(folder: Path, results: Sequence["Result"]) -> None:
 
     folder.mkdir(parents=True, exist_ok=True)
     for row, result in enumerate(results, 1):
-        for match, record in enumerate(result.records):
+        for match, record in enumerate(result._records):
             deals, seat = divmod(match, result.players)
             records.save(record, folder / f"row{row}-deals{deals + 1}-seat{seat}.json")
     say(f"The records are in {folder}. See one with: python -m training.play --replay FILE")

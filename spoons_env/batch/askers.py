@@ -1,6 +1,7 @@
 """Putting a batch's choices to a policy, whichever kind it is."""
 
 import copy
+import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from spoons_env.bots.decide import ASKED, ASKED_OFF_THE_RACE, SETTINGS
 from spoons_env.bots.pools import check_policy, policy_name
 from spoons_env.bots.search import SCRATCH
 from spoons_env.engine.state import blank
+from spoons_env.features.api import describe_into
 from spoons_env.game import refusal
 
 if TYPE_CHECKING:
@@ -154,8 +156,10 @@ class NetworkAsker(Asker):
         return settings
 
     def choose(self, runner: "Runner", step: Step, rows: np.ndarray, out: np.ndarray) -> None:
+        describe = functools.partial(describe_into, step.observation, step.action_mask)
+
         def work(part: np.ndarray) -> None:
-            for some, weights in self.policy._in_blocks(step.observation, step.action_mask, part):
+            for some, weights in self.policy._in_blocks(describe, part):
                 bad = choosing.pick(runner.games, runner.lanes, some, weights, runner.greedy, out)
                 if bad != choosing.ALL_GOOD:
                     raise self.failure(runner, some[bad], "gave logits that are not finite.")
@@ -190,8 +194,9 @@ def asker_for(policy: Policy | str) -> Asker:
     if type(policy) is Bot and "act" not in vars(policy):
         return BotAsker(policy)
     asks = getattr(policy, "probabilities", None)
-    if getattr(asks, "__func__", None) is CompiledNetwork.probabilities:
-        return NetworkAsker(asks.__self__)  # type: ignore[union-attr]
+    network: Any = getattr(asks, "__self__", None)
+    if getattr(asks, "__func__", None) is CompiledNetwork.probabilities and not network.history:
+        return NetworkAsker(network)
     if callable(asks):
         return BatchAsker(policy)
     return ViewAsker(policy)

@@ -112,6 +112,11 @@ class Step:
     scores: np.ndarray
     """The totals now, or the final ones where `done`."""
 
+    @property
+    def slot(self) -> np.ndarray:
+        """A fixed number for each game and seat, under which to keep a memory."""
+        return np.arange(len(self.seat)) * SEATS + self.seat
+
 
 class StepMaker:
     def __init__(self, games: int, width: int) -> None:

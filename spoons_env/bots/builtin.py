@@ -1,6 +1,5 @@
 """From a name to a built-in player."""
 
-import copy
 from typing import Any
 
 from spoons_env._checks import one_of, real, whole
@@ -31,7 +30,7 @@ def make(
     if name in SHIPPED:
         if any(option is not None for option in (slip, attention, playouts)):
             raise ValueError(f"{name} is a network, with no slip, attention or playouts to set.")
-        return copy.copy(shipped(name))
+        return shipped(name).fork()
     manners = {"slip": slip, "attention": attention}
     options = {key: real(key, rate, 0, 1) for key, rate in manners.items() if rate is not None}
     if name == "search":

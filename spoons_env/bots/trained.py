@@ -1,13 +1,14 @@
 """A trained `moves` network as a policy, without torch."""
 
+import copy
 import functools
 import json
 import math
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
@@ -19,15 +20,17 @@ from spoons_env.bots import forward, layers
 from spoons_env.bots.protocols import Choices
 from spoons_env.engine.state import SEATS
 from spoons_env.features import api as features
-from spoons_env.features.table import MOVE
+from spoons_env.features import notes
+from spoons_env.features.table import MOVE, RECALLED_MOVE
 from spoons_env.view import View
 
 _IN_WHEEL = Path(__file__).parents[1] / "shipped"
 _HOME = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "checkpoints"
-SHIPPED = MappingProxyType({name: _HOME / name for name in ("baseline", "champion")})
+SHIPPED = MappingProxyType({name: _HOME / name for name in ("baseline", "champion", "master")})
 """The folder of each checkpoint that comes with the package."""
 TEMPERATURES = (0.001, 100)
 _BLOCK = 240  # decisions that are described at once
+_SPOONS = forward.TERM_OF[actions.FIRST_SPOON : actions.CALL_RANK]
 _NO_VALUES = np.zeros(0, np.float32)
 
 
@@ -35,14 +38,18 @@ class _Room(threading.local):
     """Each thread's own arrays to work in. Only the pages that are used take up memory."""
 
     def __init__(self) -> None:
-        self.found = features.room_for(
-            _BLOCK, _BLOCK * actions.NUM_ACTIONS, _BLOCK * features.MOST_MOVES
-        )
+        most = _BLOCK, _BLOCK * actions.NUM_ACTIONS, _BLOCK * features.MOST_MOVES
+        self.found = functools.cache(lambda move_size: features.room_for(*most, move_size))
         self.probabilities = np.empty((_BLOCK, actions.NUM_ACTIONS), np.float32)
         self.work = functools.lru_cache(4)(lambda width: layers.aligned_zeros(*forward.WORK, width))
 
 
 _room = _Room()
+
+
+def _move_size(weights: Mapping[str, Any]) -> int:
+    remembers = np.shape(weights["move_in.weight"])[1:] == (RECALLED_MOVE.size,)
+    return RECALLED_MOVE.size if remembers else MOVE.size
 
 
 def _layers(weights: Mapping[str, Any]) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -56,7 +63,7 @@ def _layers(weights: Mapping[str, Any]) -> list[tuple[np.ndarray, np.ndarray]]:
         (part, forward.SUIT),
         (player, forward.PLAYER),
         (width, forward.TABLE + part + (player or SEATS * forward.PLAYER)),
-        (head, MOVE.size),
+        (head, _move_size(weights)),
         (head, width),
         (mixed, head),
         (mixed, width),
@@ -73,7 +80,7 @@ def _layers(weights: Mapping[str, Any]) -> list[tuple[np.ndarray, np.ndarray]]:
             raise ValueError(f"{name} does not fit the other layers")
         if not (np.isfinite(matrix).all() and np.isfinite(bias).all()):
             raise ValueError(f"{name} is not finite")
-        found.append((matrix, bias))
+        found.append((matrix.copy(), bias.copy()))
     return found
 
 
@@ -81,11 +88,11 @@ class CompiledNetwork(OwnsArrays):
     """Plays with the weights of a `moves` network, which are arrays by name as in a checkpoint.
 
     `temperature` divides its logits outside the race. Without `learn_race` it picks spoons at
-    random.
+    random. With the weights of `moves@memory=true`, it keeps notes for each slot.
     """
 
     thread_safe = True
-    """Several threads may call it at once."""
+    """Several threads may call it at once, or with a memory each its own `fork()`."""
 
     def __init__(
         self, weights: Mapping[str, Any], temperature: float = 1.0, learn_race: bool = True
@@ -101,9 +108,15 @@ class CompiledNetwork(OwnsArrays):
                 f"These are not the weights of a moves network ({error!r}). Give what "
                 "safetensors.numpy.load_file reads from its policy.safetensors."
             ) from None
-        terms = np.column_stack(found[forward.LAYERS.index("terms_out")])
-        spoons = terms[forward.TERM_OF[actions.FIRST_SPOON : actions.CALL_RANK]]
-        self._learns_race = flag("learn_race", learn_race) and bool((spoons != spoons[0]).any())
+        self._move_size, self._notes = _move_size(weights), np.zeros((0, notes.NOTES_SIZE), "f4")
+        self.history = 0 if self._move_size == MOVE.size else notes.HISTORY
+        """How many events it reads: some if it has a memory, and otherwise none."""
+        terms, biases = found[forward.LAYERS.index("terms_out")]
+        if self.history:  # it tells spoons apart by their moves, and so has no favourite
+            terms[_SPOONS], biases[_SPOONS] = terms[_SPOONS[0]], biases[_SPOONS[0]]
+        spoons = np.column_stack([terms, biases])[_SPOONS]
+        tells_spoons_apart = bool(self.history or (spoons != spoons[0]).any())
+        self._learns_race = flag("learn_race", learn_race) and tells_spoons_apart
         self._weights, places = layers.packed(found)
         self._layers = places.view(np.uint8)
         widest = max(places["inputs"][places["outputs"] > 0].max(), places["outputs"].max())
@@ -123,24 +136,45 @@ class CompiledNetwork(OwnsArrays):
     def __repr__(self) -> str:
         return f"<CompiledNetwork {self.name}>"
 
+    def fork(self) -> Self:
+        """The same network with a memory of its own."""
+        twin = copy.copy(self)
+        twin._notes = self._notes[:0].copy()
+        return twin
+
     def _in_blocks(
-        self, observations: np.ndarray, masks: np.ndarray, rows: np.ndarray
+        self, describe: Callable[[tuple[np.ndarray, ...], np.ndarray], int], rows: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Some of the rows, and their probabilities, which last until the next are asked for."""
-        found, out, work = _room.found, _room.probabilities, _room.work(self._width)
+        found, work = _room.found(self._move_size), _room.work(self._width)
         # Being predictable is a fault in the race, so there the policy is not sharpened.
         temperatures = float(self.temperature), 1.0 if self._learns_race else math.inf
-        plain = tuple(found)
+        plain, out = tuple(found), _room.probabilities
         for first in range(0, len(rows), _BLOCK):
             count = len(some := rows[first : first + _BLOCK])
-            features.describe_into(plain, observations, masks, some)
+            describe(plain, some)
             forward.forward(self._weights, self._layers, plain, count, work, out, _NO_VALUES)
             forward.softmax(found.actions, found.action_counts[:count], *temperatures, out)
             yield some, out
 
+    def _make_room(self, choices: Choices) -> None:
+        if choices.slot is None or choices.first is None:
+            raise ValueError(f"{self.name} has a memory, which needs each choice's slot and first.")
+        if (missing := np.max(choices.slot, initial=-1) + 1 - len(self._notes)) > 0:
+            self._notes = np.pad(self._notes, ((0, missing), (0, 0)))
+
+    def _recalling(self, choices: Choices) -> Callable[..., int]:
+        self._make_room(choices)
+        arrays = notes.checked(choices, self._notes)
+        self._notes[np.compress(choices.first, choices.slot)] = 0
+        return functools.partial(notes.recall_into, arrays, self._notes)
+
     def outputs(self, described: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
-        """Logits and values, from what `features.describe` gave. Illegal actions' logits are 0."""
-        found = features.checked(described)
+        """Logits and values, from what `features.describe` gave, or with a memory `recall`.
+
+        Illegal actions' logits are 0.
+        """
+        found = features.checked(described, self._move_size)
         count, work = len(found.positions), _room.work(self._width)
         out = np.empty((count, actions.NUM_ACTIONS), np.float32), np.empty(count, np.float32)
         forward.forward(self._weights, self._layers, tuple(found), count, work, *out)
@@ -150,16 +184,32 @@ class CompiledNetwork(OwnsArrays):
         """A row of 131 for each choice. A `Step` will do for `Choices`."""
         observations, masks = features.with_masks(choices.observation, choices.action_mask)
         out = np.empty(masks.shape, np.float32)
-        for rows, some in self._in_blocks(observations, masks, np.arange(len(out))):
+        plain = functools.partial(features.describe_into, observations, masks)
+        describe = self._recalling(choices) if self.history else plain
+        for rows, some in self._in_blocks(describe, np.arange(len(out))):
             out[rows] = some[: len(rows)]
         return out
 
+    def values(self, choices: Choices) -> np.ndarray:
+        """The critic's estimate for each choice, from public facts. It moves no memory on."""
+        if not self.history:
+            return self.outputs(features.describe(choices.observation, choices.action_mask))[1]
+        self._make_room(choices)
+        before = self._notes[choices.slot]
+        self._notes[np.compress(choices.first, choices.slot)] = 0
+        try:
+            return self.outputs(notes.recall(choices, self._notes))[1]
+        finally:
+            self._notes[choices.slot] = before
+
     def act(self, view: View, rng: np.random.Generator) -> int:
-        """Sample an action, for use with one `Game`."""
+        """Sample an action, for use with one `Game`. A view has no events, so no memory is used."""
         if not view.legal_actions:
             raise ValueError(f"Seat {view.seat} owes no choice. Ask a seat in game.to_act.")
         rows = view.observation[None].copy(), view.action_mask[None].copy()
-        weights = self.probabilities(Choices(*rows, *[None] * 3))  # type: ignore[arg-type]
+        zero, no_events = np.zeros(1, np.int64), np.zeros((1, self.history, 4), np.int16)
+        afresh = Choices(*rows, zero, zero == 0, np.arange(SEATS)[None], no_events, zero)
+        weights = (self.fork() if self.history else self).probabilities(afresh)
         legal = weights[0, list(view.legal_actions)].astype(float)
         return int(rng.choice(view.legal_actions, p=legal / legal.sum()))
 

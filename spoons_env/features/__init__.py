@@ -5,12 +5,25 @@ They leave out the rule options, and so describe every match as if it went to 50
 
 from spoons_env.features import table
 from spoons_env.features.api import describe, describe_hands, prospects
+from spoons_env.features.notes import NOTES_SIZE, recall
 
-__all__ = ["HIDDEN_HAND", "MOVE", "POSITION", "describe", "describe_hands", "prospects"]
+__all__ = [
+    "HIDDEN_HAND",
+    "MOVE",
+    "NOTES_SIZE",
+    "POSITION",
+    "RECALLED_MOVE",
+    "describe",
+    "describe_hands",
+    "prospects",
+    "recall",
+]
 
 POSITION = table.POSITION.features()
 """Maps the name of each feature of a position to its `indices` and `meaning`."""
 MOVE = table.MOVE.features()
 """The same for the features of a move."""
+RECALLED_MOVE = table.RECALLED_MOVE.features()
+"""The same for a move as `recall` describes it. It begins with the features of `MOVE`."""
 HIDDEN_HAND = table.SECRET.features()
 """The same for the features of a player's hidden hand, which only a critic may read."""

@@ -21,7 +21,7 @@ from spoons_env.rules import MIN_PLAYERS
 _POSITION, _MOVE, _SECRET = table.POSITION.dtype, table.MOVE.dtype, table.SECRET.dtype
 _POSITION_SIZE, _MOVE_SIZE = table.POSITION.size, table.MOVE.size
 _HIGH, _ROW_BYTES = observation_high(), 4 * OBSERVATION_SIZE
-MOST_MOVES = actions.FIRST_SHOW + actions.FIRST_SPOON - actions.DRAW + 1
+MOST_MOVES = actions.FIRST_SHOW + actions.CALL_RANK - actions.DRAW + 1
 """Of one decision, whatever its mask."""
 
 
@@ -44,14 +44,14 @@ class Features(NamedTuple):
 
 
 @inlined
-def _move_kind(action: int) -> int:
+def move_kind(action: int) -> int:
     if actions.FIRST_SHOW <= action <= actions.DRAW:
         return actions.DRAW
     return min(action, actions.FIRST_SPOON)
 
 
 @inlined
-def _in_space(seen: Array) -> bool:
+def in_space(seen: Array) -> bool:
     """Values outside the observation's space, such as normalised ones, would index out of range."""
     inside = True
     for index in range(OBSERVATION_SIZE):
@@ -67,7 +67,7 @@ def _fill(
     read, out, listed, moves = scratch.view(READING)[0], Features(*arrays), 0, 0
     for index, row in enumerate(rows):
         seen, last, first_listed, first_move = observations[row], -1, listed, moves
-        if not _in_space(seen):
+        if not in_space(seen):
             return -1
         read_observation(seen, read)
         prefetch(observations, rows[min(index + 1, len(rows) - 1)] * _ROW_BYTES, _ROW_BYTES)
@@ -76,8 +76,8 @@ def _fill(
         for action in range(actions.NUM_ACTIONS):
             if not masks[row, action]:
                 continue
-            if _move_kind(action) != last:
-                last = _move_kind(action)
+            if move_kind(action) != last:
+                last = move_kind(action)
                 clear(out.moves[moves], _MOVE_SIZE)
                 if action < actions.FIRST_SPOON:
                     describe_move(seen, read, action, out.moves[moves].view(_MOVE)[0])
@@ -92,7 +92,7 @@ def _fill(
 def _fill_secrets(observations: Array, hands: Array, scratch: Array, out: Array) -> int:
     read = scratch.view(READING)[0]
     for row in range(len(observations)):
-        if not _in_space(observations[row]):
+        if not in_space(observations[row]):
             return -1
         read_observation(observations[row], read)
         describe_secrets(read, hands[row], out[row].view(_SECRET))
@@ -113,7 +113,7 @@ def _rows(observation: Any, name: str, other: Any, *shape: int) -> tuple[Array, 
     return observation, other
 
 
-def _checked(outcome: int) -> int:
+def or_refuse(outcome: int) -> int:
     if outcome < 0:
         raise ValueError("An observation is outside its space. Give them unscaled, as they come.")
     return outcome
@@ -123,20 +123,20 @@ def with_masks(observation: Any, action_mask: Any) -> tuple[Array, Array]:
     return _rows(observation, "masks", action_mask, actions.NUM_ACTIONS)
 
 
-def room_for(decisions: int, legal: int, moves: int) -> Features:
+def room_for(decisions: int, legal: int, moves: int, move_size: int = _MOVE_SIZE) -> Features:
     return Features(
         positions=np.empty((decisions, table.POSITION.size), np.float32),
         actions=np.empty(legal, np.int64),
         action_counts=np.empty(decisions, np.int64),
-        moves=np.empty((moves, table.MOVE.size), np.float32),
+        moves=np.empty((moves, move_size), np.float32),
         move_counts=np.empty(decisions, np.int64),
         move_of=np.empty(legal, np.int64),
     )
 
 
-def checked(described: Sequence[Any]) -> Features:
+def checked(described: Sequence[Any], move_size: int) -> Features:
     """Features that have been in a user's hands, in a state that compiled code can trust."""
-    like = room_for(0, 0, 0)
+    like = room_for(0, 0, 0, move_size)
     found = Features(
         *(np.require(a, b.dtype, ["C", "W"]) for a, b in zip(described, like, strict=True))
     )
@@ -153,9 +153,9 @@ def checked(described: Sequence[Any]) -> Features:
     return found
 
 
-def describe_into(out: tuple[Array, ...], observations: Array, masks: Array, rows: Array) -> int:
+def describe_into(observations: Array, masks: Array, out: tuple[Array, ...], rows: Array) -> int:
     """Unchecked, but for the observations' values. Returns the number of moves."""
-    return _checked(_fill(observations, masks, rows, blank(READING), out))
+    return or_refuse(_fill(observations, masks, rows, blank(READING), out))
 
 
 def describe(observation: Array, action_mask: Array) -> Features:
@@ -163,7 +163,7 @@ def describe(observation: Array, action_mask: Array) -> Features:
     observation, mask = with_masks(observation, action_mask)
     legal = int(np.count_nonzero(mask))
     out = room_for(len(mask), legal, legal)
-    moves = describe_into(tuple(out), observation, mask, np.arange(len(mask)))
+    moves = describe_into(observation, mask, tuple(out), np.arange(len(mask)))
     return out._replace(moves=out.moves[:moves])
 
 
@@ -174,7 +174,7 @@ def describe_hands(observation: Array, hands: Array) -> Array:
     """
     observation, hands = _rows(observation, "hands", hands, SEATS, 52)
     out = np.zeros((len(hands), SEATS * table.SECRET.size), np.float32)
-    _checked(_fill_secrets(observation, hands, blank(READING), out))
+    or_refuse(_fill_secrets(observation, hands, blank(READING), out))
     return out.reshape(len(hands), SEATS, table.SECRET.size)
 
 

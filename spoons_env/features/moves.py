@@ -11,6 +11,8 @@ from spoons_env.features.outlook import describe_outlook, forced_draws
 from spoons_env.features.reading import Reading, cannot_follow, live, of_suit_and_player
 from spoons_env.features.table import Record
 
+Lead = tuple[int, tuple[int, int], tuple[int, int, int]]
+"""What a move leaves: the top card, the hand, and the places of its three neighbours."""
 _PLAIN, _HOLDING, _NAMING, _AIMING = range(len(POWERS), len(POWERS) + 4)  # kinds of move
 
 
@@ -51,7 +53,7 @@ def _suit_to_name(read: Reading, once: int, twice: int) -> int:
 
 
 @compiled
-def describe_move(seen: Array, read: Reading, action: int, out: Record) -> None:
+def describe_move(seen: Array, read: Reading, action: int, out: Record) -> Lead:
     """For a play, holding back, naming a suit or naming a player. `out` must hold zeros."""
     once, twice, count, top = read["once"], read["twice"], read["count"], read["top"]
     kind, way, draws, neighbours = _HOLDING, 1, (0, 1.0), (1, 2, count - 1)
@@ -81,3 +83,4 @@ def describe_move(seen: Array, read: Reading, action: int, out: Record) -> None:
     for role, place in enumerate(neighbours):
         _neighbour(seen, read, place, top, out["neighbours"][role])
     describe_outlook(seen, read, (once, twice), top, way, draws, demand, out["outlook"])
+    return top, (once, twice), neighbours

@@ -30,6 +30,9 @@ READING = record(
     ("exit", "f8", SEATS),  # what the observer gains if this player goes out now
     ("hunts", "f8", SEATS),  # the chance of no answer to a Two
     ("no_suit", "f8", (SEATS, 4)),  # the chance of neither that suit nor an Eight
+    ("recalls", "?"),  # the chances come from a seat's notes, and so do these two
+    ("no_rank", "f4", (SEATS, 13)),
+    ("no_match", "f4", (SEATS, 52)),  # for each top card, nor an Eight
     # Room to work in, because compiled code allocates nothing.
     ("totals", "f8", SEATS),
     ("chances", "f8", SEATS),
@@ -58,11 +61,15 @@ def _lacks(read: Reading, place: int, gap: float, cards: int) -> float:
 
 @inlined
 def lacks_rank(seen: Array, read: Reading, place: int, rank: int) -> float:
+    if read["recalls"] and place:
+        return 1.0 * read["no_rank"][place, rank]
     return _lacks(read, place, seen[AT.rank_gap + place * PLAYER_WIDTH + rank], of_rank(rank))
 
 
 @inlined
 def cannot_follow(seen: Array, read: Reading, place: int, top: int) -> float:
+    if read["recalls"] and place:
+        return 1.0 * read["no_match"][place, top]
     no_rank = 1.0 if top >> 2 == EIGHT else lacks_rank(seen, read, place, top >> 2)
     return read["no_suit"][place, top & 3] * no_rank
 
@@ -99,8 +106,8 @@ def _read_cards(seen: Array, read: Reading) -> None:
 
 
 @compiled
-def read_observation(seen: Array, read: Reading) -> None:
-    read["top"] = count = 0
+def read_hands(seen: Array, read: Reading) -> None:
+    read["recalls"] = read["top"] = count = 0
     _read_cards(seen, read)
     for rank in range(13):
         if seen[AT.top_rank + rank]:
@@ -124,6 +131,12 @@ def read_observation(seen: Array, read: Reading) -> None:
                 read, place, gap, of_suit(suit) & ~EIGHTS
             )
     read["points"][0] = points(read["once"], read["twice"])
+
+
+@compiled
+def read_standings(read: Reading) -> None:
+    """What the totals and the points in the hands say about the match."""
+    count = read["count"]
     read["luck"] = estimate_chances(read["scores"], count, FITTED, read["chance"])
     exit_gains(read, read["points"], read["exit"])
 
@@ -137,3 +150,9 @@ def read_observation(seen: Array, read: Reading) -> None:
         rivals += chances[place]
     for place in range(count):
         read["rivalry"][place] = chances[place] / rivals if place else 0.0
+
+
+@inlined
+def read_observation(seen: Array, read: Reading) -> None:
+    read_hands(seen, read)
+    read_standings(read)

@@ -39,6 +39,9 @@ class Block:
         )
         self.size = self.dtype.itemsize // 4
 
+    def followed_by(self, **fields: "str | Block | tuple[str | Block, int]") -> "Block":
+        return Block(**self._parts, **fields)  # type: ignore[arg-type]
+
     def _features(self, indices: np.ndarray) -> Iterator[tuple[str, Feature]]:
         for name, (part, _) in self._parts.items():
             if isinstance(part, Block):
@@ -181,6 +184,24 @@ MOVE = Block(
     next_hunts="For a Two, the chance that the next player must hunt",
     neighbours=(NEIGHBOUR, 3),  # next, second and previous; or named, next and previous
     outlook=OUTLOOK,
+)
+
+CLASH = Block(
+    rivals="The rivals expected to pick it, beyond what random pickers would",
+    rivalry="The same, weighted by each one's share of the other players' chance to win",
+    nearness="The same, weighted by how few cards each holds",
+    exit_gain="The same, weighted by what the observer gains if each goes out now",
+)
+
+RECALLED_MOVE = MOVE.followed_by(
+    own_powers=("Its Twos, Eights, Tens, Jacks, Queens, Kings and Aces that could follow", 7),
+    their_powers=(Block(matching=("The same, as expected of each of the `neighbours`", 7)), 3),
+    their_suit=("The share of each one's hand that is expected to be of the suit in force", 3),
+    readable="For a Jack, the rivals' mean chance of picking by a habit",
+    free="For a spoon, the chance that no rival picks it, beyond that with random pickers",
+    meets_head_start="The same for the chance that the Jack's player picks it",
+    meets=CLASH,  # without the head start
+    bumps=CLASH,  # with it
 )
 
 SECRET = Block(

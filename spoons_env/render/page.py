@@ -110,8 +110,6 @@ def _frames(game: Game, opinions: Mapping[int, Opinion], words: dict[str, int]) 
             told += len(news)
             racing = bool(view.spoons_left) and any(s is not None for s in view.spoon_held)
             waves = _waves(news, shown["waves"] if shown["picking"] else [])
-            if not any(event.kind == Kind.PICK for event in news) and not racing:
-                waves = []
             frame = _table(now) | {"waves": waves, "spoons": view.spoons_left}
             frames.append({k: v for k, v in frame.items() if v != shown.get(k)})
             frames[-1]["news"] = list(_news(news))

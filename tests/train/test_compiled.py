@@ -1,5 +1,7 @@
 """The compiled `moves` beside torch's."""
 
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -77,3 +79,34 @@ def test_only_a_long_run_takes_the_larger_batches(given, minibatch):
 def test_a_shipped_network_is_known_to_lack_the_calls_however_it_is_seated(baseline):
     with pytest.warns(UserWarning, match="baseline was trained without etiquette"):
         evaluate("greedy", baseline, matches=4, max_rounds=1, etiquette=True)
+
+
+def test_with_a_memory_it_follows_whole_matches_as_torch_does():
+    ours = training.load("master@temperature=1")
+    theirs = NetworkPolicy(ours.network, "master", 1, True)
+    batch = Batch(12, 0, history=128, num_players=[3, 4, 8], etiquette=True, target_score=40)
+    step, matches = batch.reset(), 0
+    for _ in range(250):
+        values, chances = ours.values(step), ours.probabilities(step)
+        assert np.abs(chances - theirs.probabilities(step)).max() < 1e-4
+        for again in (ours.values(step), theirs.values(step)):
+            assert np.abs(again - values).max() < 1e-4
+        step = batch.step(batch.suggest("regulars"))
+        matches += step.done.sum()
+    assert matches > 6
+
+
+def test_a_memory_can_be_added_to_a_checkpoint_but_not_taken_away():
+    blueprint = resolve({"init": "champion", "network": "moves@memory=true"})[1]
+    weights = training.load("champion").network.state_dict()
+    grown, own = blueprint.with_weights(weights).move_in.weight, weights["move_in.weight"]
+    assert torch.equal(grown[:, : own.shape[1]], own) and grown[:, own.shape[1] :].abs().max() == 0
+    with pytest.warns(UserWarning, match="memory=False is ignored"):
+        assert resolve({"init": "master", "network": "moves@memory=false"})[1].options["memory"]
+
+
+def test_a_users_own_checkpoint_called_master_is_still_found(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert training.load("master").history
+    shutil.copytree(bots.SHIPPED["baseline"], "master")
+    assert not training.load("master").history

@@ -14,6 +14,7 @@ from helpers import assert_same, run_python
 
 import training
 from spoons_env import Batch, Game, Rules, actions, bots, play
+from training.agents.policies import NetworkPolicy
 from training.evaluation import evaluate, matches
 from training.learner.assembly import assemble
 from training.learner.collection import Order
@@ -23,6 +24,7 @@ from training.learner.update import losses_of
 from training.networks.gru import GRU
 
 SMALL = {"num_envs": 16, "rollout": 256, "minibatch": 128, "threads": 1, "steps": 500}
+SHORT = {"max_rounds": 1, "max_turns": 30}
 MINE = """
 import torch
 import training
@@ -201,6 +203,36 @@ def test_the_update_sees_each_seats_decisions_as_they_were_played(mine, network,
             assert losses_of(model.network, batch, 1e-4)[1]["clip_fraction"] == 0
             seen += len(batch.actions)
         assert seen == len(rollout.values)
+
+
+class Counting(training.Network):
+    """Its value is how many decisions the seat has made, by its notes, and its state follows."""
+
+    notes_size, state_size = 2, 1
+
+    def __init__(self):
+        super().__init__()
+        self.actor = torch.nn.Linear(532, 131)
+
+    def prepare(self, choices):
+        choices.notes[choices.slot] += 1
+        return {"count": choices.notes[choices.slot, 1]}
+
+    def forward(self, choices):
+        assert torch.equal(choices.count, choices.state[:, 0] + 1) and "notes" not in vars(choices)
+        return self.actor(choices.observation), choices.count, choices.state + 1
+
+
+def test_notes_are_each_seats_own_and_begin_again_with_each_match():
+    policy, batch = NetworkPolicy(Counting(), "counting", 1, True), Batch(6, 0, **SHORT)
+    step, made, matches = batch.reset(), np.zeros(6 * 8), 0
+    for _ in range(120):
+        made[step.slot] = np.where(step.first, 0, made[step.slot]) + 1
+        assert policy.values(step).tolist() == made[step.slot].tolist()
+        policy.probabilities(step)
+        step = batch.step(batch.suggest("greedy"))
+        matches += step.done.sum()
+    assert matches > 6
 
 
 def test_gradients_flow_back_through_time(mine):

@@ -165,8 +165,12 @@ def test_a_real_run_survives_being_killed_again_and_again(command, tmp_path):
     assert resumable(folder)["adam/table_in.weight/step"] >= 1.5 * len(done)  # and so did Adam
 
 
-@pytest.mark.parametrize("threads", [1, 2], ids=["in turn", "updating beside play"])
-def test_ctrl_c_saves_a_run_that_goes_on_exactly(command, tmp_path, monkeypatch, threads):
+@pytest.mark.parametrize(
+    ("network", "threads"),
+    [("gru@width=8,memory=4", 1), ("gru@width=8,memory=4", 2), ("moves@width=8,memory=true", 1)],
+    ids=["in turn", "updating beside play", "with notes"],
+)
+def test_ctrl_c_saves_a_run_that_goes_on_exactly(command, tmp_path, monkeypatch, network, threads):
     step, calls = Tables.play, itertools.count()
 
     def interrupted(*args):
@@ -174,7 +178,7 @@ def test_ctrl_c_saves_a_run_that_goes_on_exactly(command, tmp_path, monkeypatch,
             signal.raise_signal(signal.SIGINT)
         return step(*args)
 
-    args = "--network gru@width=8,memory=4 --num-envs 8 --rollout 64 --steps 1400 --players 3 5"
+    args = f"--network {network} --num-envs 8 --rollout 64 --steps 1400 --players 3 5"
     args = [*args.split(), "--league", "--teacher", "greedy", "--imitation-share", 1]
     args += ["--rules", "max_rounds=1", "--matches", 0, "--threads", threads]
     with monkeypatch.context() as patch:
@@ -186,7 +190,8 @@ def test_ctrl_c_saves_a_run_that_goes_on_exactly(command, tmp_path, monkeypatch,
     command("ppo", *args, "--out", "whole")
     broken, whole = resumable(tmp_path / "broken"), resumable(tmp_path / "whole")
     blobs = ("tables/games", "tables/decisions")  # archives, which may note the time
-    differing = [k for k in whole if k not in blobs and not torch.equal(broken[k], whole[k])]
+    broken, ends = ({k: v.numpy().tobytes() for k, v in run.items()} for run in (broken, whole))
+    differing = [k for k in whole if k not in blobs and broken[k] != ends[k]]
     assert differing == ["log/001/seconds"] and whole["log/002/matches"].sum() > 10
 
 

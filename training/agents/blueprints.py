@@ -90,7 +90,8 @@ class Blueprint:
             network = self.kind(**self.options)
         except (Exception, SystemExit) as error:
             raise ValueError(f"Could not build the network {self.name}: {error!r}.") from error
-        for name, most in (("history", MAX_HISTORY), ("state_size", MAX_STATE)):
+        limits = {"history": MAX_HISTORY, "state_size": MAX_STATE, "notes_size": MAX_STATE}
+        for name, most in limits.items():
             number = checked(f"The {name} of {self.name}", getattr(network, name), int, (0, most))
             setattr(network, name, number)
         return network

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,10 +34,15 @@ def split(spec: str) -> tuple[str, str]:
     return (spec, "") if whole else (name, listed)
 
 
+def _is_shipped(name: str) -> bool:
+    """A user's own checkpoint called master was found by that name before ours existed."""
+    return name in SHIPPED and not (name == "master" and os.path.isfile("master/config.json"))
+
+
 def checkpoint_folder(spec: str) -> Path | None:
     """The folder of a shipped checkpoint or of a user's, if that is what `spec` names."""
     name = split(spec)[0]
-    if name in SHIPPED:
+    if _is_shipped(name):
         return bots.SHIPPED[name]
     if name and name not in _BOTS and os.path.isdir(folder := os.path.expanduser(name)):
         return Path(folder)
@@ -47,7 +52,7 @@ def checkpoint_folder(spec: str) -> Path | None:
 def absolute(spec: str) -> str:
     """The same agent, named so that it is found from any folder."""
     name, listed = split(spec)
-    if name not in SHIPPED and (folder := checkpoint_folder(spec)):
+    if not _is_shipped(name) and (folder := checkpoint_folder(spec)):
         name = os.path.abspath(folder)
     elif name.startswith("sb3:"):
         name = "sb3:" + os.path.abspath(os.path.expanduser(name.removeprefix("sb3:")))
@@ -141,7 +146,7 @@ def load_with(spec: str | os.PathLike[str], bot_defaults: Mapping[str, Any]) -> 
         from training.agents.checkpoints import load_policy
 
         trained = load_policy(folder, text, _temperature(text, listed))
-        if isinstance(spec, str) and name in SHIPPED and trained.origin:
+        if isinstance(spec, str) and _is_shipped(name) and trained.origin:
             trained.origin = replace(trained.origin, finished=True)
         return trained
     if name in _BOTS:
@@ -167,12 +172,21 @@ def load_with(spec: str | os.PathLike[str], bot_defaults: Mapping[str, Any]) -> 
     )
 
 
+def has_strangers(specs: Iterable[str]) -> bool:
+    return any(split(spec)[0].partition(".")[0] == "strangers" for spec in specs)
+
+
+def warn_if_unfinished(name: str, origin: "Origin | None") -> None:
+    if origin and origin.finished is False:
+        warn(f"{name} has not finished training. Its weights are those of step {origin.steps:,}.")
+
+
 def warn_of_misfit(name: str, player: object, rules: Rules) -> None:
     """Say if a network or a policy is about to play what it cannot see, or has not learned."""
     for member in player.members if isinstance(player, bots.Pool) else ():
         warn_of_misfit(getattr(member, "name", name), member, rules)
     own_name = player.name if type(player) is bots.CompiledNetwork else player
-    if isinstance(own_name, str) and own_name in SHIPPED:
+    if isinstance(own_name, str) and _is_shipped(own_name):
         name, player = own_name, load(own_name)  # which knows how it was trained
     blind_to = getattr(player, "blind_to", ())
     unseen = [
@@ -185,8 +199,7 @@ def warn_of_misfit(name: str, player: object, rules: Rules) -> None:
         )
     if (origin := origin_of(player)) is None:
         return
-    if origin.finished is False:
-        warn(f"{name} has not finished training. Its weights are those of step {origin.steps:,}.")
+    warn_if_unfinished(name, origin)
     if rules.etiquette and not origin.etiquette:
         warn(f"{name} was trained without etiquette, so it may not know the calls.")
     if origin.players and rules.num_players not in origin.players:

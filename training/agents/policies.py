@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from spoons_env import LAYOUT, Phase, View, actions
+from spoons_env import Phase, View
 from spoons_env.bots import Choices, CompiledNetwork
 from training.networks import Inputs, Network, calling
 from training.networks.distribution import Chances
+from training.networks.inputs import SPOONS
 
 TEMPERATURES = (0.001, 100)
-SPOONS = slice(actions.spoon(0), actions.spoon(6) + 1)
 _RACE = list(Phase).index(Phase.SPOONS)
-_SEATS = len(LAYOUT["present"].indices)
 
 
 def racing(choices: Any) -> np.ndarray:
@@ -77,8 +76,9 @@ class NetworkPolicy(TrainedPolicy):
         self.network, self.name = network, name
         self.temperature, self.learn_race = temperature, learn_race
         self.history, self.blind_to = network.history, network.blind_to
-        self.states = np.zeros((0, network.state_size), np.float32)
-        """By slot."""
+        self.states = np.zeros((0, network.state_size + network.notes_size), np.float32)
+        """By slot: the network's state, and then its notes."""
+        self.remembers = self.states.shape[1] > 0
         self._asked: tuple[object, np.ndarray] | None = None
         self._frozen: Any = None
 
@@ -94,35 +94,39 @@ class NetworkPolicy(TrainedPolicy):
 
     def _slots(self, choices: Any) -> np.ndarray:
         """A `Step` will do for `Choices`. The states of seats that begin a match are cleared."""
+        if not self.remembers:
+            return np.arange(len(choices.observation))
         if choices.first is None:
             raise ValueError(f"{self.name} has a memory, which needs each choice's slot and first.")
-        slots = getattr(choices, "slot", None)
-        if slots is None:
-            slots = np.arange(len(choices.seat)) * _SEATS + choices.seat
+        slots = choices.slot
         if (missing := slots.max(initial=-1) + 1 - len(self.states)) > 0:
             self.states = np.pad(self.states, ((0, missing), (0, 0)))
         self.states[slots[choices.first]] = 0
         return slots
 
-    def _run(self, choices: Any, rows: np.ndarray, states: Any) -> tuple[Any, calling.Outputs]:
-        arrays = calling.prepared(self.network, choices, rows)
+    def _run(
+        self, choices: Any, rows: np.ndarray, states: np.ndarray, slots: np.ndarray
+    ) -> tuple[Any, calling.Outputs]:
+        """Each row's slot of `states` moves on."""
+        own, notes = np.split(states, [self.network.state_size], axis=1)
+        arrays = calling.prepared(self.network, choices, rows, (notes, slots))
         if self.network.state_size:
-            arrays["state"] = states
+            arrays["state"] = own[slots]
         inputs = Inputs(arrays, calling.device_of(self.network))
-        return arrays, calling.outputs(self.network, inputs, frozen=self._frozen)
+        out = calling.outputs(self.network, inputs, frozen=self._frozen)
+        if out.state is not None:
+            own[slots] = out.state.cpu().numpy()
+        return arrays, out
 
     @torch.inference_mode()
     def answer(self, choices: Any, rows: np.ndarray) -> Answer | None:
         """For those of the rows that the network decides, if any. Their seats' states move on."""
-        slots = self._slots(choices) if self.network.state_size else None
-        in_race = racing(choices)
+        slots, in_race = self._slots(choices), racing(choices)
         if not self.learn_race:
             rows = rows[~in_race[rows]]
         if not len(rows):
             return None
-        arrays, out = self._run(choices, rows, None if slots is None else self.states[slots[rows]])
-        if slots is not None and out.state is not None:
-            self.states[slots[rows]] = out.state.cpu().numpy()
+        arrays, out = self._run(choices, rows, self.states, slots[rows])
         sharpness = temperatures(in_race[rows], self.temperature)
         distribution = Chances(out.logits.cpu().numpy(), arrays["action_mask"], sharpness)
         if not distribution.is_finite():
@@ -130,7 +134,7 @@ class NetworkPolicy(TrainedPolicy):
         return Answer(rows, arrays, distribution, out.values.cpu().numpy())
 
     def probabilities(self, choices: Choices) -> np.ndarray:
-        if self.network.state_size:
+        if self.remembers:
             slots = self._slots(choices)
             self._asked = choices, self.states[slots]
         weights = (choices.action_mask != 0).astype(np.float32)
@@ -142,17 +146,17 @@ class NetworkPolicy(TrainedPolicy):
     @torch.inference_mode()
     def values(self, choices: Choices) -> np.ndarray:
         """The critic's estimate for each choice, from public facts. It moves no state on."""
-        states = None
+        states = self.states
         if self._asked is not None and self._asked[0] is choices:
-            states = self._asked[1]  # as they were before `probabilities`
-        elif self.network.state_size:
+            states = self._asked[1].copy()  # as they were before `probabilities`
+        elif self.remembers:
             slots = self._slots(choices)
             states = self.states[slots]
         rows = np.arange(len(choices.observation))
-        return self._run(choices, rows, states)[1].values.cpu().numpy()
+        return self._run(choices, rows, states, rows)[1].values.cpu().numpy()
 
     def act(self, view: View, rng: np.random.Generator) -> int:
-        if self.history or self.network.state_size:
+        if self.history or self.remembers:
             raise ValueError(
                 f"{self.name} needs the events or a memory, which a View lacks. "
                 "Use spoons_env.play(game, players), or seat it in a Batch or an environment."
@@ -167,4 +171,3 @@ class CompiledPolicy(CompiledNetwork, TrainedPolicy):
         weights = {key: tensor.numpy() for key, tensor in network.state_dict().items()}
         super().__init__(weights, temperature, learn_race)
         self.network, self.name, self.blind_to = network, name, network.blind_to
-        self.values = NetworkPolicy(network, name, temperature, learn_race).values

@@ -70,15 +70,11 @@ class Result:
     """Whether its run had finished, where that is known."""
     against_checkpoints: dict[str, Any] = field(default_factory=dict, hash=False)
     """The same two for each opponent that is a checkpoint, by its name."""
-    races_lost_by_set: np.ndarray = field(
-        default_factory=lambda: np.zeros(0), repr=False, compare=False
-    )
-    """`races_lost` in each set of deals."""
-    records: tuple[dict[str, Any], ...] = field(default=(), repr=False, compare=False)
-    """Those of the first matches, if any were asked for."""
+    _races_lost_by_set: Any = field(default=None, repr=False, compare=False)
+    _records: tuple[dict[str, Any], ...] = field(default=(), repr=False, compare=False)
 
     def as_dict(self) -> dict[str, Any]:
-        """The fields that JSON output has: all but the arrays and the records."""
+        """The fields that JSON output has: all but `by_set`."""
         return {
             each.name: copy.deepcopy(getattr(self, each.name)) for each in fields(self) if each.repr
         }
@@ -200,8 +196,8 @@ def _summarise(names: tuple[str, str], sets: Sets, seed: int, outcome: Outcome) 
             for each in members(sets.players[1:])
             if origin_of(each)
         },
-        races_lost_by_set=races[:, 0] / races.sum(axis=1).clip(1),
-        records=tuple(outcome.records),
+        _races_lost_by_set=races[:, 0] / races.sum(axis=1).clip(1),
+        _records=tuple(outcome.records),
     )
 
 

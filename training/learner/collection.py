@@ -12,12 +12,13 @@ import torch
 
 from spoons_env import Trajectories, actions
 from training._cli.checks import checked
-from training.agents.policies import SPOONS, Answer, NetworkPolicy, racing
+from training.agents.policies import Answer, NetworkPolicy, racing
 from training.learner import league, rewards
 from training.learner.rollout import INPUT, UNTAUGHT, Rollout
 from training.learner.settings import Settings
 from training.learner.tables import RESULTS, TRAINING, Tables
 from training.networks import Inputs, Network, calling
+from training.networks.inputs import SPOONS
 
 
 @dataclass
@@ -135,7 +136,9 @@ class Collector:
         state: dict[str, Any] = {
             name: np.frombuffer(blob, np.uint8).copy() for name, blob in blobs.items()
         }
-        state |= {f"memory{number}": player.states for number, player in self.players.items()}
+        for number, player in self.players.items():  # most slots are other players' seats
+            used = np.flatnonzero(player.states.view(np.int32).any(axis=1))
+            state |= {f"memory{number}": player.states[used], f"slots{number}": used}
         return state | {"matches": self._matches, "results": self.tables.results}
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
@@ -145,6 +148,8 @@ class Collector:
         self._trajectories.restore(state["decisions"].tobytes())
         self._matches[:], self.tables.results[:] = state["matches"], state["results"]
         for number, player in self.players.items():
-            memory = state[f"memory{number}"]
-            player.states = memory.reshape(len(memory), player.network.state_size).copy()
+            memory, size = state[f"memory{number}"], player.states.shape[1]
+            player.states = np.zeros((self.tables.now.seats.size, size), np.float32)
+            slots = state.get(f"slots{number}", np.arange(len(memory)))
+            player.states[slots] = memory.reshape(len(memory), size)
         self.tables.show(self.tables.batch.restore(state["games"].tobytes()))

@@ -139,7 +139,7 @@ class Saved:
             model.collector.actor.take_weights(self._part("actor"))
             torch.set_rng_state(state.pop("torch"))
             model.collector.restore({name: value.numpy() for name, value in state.items()})
-        except (ValueError, KeyError, TypeError, RuntimeError, OverflowError):
+        except (ValueError, LookupError, TypeError, RuntimeError, OverflowError):
             warn(f"The games in {self._path} do not fit this run, so new ones are dealt.")
             return False
         return True

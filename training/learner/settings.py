@@ -8,13 +8,14 @@ from training._cli.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, PLAYERS, wi
 
 DEFAULT_STEPS = 30_000_000
 LONG_RUN = 20_000_000
+TaskName = Literal["round", "match", "tables", "strangers", "race"]
 
 
 @dataclass(frozen=True)
 class _Run:
     """What to train, for how long, and where."""
 
-    task: Literal["round", "match", "tables", "strangers", "race"] | None = None
+    task: TaskName | None = None
     """A task of the benchmark, which fixes the rules, the opponents and the number of steps."""
     network: str = "moves"
     """moves, mlp, gru, or module:Class for your own, with any options as mlp@width=256.

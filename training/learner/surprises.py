@@ -23,7 +23,7 @@ def warn_of_surprises(settings: Settings, given: Mapping[str, Any]) -> None:
             if given.get(name):
                 warn(f"{as_flag(name)} is ignored: it needs {need}.")
     met = {names.split(each)[0] for each in settings.opponents}
-    if any(name.partition(".")[0] == "strangers" for name in {*met, settings.teacher}):
+    if names.has_strangers([*met, settings.teacher]):
         warn("This run trains with strangers, so its scores on strangers and race will be void.")
     if imitates and not settings.task and "teacher" not in given and settings.teacher not in met:
         warn(

@@ -17,6 +17,8 @@ class Network(nn.Module):
     """How many of the seat's last events it reads."""
     state_size = 0
     """Floats of recurrent state for each seat, zero at the start of a match."""
+    notes_size = 0
+    """Floats for each seat that `prepare` may keep notes in, zero at the start of a match."""
     defaults: ClassVar[Mapping[str, Any]] = {"gae_lambda": 0.8, "imitation_share": 0.5}
     """Training settings that suit it, over these two. The user's own settings come first.
 

@@ -59,8 +59,13 @@ def device_of(network: Network) -> torch.device:
     return next((weights.device for weights in network.parameters()), torch.device("cpu"))
 
 
-def prepared(network: Network, choices: Any, rows: np.ndarray) -> dict[str, Any]:
-    """The network's inputs as arrays, but for its state, from these rows of a step or choices."""
+def prepared(
+    network: Network, choices: Any, rows: np.ndarray, notes: tuple[Any, Any] | None = None
+) -> dict[str, Any]:
+    """The network's inputs as arrays, but for its state, from these rows of a step or choices.
+
+    `notes` are every seat's, and each row's slot among them. By default they are blank.
+    """
     arrays = {
         "observation": np.asarray(choices.observation, np.float32).take(rows, axis=0),
         "action_mask": np.asarray(choices.action_mask).take(rows, axis=0) != 0,
@@ -71,7 +76,13 @@ def prepared(network: Network, choices: Any, rows: np.ndarray) -> dict[str, Any]
         arrays["history"] = choices.history[rows, -network.history :].astype(np.int64)
         arrays["history_total"] = choices.history_total[rows]
         arrays["seats"] = choices.seats[rows].astype(np.int64)
-    more = _call(network, "prepare", Inputs(arrays))
+    lent = {}
+    if network.notes_size:
+        lent["notes"], lent["slot"] = notes or (
+            np.zeros((len(rows), network.notes_size), np.float32),
+            np.arange(len(rows)),
+        )
+    more = _call(network, "prepare", Inputs(arrays | lent))
     if not isinstance(more, Mapping) or more.keys() & {"action_mask", "state"}:
         raise fault(network, "must return a dict from prepare(), with no action_mask or state.")
     for name, value in more.items():

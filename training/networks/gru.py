@@ -5,16 +5,16 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from spoons_env import LAYOUT, actions
+from spoons_env import LAYOUT
 from spoons_env.events import Kind
 from training.networks import Inputs
+from training.networks.inputs import SPOONS
 from training.networks.mlp import MLP
 
 PLACES = 8  # an event's actor, counted from the observer; the table counts as the observer
 VALUES = 13 + 4  # a card's rank, or else a spoon, a seat or the like; and a card's suit
 CARDS = torch.tensor([Kind.DEALT, Kind.DREW, Kind.UPCARD, Kind.PLAY, Kind.SHOW])
 PICKS = torch.tensor(LAYOUT["last_spoon"].indices)  # by player and spoon
-SPOONS = slice(actions.spoon(0), actions.spoon(6) + 1)
 
 
 class GRU(MLP):

@@ -6,6 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from spoons_env import actions
+
+SPOONS = slice(actions.spoon(0), actions.spoon(6) + 1)
+
 
 class Inputs:
     """Tensors by name. A ragged one is a pair: its rows, and how many belong to each decision."""
@@ -22,6 +26,10 @@ class Inputs:
     """With `history`: the absolute seat of each of the observation's 8 players, or -1."""
     state: Tensor
     """(n, `state_size`) floats: what `forward` returned at the seat's previous decision."""
+    notes: Tensor
+    """With `notes_size`, in `prepare` only: every seat's notes, a row each, to change in place."""
+    slot: Tensor
+    """With `notes`: (n,) each decision's row of them."""
 
     def __init__(self, arrays: Mapping[str, Any], device: torch.device | str | None = None) -> None:
         for name, array in arrays.items():
@@ -33,7 +41,7 @@ class Inputs:
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(
             f"There is no {name!r}, only {', '.join(vars(self))}. A network asks for events by "
-            "setting `history`, and for a state by setting `state_size`."
+            "setting `history`, for a state with `state_size`, and for notes with `notes_size`."
         )
 
     def _with(self, **tensors: Tensor) -> "Inputs":

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from spoons_env import LAYOUT, actions, features
 from spoons_env.bots import CompiledNetwork
 from training.networks import Inputs, Network
+from training.networks.inputs import SPOONS
 
 _SEATS = len(LAYOUT["present"].indices)
 _LEAST_PART_WIDTH = 24
@@ -30,6 +31,7 @@ _KINDS = np.arange(actions.NUM_ACTIONS)
 _KINDS[: actions.DRAW] -= _KINDS[: actions.DRAW] % 4
 _KINDS[actions.suit(0) : actions.seat(0)] = actions.suit(0)
 _TERM_OF = np.unique(_KINDS, return_inverse=True)[1]
+_EVENTS = 128  # more seldom pass between two of a seat's decisions
 
 
 def _layer(inputs: int, outputs: int, gain: float = 1.4, bias: bool = True) -> nn.Linear:
@@ -47,7 +49,9 @@ def _summed_over_seats(encoder: nn.Linear, by_seat: Tensor) -> Tensor:
 
 
 class Moves(Network):
-    """`critic="hidden"` shows the critic every hand. `belief_weight` weighs a side loss for
+    """With `memory` its features come from notes on the rivals' likely cards and spoons.
+
+    `critic="hidden"` shows the critic every hand. `belief_weight` weighs a side loss for
     predicting the neighbours' hands, and `beliefs` keeps that loss's layers even at weight 0.
     """
 
@@ -72,11 +76,15 @@ class Moves(Network):
         critic: Literal["hidden", "public"] = "public",
         belief_weight: Annotated[float, (0, 100)] = 0.0,
         beliefs: bool = False,
+        memory: bool = False,
     ) -> None:
         super().__init__()
         self.shares_players, self.hidden_critic = player_weights == "shared", critic == "hidden"
         self.belief_weight = belief_weight
         self.register_buffer("term_of", torch.tensor(_TERM_OF), persistent=False)
+        if memory:
+            self.history, self.notes_size = _EVENTS, features.NOTES_SIZE
+            self.term_of[SPOONS] = int(_TERM_OF[SPOONS.start])  # a favourite could be exploited
         head, part = head_width, max(width // 4, _LEAST_PART_WIDTH)  # of a suit or a player
         self.suit_in = _layer(_SUITS // 4, part, 0.7)
         if self.shares_players:
@@ -85,7 +93,9 @@ class Moves(Network):
             _TABLE + part + (part if self.shares_players else _PLAYERS), width, 1
         )
         self.trunk = nn.ModuleList(_layer(width, width, 0.7) for _ in range(depth - 1))
-        self.move_in = _layer(_size(features.MOVE), head, bias=False)
+        self.move_in = _layer(
+            _size(features.RECALLED_MOVE if memory else features.MOVE), head, bias=False
+        )
         self.move_context = _layer(width, head, 0.5)
         self.move_mix = _layer(head, head // 2)
         self.move_weights = _layer(width, head // 2, 0.01)
@@ -104,14 +114,27 @@ class Moves(Network):
         with torch.no_grad():  # holding back is seldom right, so begin by seldom trying it
             self.terms_out.bias[_TERM_OF[actions.show(0) : actions.DRAW + 1]] = -3
 
+    def _load_from_state_dict(self, weights: dict[str, Tensor], prefix: str, *rest: Any) -> None:
+        """Weights trained without a memory fit too, and begin by ignoring the added features."""
+        if (own := weights.get(name := f"{prefix}move_in.weight")) is not None and self.notes_size:
+            missing = self.move_in.in_features - _size(features.MOVE)
+            if own.shape[1:] == (_size(features.MOVE),):
+                weights[name] = nn.functional.pad(own, (0, missing))
+        super()._load_from_state_dict(weights, prefix, *rest)
+
     @property
     def reads_hands(self) -> bool:
         return self.hidden_critic or self.belief_weight > 0
 
     def prepare(self, choices: Inputs) -> dict[str, Any]:
         observation = choices.observation.numpy()
-        found = features.describe(observation, choices.action_mask.numpy().view(np.int8))
-        return {
+        if self.notes_size:
+            found = features.recall(choices, choices.notes.numpy())
+            unkept = {"history": choices.history[:, :0]}
+        else:
+            found = features.describe(observation, choices.action_mask.numpy().view(np.int8))
+            unkept = {}
+        return unkept | {
             "observation": observation if self.reads_hands else observation[:, :0],  # not kept
             "positions": found.positions,
             "moves": (found.moves, found.move_counts),

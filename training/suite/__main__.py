@@ -6,20 +6,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, get_args
 
 from training._cli import command
 from training._cli.checks import MAX_MATCHES, MAX_THREADS, within
 from training._cli.files import check_new_folder, check_outputs, write_csv, write_whole
 from training._cli.machine import require
 from training._cli.messages import say, warn
+from training.learner.settings import TaskName
 
 if TYPE_CHECKING:
     from training._cli.progress import Progress
     from training.suite.reference import Row
     from training.suite.scoring import Score
-
-_Task = Literal["round", "match", "tables", "strangers", "race"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +27,7 @@ class Suite:
 
     agents: tuple[str, ...]
     """Bots, shipped checkpoints, checkpoint folders, module:Class or sb3:model.zip."""
-    tasks: tuple[_Task, ...] = ("round", "match", "tables", "strangers", "race")
+    tasks: tuple[TaskName, ...] = get_args(TaskName)
     """The tasks to play."""
     across_seeds: bool = False
     """The agents are runs of one method from different seeds: give an interval across them."""
@@ -60,14 +59,14 @@ def _scores(options: Suite, progress: "Progress") -> Iterator["Score"]:
     from training._cli.progress import part_of
     from training.agents import load
     from training.evaluation.results import distinct_runs
-    from training.suite.scoring import cost, score
+    from training.suite.scoring import cost, score_showing
 
     agents = distinct_runs(options.agents) if options.across_seeds else options.agents
     policies, tasks = {agent: load(agent) for agent in agents}, dict.fromkeys(options.tasks)
     whole = len(policies) * sum(map(cost, tasks))
     for (agent, policy), task in itertools.product(policies.items(), tasks):
         part = part_of(progress, cost(task) / whole)
-        yield replace(score(policy, task, progress=part, **options.for_matches()), agent=agent)
+        yield replace(score_showing(part, policy, task, **options.for_matches()), agent=agent)
 
 
 def _write_files(folder: Path, report: dict[str, Any], rows: Sequence["Row"]) -> None:

@@ -12,7 +12,7 @@ from training._cli.progress import Progress, part_of, rows_of, unseen
 from training.agents.names import checkpoint_folder
 from training.evaluation.results import Agent
 from training.suite import pictures, reference
-from training.suite.scoring import score
+from training.suite.scoring import score_showing
 
 _SHARE = 0.2  # of a task's sets, at each point
 
@@ -36,7 +36,7 @@ def curve(
     options["sets"] = options.get("sets") or round(TASKS[task].sets * _SHARE)
     with without_notices():  # they are unfinished, as they are meant to be
         part = part_of(progress, 1 / len(kept))
-        points = [score(each, task, progress=part, **options).score for each in kept.values()]
+        points = [score_showing(part, each, task, **options).score for each in kept.values()]
     return {"task": task, "steps": list(kept), "scores": [round(each, 5) for each in points]}
 
 

@@ -10,7 +10,7 @@ from spoons_env.tasks import TASKS, Task
 from training._cli.checks import MAX_MATCHES, checked
 from training._cli.messages import nearest, quoted, warn, without_notices
 from training._cli.progress import Progress, part_of, unseen
-from training.agents.names import origin_of, split
+from training.agents.names import has_strangers, origin_of, warn_if_unfinished
 from training.evaluation import intervals
 from training.evaluation.results import Agent, evaluate_each, named
 
@@ -75,21 +75,29 @@ def score(
     sets: int | None = None,
     threads: int | None = None,
     ray: str | None = None,
-    progress: Progress = unseen,
 ) -> Score:
     """Score a policy, or anything that `training.load` takes, on a task or the task of that name.
 
     `sets` plays only so many sets of deals, for a quick look that is not official.
     """
+    return score_showing(unseen, agent, task, sets, threads, ray)
+
+
+def score_showing(
+    progress: Progress,
+    agent: Agent,
+    task: str | Task,
+    sets: int | None = None,
+    threads: int | None = None,
+    ray: str | None = None,
+) -> Score:
     task = next((name for name in TASKS if TASKS[name] is task), task)
     chosen = task_named(task)
     sets = min(checked("sets", sets, int | None, (1, MAX_MATCHES)) or chosen.sets, chosen.sets)
     name, policy = named(agent, ())
     origin, by_size, matches = origin_of(policy), {}, 0
-    if origin and origin.finished is False:
-        warn(f"{name} has not finished training. Its weights are those of step {origin.steps:,}.")
-    met = [split(each)[0].partition(".")[0] for each in (origin.met if origin else ())]
-    if void := chosen.scored_against == "strangers" and "strangers" in met:
+    warn_if_unfinished(name, origin)
+    if void := chosen.scored_against == "strangers" and has_strangers(origin.met if origin else ()):
         warn(f"{name} was trained with strangers, so its score on {task} is not official.")
     for size in chosen.players:
         with without_notices():  # a task is meant to ask for what an agent may not have learned
@@ -105,7 +113,7 @@ def score(
                 **chosen.rules,
             )
         by_size[str(size)] = (
-            1 - result.races_lost_by_set if result.rules["race_only"] else result.by_set
+            1 - result._races_lost_by_set if result.rules["race_only"] else result.by_set
         )
         matches += result.matches
     by_set = np.mean(list(by_size.values()), axis=0)

@@ -1,0 +1,161 @@
+"""A seat's notes on its rivals, and `master`, which plays by them."""
+
+import copy
+import hashlib
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import assert_same
+
+from spoons_env import Batch, Game, Rules, actions, bots, cards, features
+from spoons_env.bots import Choices
+from spoons_env.features import POSITION, RECALLED_MOVE, tells
+
+
+def blank(rows):
+    return np.zeros((rows, features.NOTES_SIZE), np.float32)
+
+
+def choices_of(step):
+    arrays = step.seats, step.history, step.history_total
+    slots = np.arange(len(step.seat))
+    return Choices(step.observation, step.action_mask, slots, step.first, *arrays)
+
+
+def recalled(game):
+    step = Batch(1, 0, rules=game.rules, history=128).reset(start=game)
+    return features.recall(choices_of(step), blank(1))
+
+
+def followed(opponent, steps, games=64, **rules):
+    """Each step of seat 0, with its features, the hands and the notes."""
+    batch, notes = Batch(games, 0, [None, *[opponent] * 3], 128, **rules), blank(games)
+    step = batch.reset()
+    for _ in range(steps):
+        notes[step.first] = 0
+        yield step, features.recall(choices_of(step), notes), batch.hands(), notes
+        step = batch.step(batch.suggest("expert"))
+
+
+def test_the_fitted_likelihoods_are_those_that_checkpoints_were_trained_with():
+    assert hashlib.sha256(tells.FILE.read_bytes()).hexdigest()[:16] == "9a927a1f85e7eeb9"
+
+
+def test_one_race_shifts_the_odds_by_bayes_rule():
+    def crowding(game):
+        moves = recalled(game).moves
+        return sum(moves[:, RECALLED_MOVE[f"{role}.rivals"].indices] for role in ("meets", "bumps"))
+
+    game = Game(Rules(3, race_only=True), seed=0)
+    assert crowding(game) == pytest.approx([0, 0], abs=1e-6)
+    for seat, spoon in enumerate([1, 0, 0]):
+        game.apply(seat, actions.spoon(spoon))
+    # Each habit began at odds of 0.03. "Always spoon 0" is now 1.9 times as likely with lapses of
+    # 0.1, and 1.5 with 0.5; "always spoon 1" 0.1 and 0.5. The other 18 cancel out over both rivals.
+    lean = 0.03 * (1.9 * 0.9 + 1.5 * 0.5 - 0.1 * 0.9 - 0.5 * 0.5)
+    whole = 1 + 0.03 * (1.9 + 1.5 + 0.1 + 0.5 + 18)
+    assert crowding(game) == pytest.approx([2 * lean / whole, -2 * lean / whole], abs=1e-6)
+
+
+@pytest.mark.parametrize("habit", bots.POOLS["regulars"])
+def test_master_soon_reads_each_regulars_habit_but_finds_none_in_a_random_picker(habit):
+    rules = Rules(race_only=True, max_rounds=40, target_score=10_000)
+    batch = Batch(40, 0, ["master", "expert", habit, habit], rules=rules, restart=False)
+    batch.reset()
+    lost = batch.step(np.full(40, actions.PASS)).races_lost.sum(axis=0)
+    lead = (lost[1] - lost[0]) / lost.sum()  # over the expert, which picks at random
+    assert abs(lead) < 0.04 if habit.endswith("random") else lead > 0.04
+
+
+def test_the_notes_tell_a_hands_points_better_than_the_observation_does():
+    errors = []
+    for step, found, hands, _ in followed("expert", 60):
+        rivals = np.take_along_axis(hands @ np.array(cards.POINTS), step.seats[:, 1:4], axis=1)
+        plain = features.describe(step.observation, step.action_mask)
+        guesses = [x.positions[:, POSITION["players.points"].indices[1:4]] for x in (found, plain)]
+        errors.append(
+            [np.square(50 * (each + 1) - rivals.clip(max=300)).mean() for each in guesses]
+        )
+    with_notes, without = np.mean(errors, axis=0)
+    assert with_notes < 0.8 * without
+
+
+def two_turns(*rivals):
+    game = Game(Rules(3), 0, dealer=0, hands=[["3H", "4S", "5D"], *rivals], discard=["7H"])
+    for seat in (1, 2):
+        game.apply(seat, game.legal_actions(seat)[0])
+    return game
+
+
+def test_a_rival_who_played_a_low_card_hardly_had_a_king_to_play():
+    found = recalled(two_turns(["6H", "9C", "9D"], ["5H", "9S", "6C"]))
+    kings = found.moves[0, RECALLED_MOVE["their_powers.matching"].indices[:2, 5]] / 4
+    at_random = 2 * 2 / 98  # two cards, and two Kings of hearts among those unseen
+    assert (kings < at_random / 2).all() and kings.all()
+
+
+def test_hidden_cards_change_nothing():
+    first = two_turns(["6H", "9C", "9D"], ["5H", "9S", "6C"])
+    other = two_turns(["6H", "8C", "AH"], ["5H", "TS", "KH"])
+    assert_same(recalled(first), recalled(other))
+
+
+def test_events_count_once_however_they_arrive():
+    for step, found, _, notes in followed("regulars", 12, etiquette=True):
+        assert_same(features.recall(choices_of(step), notes), found)
+        whole = step.history_total <= 128
+        at_once = features.recall(choices_of(step), blank(64))
+        assert whole.any() and np.array_equal(at_once.positions[whole], found.positions[whole])
+
+
+def test_after_missing_events_it_goes_by_the_observation_until_the_next_deal():
+    *_, (step, _, _, _) = followed("expert", 8)
+    late = replace(choices_of(step), history=0 * step.history, history_total=np.full(64, 999))
+    plain = features.describe(step.observation, step.action_mask)
+    column = POSITION["players.points"].indices
+    gaps = features.recall(late, blank(64)).positions[:, column] - plain.positions[:, column]
+    assert np.median(np.abs(gaps[:, 1:4])) < 1e-4
+
+
+def test_any_events_and_notes_are_safe_and_misshapen_ones_are_refused():
+    step, rng = Batch(64, 0, history=128, num_players=[3, 8]).reset(), np.random.default_rng(0)
+    good, notes = choices_of(step), blank(64)
+    for turn, highest in enumerate((9, 28, 60, 2**15), 1):
+        events = rng.integers(-highest // 4, highest, step.history.shape)
+        junk = replace(good, history=events, history_total=np.full(64, 100 * turn))
+        assert np.isfinite(features.recall(junk, notes).moves).all()
+    damaged = rng.integers(-300, 300, (64, features.NOTES_SIZE // 2)).view(np.float32)
+    assert len(features.recall(good, damaged).positions) == 64
+    for choices, given, cause in (
+        (good, blank(63), "one for every slot"),
+        (good, notes[:, 1:], "contiguous float32"),
+        (replace(good, history=None), notes, "history=128"),
+        (replace(good, history=step.history[:, 1:]), notes, "history=128"),
+        (replace(good, seats=step.seats[1:]), notes, "as they come"),
+    ):
+        with pytest.raises(ValueError, match=cause):
+            features.recall(choices, given)
+
+
+def test_each_seat_of_master_has_its_own_memory_which_a_copy_keeps():
+    def steps(batch):
+        return [vars(batch.step(batch.suggest("expert"))) for _ in range(40)]
+
+    def table(games):
+        batch = Batch(games, list(range(games)), [None, *["master"] * 3], target_score=60)
+        batch.reset()
+        return batch
+
+    many = table(9)
+    assert_same([{k: v[:1] for k, v in step.items()} for step in steps(many)], steps(table(1)))
+    twins = copy.deepcopy(many), pickle.loads(pickle.dumps(many))
+    assert_same([steps(many)] * 2, [steps(twin) for twin in twins])
+
+
+def test_master_can_choose_from_a_view_alone():
+    game, master, rng = Game(Rules(max_rounds=1), 0), bots.make("master"), np.random.default_rng(0)
+    while not game.is_over:
+        game.apply(seat := game.to_act[0], master.act(game.view(seat), rng))
+    assert game.view(0).turns < 200
