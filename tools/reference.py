@@ -28,6 +28,7 @@ ROOT = Path(__file__).parents[1]
 PAGE, MARK = ROOT / "docs/benchmark.md", "<!-- written by tools.reference -->"
 METHODS, SEEDS = ("gru", "dmc", "mlp", "moves"), (0, 1, 2)  # the slowest first
 BOTS = ("random", "eager", "greedy", "expert", *bots.SHIPPED)
+PICKERS = ("random picker", "informed picker")
 Run = tuple[scoring.Score, reference.Row]
 
 
@@ -79,15 +80,16 @@ def one_run(method: str, task: str, seed: int, runs: Path) -> Run:
     return replace(score, finished=True, within_budget=True), curve
 
 
-def yardsticks(task: str) -> list[reference.Row]:
-    rows = [scoring.score(bot, task, threads=1).as_dict() for bot in BOTS]
-    rates = race_rates.in_the_task(TASKS[task].scored_against) if task == "race" else {}
-    for picker, rate in rates.items():
-        exact = {"agent": f"{picker} picker", "task": task, "env_id": TASKS[task].env_id}
-        rows.append(
-            exact | {"score": 1 - rate, "score_ci": [1 - rate] * 2, "matches": 0, "official": True}
-        )
-    return rows
+def one_bot(bot: str, task: str) -> list[reference.Row]:
+    return [scoring.score(bot, task, threads=1).as_dict()]
+
+
+def pickers(task: str) -> list[reference.Row]:
+    exact = {"task": task, "env_id": TASKS[task].env_id, "matches": 0, "official": True}
+    return [
+        {"agent": f"{picker} picker", "score": 1 - rate, "score_ci": [1 - rate] * 2} | exact
+        for picker, rate in race_rates.in_the_task(TASKS[task].scored_against).items()
+    ]
 
 
 @contextmanager
@@ -127,7 +129,7 @@ def _publish(file: Path) -> None:
 def _add(file: Path, results: list[reference.Row], more_curves: list[reference.Row]) -> None:
     tables, order = (
         reference.read(file),
-        [*BOTS, "random picker", "informed picker", *METHODS[::-1]],
+        [*BOTS, *PICKERS, *METHODS[::-1]],
     )
     for name, rows in (("results", results), ("curves", more_curves)):
         tables[name] += _rounded(rows)
@@ -148,12 +150,14 @@ def main(options: Reference) -> None:
         for task in dict.fromkeys(options.tasks):
             for method in (each for each in METHODS if (each, task) not in done):
                 jobs[method, task] = [submit(one_run, method, task, s, options.runs) for s in SEEDS]
-            if (BOTS[0], task) not in done:
-                jobs["bots", task] = [submit(yardsticks, task)]
+            for bot in (each for each in BOTS if (each, task) not in done):
+                jobs[bot, task] = [submit(one_bot, bot, task)]
+            if task == "race" and (PICKERS[0], task) not in done:
+                jobs["the pickers", task] = [submit(pickers, task)]
         for _ in as_completed([future for futures in jobs.values() for future in futures]):
             for method, task in [key for key, own in jobs.items() if all(f.done() for f in own)]:
                 found = [future.result() for future in jobs.pop((method, task))]
-                if method == "bots":
+                if method not in METHODS:
                     _add(options.file, found[0], [])
                 else:
                     scores, own_curves = zip(*found, strict=True)

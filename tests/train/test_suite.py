@@ -129,7 +129,7 @@ def test_the_reference_command_goes_on_where_it_stopped(monkeypatch, tmp_path):
     making.main(options)
     monkeypatch.setattr(making, "METHODS", ("dmc", "mlp"))
     making.main(options)
-    assert done == [("dmc",), ("dmc",), ("round",), ("mlp",), ("mlp",)]
+    assert done == [(name,) for name in ("dmc", "dmc", *making.BOTS, "mlp", "mlp")]
     made = reference.read(options.file)
     assert [row["agent"] for row in made["results"]] == [*making.BOTS, "mlp", "dmc"]
     assert len(made["curves"]) == 4 and len(made["results"][-1]["runs"]) == 2
