@@ -92,7 +92,7 @@ class CompiledNetwork(OwnsArrays):
     """
 
     thread_safe = True
-    """Several threads may call it at once, or with a memory each its own `fork()`."""
+    """Threads may share one that has no memory. With a memory, give each its own `fork()`."""
 
     def __init__(
         self, weights: Mapping[str, Any], temperature: float = 1.0, learn_race: bool = True

@@ -46,8 +46,6 @@ def _catch_up(notes: Record, likelihoods: Array, count: int, history: Array, tot
 
 @inlined
 def _read(seen: Array, read: Reading, notes: Record, seats: Array, guesses: Record) -> None:
-    if not notes["tells"]["follows"]:
-        tells.forget(notes["tells"])
     recalled.guess_hands(seen, read, notes["tells"], seats, guesses)
     read_standings(read)
     if seen[AT.phase + SPOONS] or read["once"] & _JACKS:

@@ -13,7 +13,7 @@ from spoons_env.features.hands import POWERS, points
 from spoons_env.features.moves import Lead
 from spoons_env.features.reading import Reading, of_suit_and_player
 from spoons_env.features.table import Record
-from spoons_env.features.tells import CARDS, LEAST, SLOTS, Tells, cards_in
+from spoons_env.features.tells import CARDS, LEAST, SLOTS, Tells, cards_in, forget
 from spoons_env.layout import PLAYER_WIDTH
 
 # By player, as in a `Reading`.
@@ -59,14 +59,19 @@ def _chances(tilt: Array, possible: int, guesses: Record) -> None:
 
 
 @inlined
-def _possible(seen: Array, place: int) -> int:
-    """The cards that the observation does not rule out."""
-    lacked = 0
+def _possible(seen: Array, place: int, slot: int) -> int:
+    """The cards that the observation's gaps do not rule out, for a card as old as this slot's."""
+    lacked, least = 0, 1 / (slot + 1.5)
     for rank in range(13):
-        lacked |= of_rank(rank) * (seen[AT.rank_gap + place * PLAYER_WIDTH + rank] == 1)
+        lacked |= of_rank(rank) * (seen[AT.rank_gap + place * PLAYER_WIDTH + rank] > least)
     for suit in range(4):
-        lacked |= of_suit(suit) * (of_suit_and_player(seen, AT.suit_gap, suit, place) == 1)
+        lacked |= of_suit(suit) * (of_suit_and_player(seen, AT.suit_gap, suit, place) > least)
     return ~lacked
+
+
+@inlined
+def _hidden(read: Reading, place: int) -> int:
+    return read["held"][place] - copies(read["shown"][place], 0, -1)
 
 
 @compiled
@@ -74,7 +79,7 @@ def _guess_hand(seen: Array, read: Reading, tilt: Array, place: int, guesses: Re
     shown, holds, miss = read["shown"][place], guesses["holds"][place], guesses["miss"]
     no_rank, no_match = read["no_rank"][place], read["no_match"][place]
     chance, by_rank, by_suit = guesses["chance"], guesses["rank"], guesses["suit"]
-    hidden, possible = read["held"][place] - copies(shown, 0, -1), _possible(seen, place)
+    hidden = _hidden(read, place)
     for card in range(CARDS):
         holds[card] = has(shown, card)
         no_match[card] = not shown & (of_suit(card & 3) | of_rank(card >> 2) | EIGHTS)
@@ -82,7 +87,7 @@ def _guess_hand(seen: Array, read: Reading, tilt: Array, place: int, guesses: Re
         no_rank[rank] = not shown & of_rank(rank)
     hunts, worth = no_rank[ACE] * no_rank[TWO], np.float32(points(shown, 0))
     for slot in range(min(hidden, SLOTS)):
-        _chances(tilt[slot], possible, guesses)
+        _chances(tilt[slot], _possible(seen, place, slot), guesses)
         count = np.float32(cards_in(slot, hidden))
         for card in range(CARDS):
             holds[card] += count * chance[card]
@@ -97,19 +102,24 @@ def _guess_hand(seen: Array, read: Reading, tilt: Array, place: int, guesses: Re
                 no_match[card] *= miss[card]
             for rank in range(13):
                 no_rank[rank] *= max(_ONE - by_rank[rank], _ZERO)
-    read["hunts"][place], read["points"][place] = hunts, worth
-    for suit in range(4):
-        read["no_suit"][place, suit] = no_match[4 * EIGHT + suit]
+    if read["recalls"]:
+        read["hunts"][place], read["points"][place] = hunts, worth
+        for suit in range(4):
+            read["no_suit"][place, suit] = no_match[4 * EIGHT + suit]
 
 
 @inlined
 def guess_hands(seen: Array, read: Reading, tells: Tells, seats: Array, guesses: Record) -> None:
-    """Replaces the reading's chances for each rival."""
+    """Replaces the reading's chances for each rival, if the notes have followed this round."""
+    for place in range(1, read["count"]):  # hands that were set up need not have been dealt evenly
+        tells["follows"] &= tells["hidden"][seats[place] % SEATS] == _hidden(read, place)
+    read["recalls"] = tells["follows"]
+    if not tells["follows"]:
+        forget(tells)
     for card in range(CARDS):
         guesses["unseen"][card] = copies(read["unseen"], read["unseen_twice"], 1 << card)
     for place in range(1, read["count"]):
         _guess_hand(seen, read, tells["tilt"][seats[place] % SEATS], place, guesses)
-    read["recalls"] = True
 
 
 @inlined

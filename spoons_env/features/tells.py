@@ -15,7 +15,7 @@ import safetensors.numpy
 from spoons_env._compile import compiled, inlined
 from spoons_env.cards import EIGHT, TWO
 from spoons_env.engine.bits import ALL_CARDS, ANSWERS, has, of_rank, of_suit
-from spoons_env.engine.state import SEATS, Array, record
+from spoons_env.engine.state import DECK, NOBODY, SEATS, Array, record
 from spoons_env.events import Kind
 from spoons_env.features.hands import POWERS
 
@@ -31,6 +31,10 @@ TELLS = record(
     ("shown", "i8", SEATS),
     ("hidden", "i8", SEATS),  # how many cards are in the slots
     ("top", "i8"),  # the top card's rank, with the suit in force
+    ("on_top", "i8"),  # the top card itself
+    ("in_stock", "i8"),  # below 0 while a draw waits for the refill, which is reported after it
+    ("drawer", "i8"),  # who drew last
+    ("opener", "i8"),  # the dealer, until anybody has done anything
     ("follows", "?"),  # it has heard every event of this round
     ("demand", "?"),  # a Two is to be answered
     ("no_choice", "?"),  # the next play or draw is forced, by a hunt or by showing
@@ -145,11 +149,11 @@ def forget(tells: Tells) -> None:
 def _refill(tells: Tells, count: int) -> None:
     """The new stock is the old pile, and no card that was drawn before can have been there."""
     for card in range(CARDS):
-        share = tells["outside"][card] / 2
-        tells["outside"][card], tells["stock"][card] = 2, max(1 - share, LEAST)
+        before, after = tells["outside"][card], 2 - (card == tells["on_top"])
+        tells["outside"][card], tells["stock"][card] = after, max(1 - before / after, LEAST)
         for seat in range(count):
             for slot in range(SLOTS):
-                tells["tilt"][seat, slot, card] *= share
+                tells["tilt"][seat, slot, card] *= before / after
 
 
 @compiled
@@ -162,13 +166,14 @@ def hear_deed(tells: Tells, likelihoods: Array, count: int, event: Event) -> boo
             _reveal(tells, seat, card)
         tells["shown"][seat] = tells["shown"][seat] & ~(1 << card) | (kind == Kind.SHOW) << card
         verb = _SHOWS if kind == Kind.SHOW else _ANSWERS if tells["demand"] else _PLAYS
-        deed = verb + _CLASS[card] if free else deed
+        must_show = kind == Kind.SHOW and seat == tells["opener"]  # a dealer's King
+        deed = verb + _CLASS[card] if free and not must_show else deed
     elif kind == Kind.SUIT:
         deed, card = _NAMES, 4 * EIGHT + value % 4
     elif kind == Kind.HUNT or (kind == Kind.DRAW and free):
         deed, card = _HUNTS if kind == Kind.HUNT else _DRAWS, tells["top"]
     if kind in (Kind.PLAY, Kind.UPCARD):
-        tells["outside"][card] = max(tells["outside"][card] - 1, 0)
+        tells["on_top"], tells["outside"][card] = card, max(tells["outside"][card] - 1, 0)
     if deed != _NO_DEED:
         _weigh(tells, likelihoods, seat, count, deed, card)
     if kind in (Kind.PLAY, Kind.UPCARD, Kind.SUIT):
@@ -180,21 +185,27 @@ def hear_deed(tells: Tells, likelihoods: Array, count: int, event: Event) -> boo
 def hear_outcome(tells: Tells, count: int, event: Event) -> None:
     """The cards that an event deals or draws, and what it forces next."""
     seat, kind, value, drawn = event
+    if kind in (Kind.PLAY, Kind.SHOW, Kind.DRAW):
+        tells["opener"] = NOBODY
     if kind == Kind.ROUND_START:
         forget(tells)
-        tells["follows"] = True
+        tells["follows"], tells["opener"], tells["in_stock"] = True, seat, DECK - 1
     elif kind == Kind.DEALT:  # everybody is dealt as many
+        tells["in_stock"] -= count
         for each in range(count):
             tells["hidden"][each] += 1
     elif kind == Kind.REFILL:
         _refill(tells, count)
+        _draw(tells, tells["drawer"] % count, -tells["in_stock"], ALL_CARDS)
+        tells["in_stock"] += drawn
     elif kind in (Kind.PLAY, Kind.LAPSE):
         tells["demand"], tells["no_choice"] = kind == Kind.PLAY and value >> 2 == TWO, False
-    elif kind == Kind.SHOW:
-        tells["no_choice"] = True
+    elif kind in (Kind.SHOW, Kind.STARTER):
+        tells["no_choice"] = kind == Kind.SHOW
     elif kind == Kind.HUNT:  # the answer that it found is played at once, and so needs no slot
         _draw(tells, seat, drawn - value, ALL_CARDS & ~ANSWERS)
-        tells["no_choice"] = value != 0
-    elif kind in (Kind.DRAW, Kind.PENALTY, Kind.STARTER):
-        _draw(tells, seat, drawn, ALL_CARDS)
-        tells["no_choice"] = False
+        tells["in_stock"], tells["no_choice"] = tells["in_stock"] - drawn, value != 0
+    elif kind in (Kind.DRAW, Kind.PENALTY):
+        _draw(tells, seat, min(drawn, tells["in_stock"]), ALL_CARDS)
+        tells["in_stock"] -= drawn
+        tells["drawer"], tells["no_choice"] = seat, False

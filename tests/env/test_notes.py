@@ -9,9 +9,13 @@ import numpy as np
 import pytest
 from helpers import assert_same
 
-from spoons_env import Batch, Game, Rules, actions, bots, cards, features
+from spoons_env import LAYOUT, Batch, Game, Phase, Rules, actions, bots, cards, features
 from spoons_env.bots import Choices
+from spoons_env.events import Kind
 from spoons_env.features import POSITION, RECALLED_MOVE, tells
+from spoons_env.features.notes import _NOTES
+
+RACE, HELD = list(Phase).index(Phase.SPOONS), LAYOUT["hand_size"].indices
 
 
 def blank(rows):
@@ -40,7 +44,7 @@ def followed(opponent, steps, games=64, **rules):
 
 
 def test_the_fitted_likelihoods_are_those_that_checkpoints_were_trained_with():
-    assert hashlib.sha256(tells.FILE.read_bytes()).hexdigest()[:16] == "9a927a1f85e7eeb9"
+    assert hashlib.sha256(tells.FILE.read_bytes()).hexdigest()[:16] == "ae6c3ce27213c639"
 
 
 def test_one_race_shifts_the_odds_by_bayes_rule():
@@ -82,8 +86,12 @@ def test_the_notes_tell_a_hands_points_better_than_the_observation_does():
     assert with_notes < 0.8 * without
 
 
+def dealt(hands, **setup):
+    return Game(Rules(3), 0, hands=hands, discard=["7H"], **setup)
+
+
 def two_turns(*rivals):
-    game = Game(Rules(3), 0, dealer=0, hands=[["3H", "4S", "5D"], *rivals], discard=["7H"])
+    game = dealt([["3H", "4S", "5D"], *rivals], dealer=0)
     for seat in (1, 2):
         game.apply(seat, game.legal_actions(seat)[0])
     return game
@@ -114,9 +122,47 @@ def test_after_missing_events_it_goes_by_the_observation_until_the_next_deal():
     *_, (step, _, _, _) = followed("expert", 8)
     late = replace(choices_of(step), history=0 * step.history, history_total=np.full(64, 999))
     plain = features.describe(step.observation, step.action_mask)
-    column = POSITION["players.points"].indices
-    gaps = features.recall(late, blank(64)).positions[:, column] - plain.positions[:, column]
-    assert np.median(np.abs(gaps[:, 1:4])) < 1e-4
+    found, cards_only = features.recall(late, blank(64)), step.phase != RACE
+    assert np.array_equal(found.positions, plain.positions) and cards_only.any()
+    moves = [
+        x.moves[cards_only.repeat(x.move_counts), : plain.moves.shape[1]] for x in (found, plain)
+    ]
+    assert np.array_equal(*moves)
+
+
+@pytest.mark.parametrize("opponent", ["random", "regulars"])
+def test_the_notes_keep_count_through_hunts_refills_and_razzes(opponent):
+    refills = 0
+    for step, _, _, notes in followed(opponent, 150, games=16, etiquette=True):
+        known = notes.view(_NOTES)[:, 0]["tells"]
+        stock = step.observation[:, LAYOUT["stock_size"].indices] * LAYOUT["stock_size"].scale
+        assert known["follows"].all() and np.array_equal(known["in_stock"], np.rint(stock))
+        refills += (step.history[:, :, 1] == Kind.REFILL).any()
+    assert refills
+
+
+def test_the_card_that_needs_a_refill_comes_from_the_old_pile():
+    known = np.zeros(1, _NOTES)
+    events = [(0, Kind.ROUND_START, 0, 0), (0, Kind.DEALT, 51, 1), (0, Kind.UPCARD, 8, 1)]
+    events += [(1, Kind.PENALTY, 0, 100), (1, Kind.PLAY, 12, 1), (2, Kind.PENALTY, 0, 1)]
+    events += [(-1, Kind.REFILL, 0, 1)]
+    step = Batch(1, 0, history=128, num_players=3).reset()
+    step.history[0, -7:], step.history_total[:] = events, 7
+    step.observation[0, HELD[:3]] = np.array([1, 100, 2])[step.seats[0, :3]] / 8
+    step.observation[0, LAYOUT["shown_by"].indices] = 0
+    features.recall(choices_of(step), known.view(np.float32)[None])
+    newest = known["tells"]["tilt"][0, 2, 0] * known["tells"]["outside"][0]
+    assert newest[8] == pytest.approx(1, abs=0.01)  # the first card of the pile, and not its top
+
+
+def test_a_dealer_who_showed_no_king_can_hold_one_only_among_the_cards_drawn_since():
+    hands = [["3H", "4H", "5D"], ["6H", "9C", "9D"], ["5C", "9S", "6C"]]
+    game = dealt(hands, dealer=1, stock=["4C", "4D"])
+    for seat, action in ((2, actions.DRAW), (0, actions.play("3H")), (1, actions.show("6H"))):
+        game.apply(seat, action)
+    game.apply(2, actions.DRAW)
+    no_king = (recalled(game).positions[0, POSITION["table.next_lacks_king"].indices] + 1) / 2
+    assert 0.85 < no_king < 0.95  # one card, and 8 Kings among about 95 unseen
 
 
 def test_any_events_and_notes_are_safe_and_misshapen_ones_are_refused():

@@ -11,6 +11,8 @@ from spoons_env import Batch, bots
 from training.agents.policies import NetworkPolicy
 from training.evaluation import evaluate
 from training.learner.resolving import resolve
+from training.learner.settings import Settings
+from training.learner.tables import Tables
 from training.networks import Inputs, calling
 from training.networks.moves import Moves
 
@@ -108,5 +110,13 @@ def test_a_memory_can_be_added_to_a_checkpoint_but_not_taken_away():
 def test_a_users_own_checkpoint_called_master_is_still_found(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert training.load("master").history
+    with pytest.raises(ValueError, match="Change --out"):
+        resolve({"opponents": "master", "out": "master"})
     shutil.copytree(bots.SHIPPED["baseline"], "master")
     assert not training.load("master").history
+
+
+def test_a_teacher_with_a_memory_gets_its_events_even_in_a_pool():
+    tables = Tables(Settings(num_envs=4), [bots.make("expert")], bots.Pool({"master": 1}), 0)
+    tables.reset()
+    assert tables.now.action_mask[range(4), tables.batch.suggest(tables.teacher)].all()

@@ -215,6 +215,7 @@ class Counting(training.Network):
         self.actor = torch.nn.Linear(532, 131)
 
     def prepare(self, choices):
+        assert choices.notes.is_contiguous()  # as `features.recall` needs them
         choices.notes[choices.slot] += 1
         return {"count": choices.notes[choices.slot, 1]}
 

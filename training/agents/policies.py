@@ -109,9 +109,12 @@ class NetworkPolicy(TrainedPolicy):
     ) -> tuple[Any, calling.Outputs]:
         """Each row's slot of `states` moves on."""
         own, notes = np.split(states, [self.network.state_size], axis=1)
-        arrays = calling.prepared(self.network, choices, rows, (notes, slots))
-        if self.network.state_size:
-            arrays["state"] = own[slots]
+        if self.network.state_size:  # the notes are then copied, so that they are contiguous
+            lent = notes[slots]
+            arrays = calling.prepared(self.network, choices, rows, (lent, np.arange(len(rows))))
+            arrays["state"], notes[slots] = own[slots], lent
+        else:
+            arrays = calling.prepared(self.network, choices, rows, (notes, slots))
         inputs = Inputs(arrays, calling.device_of(self.network))
         out = calling.outputs(self.network, inputs, frozen=self._frozen)
         if out.state is not None:

@@ -48,14 +48,17 @@ class MaskedPolicy(BasePolicy):
         action_masks: np.ndarray | None = None,
         history: np.ndarray | None = None,
         seats: np.ndarray | None = None,
+        history_total: np.ndarray | None = None,
     ) -> tuple[np.ndarray, tuple[np.ndarray, ...] | None]:
-        """`history` and `seats` are a step's, for a network that reads events."""
+        """The last three are a step's, for a network that reads events."""
         self.set_training_mode(False)
         rows, many = self.obs_to_tensor(observation)
         count, size = len(rows), int(self.action_space.n)  # type: ignore[attr-defined]
         masks = np.ones((count, size)) if action_masks is None else action_masks
-        if self.network.history and (history is None or seats is None):
-            raise calling.fault(self.network, "reads events. Give predict() history and seats.")
+        if self.network.history and any(x is None for x in (history, seats, history_total)):
+            raise calling.fault(
+                self.network, "reads events. Give predict() history, seats and history_total."
+            )
         choices = Choices(
             np.reshape(observation, (count, -1)),
             np.reshape(masks, (count, size)),
@@ -63,7 +66,7 @@ class MaskedPolicy(BasePolicy):
             np.zeros(count, bool) if episode_start is None else np.ravel(episode_start) != 0,
             seats,  # type: ignore[arg-type]
             history,
-            None if history is None else history.any(axis=2).sum(axis=1),
+            history_total,
         )
         player = NetworkPolicy(self.network, self.blueprint.name, 1, self.learn_race)
         player.states = player.states if state is None else state[0].copy()

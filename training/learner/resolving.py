@@ -170,6 +170,10 @@ def resolve(given: Mapping[str, Any]) -> tuple[Settings, Blueprint]:
         warn_of_surprises(Settings(**merged), typed)
     settings = Settings(**merged, network=blueprint.name)
     warn_if_over_budget(settings)
+    agents = (settings.init or "", settings.teacher, *settings.opponents, *settings.held_out)
+    into_master = settings.out and settings.out.resolve() == Path("master").resolve()
+    if into_master and any(names.split(each)[0] == "master" for each in agents):
+        raise ValueError("A run in ./master would hide the master that it names. Change --out.")
     if len(settings.opponents) > settings.num_envs:
         raise ValueError("There are more --opponents than games. Raise --num-envs.")
     if settings.held_out and not settings.keep_steps:

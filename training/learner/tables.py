@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from spoons_env import Batch, Rules, Step
-from spoons_env.bots import Policy
+from spoons_env.bots import Policy, make
 from training._cli.rules import rule_options
 from training.agents.policies import NetworkPolicy
-from training.evaluation.matches import shares_of_the_win
+from training.evaluation.matches import members, shares_of_the_win
 from training.learner import league, rewards
 from training.learner.batch_env import BatchVecEnv
 from training.learner.settings import Settings
@@ -42,7 +42,8 @@ class Tables(BatchVecEnv):
         }
         seated = [None] * first + [None if isinstance(o, NetworkPolicy) else o for o in opponents]
         polite = replace(self.rules, etiquette=settings.etiquette)
-        readers = [teacher, *getattr(teacher, "members", ()), *self.networks.values()]
+        teachers = [make(each) if isinstance(each, str) else each for each in members([teacher])]
+        readers = [*teachers, *self.networks.values()]
         self.batch = Batch(
             self.num_envs,
             int(rng.integers(2**63)),
