@@ -22,6 +22,7 @@ from spoons_env.features.table import Record
 # A resumable run stores these bytes, so their layout may not change.
 _NOTES = record(("heard", "i8"), ("tells", tells.TELLS), ("habits", habits.HABITS))
 NOTES_SIZE = _NOTES.itemsize // 4
+"""The floats that one seat's notes take."""
 HISTORY = 128
 """More events than this seldom pass between two of a seat's decisions."""
 _POSITION, _MOVE = table.POSITION.dtype, table.RECALLED_MOVE.dtype
