@@ -7,7 +7,7 @@ from spoons_env._compile import compiled, inlined
 from spoons_env.cards import ACE, EIGHT, JACK, POINTS, TWO
 from spoons_env.engine.bits import EIGHTS, copies, has, of_rank, of_suit
 from spoons_env.engine.observation import AT
-from spoons_env.engine.state import SEATS, Array, record
+from spoons_env.engine.state import DECK, SEATS, Array, record
 from spoons_env.features import habits
 from spoons_env.features.hands import POWERS, points
 from spoons_env.features.moves import Lead
@@ -111,7 +111,9 @@ def _guess_hand(seen: Array, read: Reading, tilt: Array, place: int, guesses: Re
 @inlined
 def guess_hands(seen: Array, read: Reading, tells: Tells, seats: Array, guesses: Record) -> None:
     """Replaces the reading's chances for each rival, if the notes have followed this round."""
-    for place in range(1, read["count"]):  # hands that were set up need not have been dealt evenly
+    # A position that was set up need not have even hands, or a pile of one card.
+    tells["follows"] &= abs(tells["in_stock"] - seen[AT.stock_size] * DECK) < 0.5
+    for place in range(1, read["count"]):
         tells["follows"] &= tells["hidden"][seats[place] % SEATS] == _hidden(read, place)
     read["recalls"] = tells["follows"]
     if not tells["follows"]:

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import assert_same
+from helpers import DATA, assert_same
+from numpy.lib.recfunctions import structured_to_unstructured
 
 from spoons_env import LAYOUT, Batch, Game, Phase, Rules, actions, bots, cards, features
 from spoons_env.bots import Choices
@@ -45,6 +46,29 @@ def followed(opponent, steps, games=64, **rules):
 
 def test_the_fitted_likelihoods_are_those_that_checkpoints_were_trained_with():
     assert hashlib.sha256(tells.FILE.read_bytes()).hexdigest()[:16] == "ae6c3ce27213c639"
+
+
+def masters_play():
+    seats = [None, *["regulars"] * 7]
+    batch = Batch(6, 0, seats, 128, num_players=[3, 4, 8], etiquette=True)
+    master, step, rows = bots.make("master"), batch.reset(), []
+    for _ in range(200):
+        rows.append(master.probabilities(step))
+        step = batch.step(batch.suggest("expert"))
+    return np.array(rows)
+
+
+def test_master_gives_the_probabilities_that_it_did():
+    stored = np.load(DATA / "master.npz")["probabilities"]
+    assert stored[..., actions.FIRST_SPOON : actions.CALL_RANK].any()
+    assert np.abs(masters_play() - stored).max() < 1e-3
+
+
+def test_stored_notes_mean_what_they_did():
+    *_, (*_, notes) = followed("regulars", 150, games=2)
+    stored = np.load(DATA / "master.npz")["notes"].view(_NOTES)
+    now, stored = (structured_to_unstructured(each) for each in (notes.view(_NOTES), stored))
+    assert now == pytest.approx(stored, rel=1e-3, abs=1e-6)
 
 
 def test_one_race_shifts_the_odds_by_bayes_rule():
@@ -130,6 +154,15 @@ def test_after_missing_events_it_goes_by_the_observation_until_the_next_deal():
     assert np.array_equal(*moves)
 
 
+def test_with_a_pile_that_was_set_up_it_goes_by_the_observation():
+    game = Game(Rules(), 0, discard=["3H", "4H", "5H", "6H"])
+    step = Batch(1, 0, history=128).reset(start=game)
+    plain = features.describe(step.observation, step.action_mask)
+    notes = blank(1)
+    assert np.array_equal(features.recall(choices_of(step), notes).positions, plain.positions)
+    assert not notes.view(_NOTES)["tells"]["follows"].any()
+
+
 @pytest.mark.parametrize("opponent", ["random", "regulars"])
 def test_the_notes_keep_count_through_hunts_refills_and_razzes(opponent):
     refills = 0
@@ -150,6 +183,7 @@ def test_the_card_that_needs_a_refill_comes_from_the_old_pile():
     step.history[0, -7:], step.history_total[:] = events, 7
     step.observation[0, HELD[:3]] = np.array([1, 100, 2])[step.seats[0, :3]] / 8
     step.observation[0, LAYOUT["shown_by"].indices] = 0
+    step.observation[0, LAYOUT["stock_size"].indices] = 0
     features.recall(choices_of(step), known.view(np.float32)[None])
     newest = known["tells"]["tilt"][0, 2, 0] * known["tells"]["outside"][0]
     assert newest[8] == pytest.approx(1, abs=0.01)  # the first card of the pile, and not its top

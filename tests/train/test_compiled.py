@@ -1,5 +1,6 @@
 """The compiled `moves` beside torch's."""
 
+import json
 import shutil
 
 import numpy as np
@@ -103,8 +104,11 @@ def test_a_memory_can_be_added_to_a_checkpoint_but_not_taken_away():
     weights = training.load("champion").network.state_dict()
     grown, own = blueprint.with_weights(weights).move_in.weight, weights["move_in.weight"]
     assert torch.equal(grown[:, : own.shape[1]], own) and grown[:, own.shape[1] :].abs().max() == 0
+    given = {"init": "master", "network": "moves@memory=false", "learn_race": True}
     with pytest.warns(UserWarning, match="memory=False is ignored"):
-        assert resolve({"init": "master", "network": "moves@memory=false"})[1].options["memory"]
+        assert resolve(given)[1].options["memory"]
+    with pytest.warns(UserWarning, match="master picks its spoons, but this run will not"):
+        resolve({"init": "master"})
 
 
 def test_a_users_own_checkpoint_called_master_is_still_found(tmp_path, monkeypatch):
@@ -114,6 +118,13 @@ def test_a_users_own_checkpoint_called_master_is_still_found(tmp_path, monkeypat
         resolve({"opponents": "master", "out": "master"})
     shutil.copytree(bots.SHIPPED["baseline"], "master")
     assert not training.load("master").history
+    config = json.loads((tmp_path / "master/config.json").read_text())
+    config["training"]["opponents"] = ["master@temperature=1"]
+    (shutil.copytree(tmp_path / "master", tmp_path / "run") / "config.json").write_text(
+        json.dumps(config)
+    )
+    with pytest.raises(ValueError, match="Resume in another folder"):
+        resolve({"resume": "run"})
 
 
 def test_a_teacher_with_a_memory_gets_its_events_even_in_a_pool():

@@ -12,6 +12,7 @@ from spoons_env import bots, tasks
 from spoons_env.tasks import TASKS
 from tools import race_rates
 from tools import reference as making
+from training.agents.names import knows_strangers
 from training.evaluation import evaluate
 from training.learner.resolving import resolve
 from training.suite import reference, scorecard
@@ -81,12 +82,28 @@ def test_the_scorecard_of_several_seeds_and_its_files(runs, command, tmp_path):
         assert (tmp_path / picture).stat().st_size > 5000
 
 
+def test_strangers_are_known_in_any_pool_and_with_any_options():
+    stranger = bots.POOLS["strangers"][0]
+    pools = bots.Pool({"expert": 9, "strangers": 1}), bots.Pool({bots.make(stranger): 1})
+    assert all(
+        map(knows_strangers, [*pools, *map(training.load, ["strangers", f"{stranger}@slip=0"])])
+    )
+    assert not any(
+        knows_strangers(training.load(each)) for each in ("regulars", "expert", "master")
+    )
+
+
 def test_the_scorecard_marks_what_cannot_be_compared(command, tmp_path):
     with pytest.warns(UserWarning, match="trains with strangers"):
         training.train(opponents="strangers.bully.first", out=tmp_path / "peek", **SMALL)
-    status, out, err = command("suite", "peek", "champion", "--tasks", "race", "--sets", 2)
+    with pytest.warns(UserWarning, match="trains with strangers"):
+        heir = training.train(init=tmp_path / "peek", out=tmp_path / "heir", **SMALL)
+    assert training.load(heir).origin.met_strangers
+    flags = "--tasks race --sets 2 --reference"
+    status, out, err = command("suite", "peek", "champion", *flags.split())
+    assert "Spoons-Race-v0, 8 or 4,000." in out
     assert status == 0 and "trained with strangers, so its score on race is not official" in err
-    lines = {line.split()[0]: line.strip() for line in out.splitlines() if line.strip()}
+    lines = {line.split()[0]: line.strip() for line in out.splitlines()[::-1] if line.strip()}
     assert lines["peek"].endswith(")!+") and lines["champion"].endswith(")*!")
 
 

@@ -112,6 +112,7 @@ def read_config(folder: Path) -> dict[str, Any]:
         network = by_name("network", config.get("network"))
         config["training"] = by_name("training", config.get("training", {}))
         config["steps_done"] = checked("steps_done", config.get("steps_done", 0), int)
+        config["met_strangers"] = checked("met_strangers", config.get("met_strangers", False), bool)
         config["network"] = {
             "class": checked("class", network.get("class"), str),
             "options": checked("options", network.get("options", {}), dict[str, Any]),
@@ -169,9 +170,6 @@ def load_policy(folder: Path, name: str, temperature: float | None = None) -> Tr
     network = checked_network(read_blueprint(folder), read_tensors(path), path)
     kind = CompiledPolicy if play["class"] == "moves" else NetworkPolicy
     policy = kind(network, name, temperature or play["temperature"], play["learn_race"])
-    met = checked(
-        f"In {folder / CONFIG}, opponents", training.get("opponents", ()), tuple[str, ...]
-    )
     policy.origin = Origin(
         config["steps_done"],
         _finished(folder, config),
@@ -179,7 +177,7 @@ def load_policy(folder: Path, name: str, temperature: float | None = None) -> Tr
         checked(f"In {folder / CONFIG}, players", training.get("players", ()), tuple[int, ...]),
         bool(training.get("etiquette") and training.get("etiquette_share", 1)),
         hashlib.sha256(path.read_bytes()).hexdigest(),
-        (*met, str(training.get("teacher"))),
+        config["met_strangers"],
         not training.get("init"),
     )
     return policy

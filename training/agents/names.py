@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -172,8 +172,13 @@ def load_with(spec: str | os.PathLike[str], bot_defaults: Mapping[str, Any]) -> 
     )
 
 
-def has_strangers(specs: Iterable[str]) -> bool:
-    return any(split(spec)[0].partition(".")[0] == "strangers" for spec in specs)
+def knows_strangers(player: object) -> bool:
+    """Whether it is a stranger, has one among its members, or was trained with one."""
+    if isinstance(player, bots.Pool):
+        return any(map(knows_strangers, player.members))
+    if origin := origin_of(player):
+        return origin.met_strangers
+    return split(str(getattr(player, "name", player)))[0] in bots.POOLS["strangers"]
 
 
 def warn_if_unfinished(name: str, origin: "Origin | None") -> None:

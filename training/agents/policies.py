@@ -41,8 +41,8 @@ class Origin:
     etiquette: bool
     digest: str
     """Of its weights."""
-    met: tuple[str, ...] = ()
-    """Its opponents and its teacher."""
+    met_strangers: bool = False
+    """As opponents or teachers, in its own run or in one that it learned from."""
     from_nothing: bool = True
     """Whether `steps` are all that went into its weights."""
 

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from spoons_env.bots import Policy
 from training._cli import head_start
+from training._cli.messages import warn
 from training.agents import checkpoints, names
 from training.agents.blueprints import Blueprint
 from training.learner.folder import Saved
@@ -36,6 +38,14 @@ def _first_network(settings: Settings, blueprint: Blueprint) -> Network:
     return checkpoints.checked_network(blueprint, checkpoints.read_tensors(path), path)
 
 
+def _meets_strangers(settings: Settings, players: list[Policy]) -> bool:
+    start = settings.resume or (settings.init and names.checkpoint_folder(settings.init))
+    before = start and checkpoints.read_config(start)["met_strangers"]
+    if met := bool(before or any(map(names.knows_strangers, players))):
+        warn("This run trains with strangers, so its scores on strangers and race will be void.")
+    return met
+
+
 def assemble(settings: Settings, blueprint: Blueprint, overlap: bool = False) -> tuple[PPO, Log]:
     """It seeds torch, and writes nothing."""
     device, saved = pick_device(settings.device), _saved(settings, blueprint)
@@ -43,7 +53,8 @@ def assemble(settings: Settings, blueprint: Blueprint, overlap: bool = False) ->
     network = (saved.network if saved else _first_network(settings, blueprint)).to(device)
     manners = {"slip": settings.slip, "attention": settings.attention}
     opponents = [names.load_with(name, manners) for name in settings.opponents]
-    tables = Tables(settings, opponents, names.load(settings.teacher), network.history)
+    teacher = names.load(settings.teacher)
+    tables = Tables(settings, opponents, teacher, network.history)
     rules = replace(tables.rules, num_players=settings.players[0], etiquette=settings.etiquette)
     players = [(blueprint.name, network), *zip(settings.opponents, opponents, strict=True)]
     for name, player in () if settings.task else players:  # a task's rules are not the user's doing
@@ -55,6 +66,7 @@ def assemble(settings: Settings, blueprint: Blueprint, overlap: bool = False) ->
     try_out(network, tables.now, tables.hands(np.arange(min(tables.num_envs, _ROWS_TRIED))))
     policy = {"blueprint": blueprint, "learn_race": settings.learn_race, "network": network}
     model = PPO(MaskedPolicy, tables, settings, policy, overlap, device)
+    model.met_strangers = _meets_strangers(settings, [*opponents, teacher])
     if saved:
         saved.restore(model)
     else:

@@ -50,6 +50,7 @@ def write_config(folder: Path, model: PPO) -> None:
         stored(settings),
         steps_done=model.num_timesteps,
         finished=model.progress >= 1,
+        met_strangers=model.met_strangers,
         rules=rules | {"num_players": sizes[0] if len(set(sizes)) == 1 else sizes},
     )
 

@@ -50,6 +50,7 @@ class PPO(BaseAlgorithm):
         self.stop = threading.Event()
         """Set it to make `learn` return at the next step of the games."""
         self.seconds = self.update_seconds = 0.0
+        self.met_strangers = False
         self.imitation = self.settings.imitation * (self.settings.init is None)
         self.last_update: dict[str, float] = {}
         self.recent_results: deque[list[float]] = deque(maxlen=_RECENT_UPDATES)

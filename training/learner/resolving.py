@@ -121,8 +121,12 @@ def _defaults_of(blueprint: Blueprint, given: Given) -> Given:
 
 
 def _resumed(folder: Path, given: Given, named: Blueprint | None, options: Given) -> Any:
-    path = folder / checkpoints.CONFIG
-    saved = _checked_in(path, checkpoints.read_config(folder).get("training"), _NOT_STORED)
+    written = checkpoints.read_config(folder)["training"]
+    saved = _checked_in(folder / checkpoints.CONFIG, written, _NOT_STORED)
+    for name in ("opponents", "teacher", "held_out"):
+        for spec in checked(name, written.get(name, ()), tuple[str, ...]):
+            if names.split(spec)[0] == "master" and names.absolute(spec) != spec:
+                raise ValueError("./master hides the master of this run. Resume in another folder.")
     settings, blueprint = Settings(**saved, out=folder), checkpoints.read_blueprint(folder)
     given = {name: value for name, value in given.items() if name not in NETWORK_OPTIONS}
     changed = [

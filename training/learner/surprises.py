@@ -5,6 +5,7 @@ from typing import Any
 
 from training._cli.messages import as_flag, warn
 from training.agents import names
+from training.agents.checkpoints import read_config
 from training.learner.settings import Settings
 
 
@@ -23,8 +24,9 @@ def warn_of_surprises(settings: Settings, given: Mapping[str, Any]) -> None:
             if given.get(name):
                 warn(f"{as_flag(name)} is ignored: it needs {need}.")
     met = {names.split(each)[0] for each in settings.opponents}
-    if names.has_strangers([*met, settings.teacher]):
-        warn("This run trains with strangers, so its scores on strangers and race will be void.")
+    start = settings.init and names.checkpoint_folder(settings.init)
+    if start and not settings.learn_race and read_config(start)["training"].get("learn_race"):
+        warn(f"{settings.init} picks its spoons, but this run will not. Add --learn-race.")
     if imitates and not settings.task and "teacher" not in given and settings.teacher not in met:
         warn(
             f"The run begins by imitating {settings.teacher}, which is therefore not held out. "

@@ -134,6 +134,7 @@ def main(options: Suite) -> None:
             _write_files(options.out, report, rows)
         if options.curves:
             method = options.name if options.across_seeds else None
+            kept = {each.agent: kept[each.agent] for each in scores}  # a run counts once
             curves.draw(options.curves, kept, options.tasks, method, options.for_matches())
 
 

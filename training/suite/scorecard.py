@@ -61,8 +61,12 @@ def cells(rows: Sequence[Row]) -> list[list[str]]:
 
 
 def notes(rows: Sequence[Row]) -> list[str]:
-    played = {row["task"]: row for row in reversed(rows) if row["matches"]}
-    sizes = [f"{played[t]['env_id']}, {played[t]['matches']:,}" for t in TASKS if t in played]
+    played = {t: sorted({r["matches"] for r in rows if r["task"] == t} - {0}) for t in TASKS}
+    played = {task: counts for task, counts in played.items() if counts}
+    sizes = [
+        f"{TASKS[task].env_id}, {' or '.join(f'{count:,}' for count in counts)}"
+        for task, counts in played.items()
+    ]
     meaning = ["A score is the percentage of matches won, with its 95% interval."]
     meaning += ["In the race task it is the percentage of races not lost."] * ("race" in played)
     meaning += ["A method's interval is across its seeds too."] * any("runs" in row for row in rows)

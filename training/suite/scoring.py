@@ -10,7 +10,7 @@ from spoons_env.tasks import TASKS, Task
 from training._cli.checks import MAX_MATCHES, checked
 from training._cli.messages import nearest, quoted, warn, without_notices
 from training._cli.progress import Progress, part_of, unseen
-from training.agents.names import has_strangers, origin_of, warn_if_unfinished
+from training.agents.names import origin_of, warn_if_unfinished
 from training.evaluation import intervals
 from training.evaluation.results import Agent, evaluate_each, named
 
@@ -97,7 +97,7 @@ def score_showing(
     name, policy = named(agent, ())
     origin, by_size, matches = origin_of(policy), {}, 0
     warn_if_unfinished(name, origin)
-    if void := chosen.scored_against == "strangers" and has_strangers(origin.met if origin else ()):
+    if void := chosen.scored_against == "strangers" and bool(origin and origin.met_strangers):
         warn(f"{name} was trained with strangers, so its score on {task} is not official.")
     for size in chosen.players:
         with without_notices():  # a task is meant to ask for what an agent may not have learned
