@@ -15,7 +15,7 @@ from tools import reference as making
 from training.agents.names import knows_strangers
 from training.evaluation import evaluate
 from training.learner.resolving import resolve
-from training.suite import reference, scorecard
+from training.suite import pictures, reference, scorecard
 
 SMALL = {"steps": 640, "num_envs": 16, "rollout": 64, "threads": 1, "progress": False}
 
@@ -80,6 +80,15 @@ def test_the_scorecard_of_several_seeds_and_its_files(runs, command, tmp_path):
     assert "informed picker (reference)" in (tmp_path / "card/scorecard.md").read_text("utf-8")
     for picture in ("curves.png", "card/scorecard.png", "card/scorecard.pdf"):
         assert (tmp_path / picture).stat().st_size > 5000
+
+
+def test_a_run_that_is_named_twice_gives_one_curve(runs, command, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(pictures, "plot_learning", lambda _, curves, __: drawn.extend(curves))
+    flags = "--tasks race --sets 1 --across-seeds --name ours --curves curves.png"
+    status, _, err = command("suite", *runs, f"{runs[0]}/.", *flags.split())
+    assert status == 0, err
+    assert [row["agent"] for row in drawn].count("ours") == len(runs)
 
 
 def test_strangers_are_known_in_any_pool_and_with_any_options():
