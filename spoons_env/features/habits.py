@@ -27,6 +27,8 @@ HABITS = record(
 )
 _NO_SPOON = -1
 _LEAST, _MOST = 0.02, 1e4  # evidence is bounded, so that a rival who changes is soon read again
+# Rivals see the same picks, so they could foresee the answer to a habit that was only chance.
+_CONVINCING = 10.0  # odds
 
 
 @inlined
@@ -101,6 +103,9 @@ def foresee(habits: Habits, count: int, seat: int, out: Array) -> float:
                 odds = prior * habits["evidence"][seat, basis, shift, index]
                 out[spoon] += odds * (1 - lapse)
                 whole, habitual = whole + odds, habitual + odds * (1 - lapse)
+    if whole < 1 + _CONVINCING:
+        whole, habitual = 1.0, 0.0
+        out[:] = 0
     each = (whole - habitual) / max(count - 1 - size(habits["taken"]), 1)
     for spoon in range(count - 1):
         out[spoon] = (out[spoon] + each * (not has(habits["taken"], spoon))) / whole

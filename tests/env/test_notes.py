@@ -71,20 +71,32 @@ def test_stored_notes_mean_what_they_did():
     assert now == pytest.approx(stored, rel=1e-3, abs=1e-6)
 
 
-def test_one_race_shifts_the_odds_by_bayes_rule():
+def test_a_habit_counts_by_bayes_rule_once_its_odds_are_ten_to_one():
     def crowding(game):
         moves = recalled(game).moves
         return sum(moves[:, RECALLED_MOVE[f"{role}.rivals"].indices] for role in ("meets", "bumps"))
 
-    game = Game(Rules(3, race_only=True), seed=0)
-    assert crowding(game) == pytest.approx([0, 0], abs=1e-6)
-    for seat, spoon in enumerate([1, 0, 0]):
-        game.apply(seat, actions.spoon(spoon))
-    # Each habit began at odds of 0.03. "Always spoon 0" is now 1.9 times as likely with lapses of
-    # 0.1, and 1.5 with 0.5; "always spoon 1" 0.1 and 0.5. The other 18 cancel out over both rivals.
-    lean = 0.03 * (1.9 * 0.9 + 1.5 * 0.5 - 0.1 * 0.9 - 0.5 * 0.5)
-    whole = 1 + 0.03 * (1.9 + 1.5 + 0.1 + 0.5 + 18)
-    assert crowding(game) == pytest.approx([2 * lean / whole, -2 * lean / whole], abs=1e-6)
+    game = Game(Rules(3, race_only=True, target_score=10_000), seed=0)
+    for _ in range(7):
+        assert crowding(game) == pytest.approx([0, 0], abs=1e-6)
+        for seat, spoon in enumerate([1, 0, 0]):
+            game.apply(seat, actions.spoon(spoon))
+    # Each habit began at odds of 0.03, and a hit makes it 1.9 times as likely with lapses of 0.1,
+    # or 1.5 with 0.5. "Always spoon 0" has 7 hits. Four that go by the last race have 6: one for
+    # each seat, and one for the quietest spoon. The habits that have missed add little.
+    faithful, fickle = (0.03 * (hit**7 + 4 * hit**6) for hit in (1.9, 1.5))
+    lean = (0.9 * faithful + 0.5 * fickle) / (1 + faithful + fickle)
+    assert crowding(game) == pytest.approx([2 * lean, -2 * lean], abs=0.01)
+
+
+def test_master_picks_evenly_among_copies_of_itself_so_they_cannot_read_it():
+    batch = Batch(32, 0, [None, *["master"] * 3], 128, race_only=True, target_score=10_000)
+    master, step, likeliest = bots.make("master"), batch.reset(), []
+    for _ in range(60):
+        chances = master.probabilities(step)
+        likeliest += list(chances.max(axis=1) * step.action_mask.sum(axis=1))
+        step = batch.step(batch.suggest("random"))
+    assert np.mean(np.array(likeliest) > 1.01) < 0.05
 
 
 @pytest.mark.parametrize("habit", bots.POOLS["regulars"])
