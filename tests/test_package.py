@@ -1,7 +1,9 @@
 import ast
 import os
 import pkgutil
+import re
 import shutil
+import tomllib
 import zipfile
 
 import pytest
@@ -35,6 +37,19 @@ def test_a_missing_extra_is_named(name, module, extra):
     code = f"import sys, runpy; sys.modules['{module}'] = None; "
     done = run_python("-c", code + f"runpy.run_module('training.{name}', run_name='__main__')")
     assert f'pip install ".[{extra}]"' in done.stderr and "Traceback" not in done.stderr
+
+
+def test_evaluating_needs_only_scipy_of_the_extras():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    names = {re.match(r"[\w-]+", each)[0].replace("-", "_") for each in extras["train"]}
+    code = (
+        f"import sys; sys.modules.update(dict.fromkeys({names - {'scipy'}})); "
+        "from training import cluster; from training.evaluation import evaluate; "
+        "print(evaluate('expert', against='random', matches=4).matches)"
+    )
+    assert run_python("-c", code).stdout == "4\n"
 
 
 def test_running_uncompiled_is_refused():

@@ -177,9 +177,12 @@ def test_the_exact_rate_of_a_random_picker_is_what_the_engine_gives():
 
 @pytest.mark.slow
 def test_exact_race_rates():
-    # With no picks to go by, the first race of these three is random, whatever the picker knows.
-    first = race_rates.loss_rates([["regulars.dumper.up"]] * 3, 1)
-    assert first == pytest.approx({"random": 1 / 4, "informed": 1 / 4})
+    blind = race_rates.loss_rates([["regulars.noisy.random"]] * 3, 1)
+    assert blind == pytest.approx({"random": 1 / 4, "informed": 1 / 4})
+    # A habit acts from the second wave on, which moves even the first race's rate off a quarter.
+    rival, one_race = "regulars.dumper.up", {"race_only": True, "max_rounds": 1}
+    played = evaluate("random", against=rival, matches=1_000_000, **one_race).races_lost
+    assert race_rates.loss_rates([[rival]] * 3, 1)["random"] == pytest.approx(played, abs=0.0015)
     stored = {row["agent"]: 1 - row["score"] for row in reference.read()["results"]}
     for picker, rate in race_rates.loss_rates([bots.POOLS["strangers"]] * 3, 100).items():
         assert rate == pytest.approx(stored[f"{picker} picker"], abs=1e-6)
