@@ -83,10 +83,17 @@ def test_a_habit_counts_by_bayes_rule_once_its_odds_are_ten_to_one():
             game.apply(seat, actions.spoon(spoon))
     # Each habit began at odds of 0.03, and a hit makes it 1.9 times as likely with lapses of 0.1,
     # or 1.5 with 0.5. "Always spoon 0" has 7 hits. Four that go by the last race have 6: one for
-    # each seat, and one for the quietest spoon. The habits that have missed add little.
-    faithful, fickle = (0.03 * (hit**7 + 4 * hit**6) for hit in (1.9, 1.5))
-    lean = (0.9 * faithful + 0.5 * fickle) / (1 + faithful + fickle)
-    assert crowding(game) == pytest.approx([2 * lean, -2 * lean], abs=0.01)
+    # each seat, and one for the quietest spoon. Five name the other spoon, and are at the floor.
+    hits = np.array([1.9, 1.5]) ** 7 + 4 * np.array([1.9, 1.5]) ** 6
+    missed = 5 * 0.02
+    # "Stay until you lose" goes by the lots: seats 2, 2, 1, 2, 2, 1 and 2 lost. So it has four hits
+    # for seat 1, and names spoon 0; and two for seat 2, once from the floor, and names spoon 1.
+    staying = {+1: [1.9**4 * 0.1**2, 1.5**4 * 0.5**2], -1: [0.02 * 1.9, 1.5**2 * 0.5**4]}
+    lean = 0
+    for side, stays in staying.items():
+        whole = 1 + 0.03 * (hits + missed + stays).sum()
+        lean += 0.03 * (hits - missed + side * np.array(stays)) @ [0.9, 0.5] / whole
+    assert crowding(game) == pytest.approx([lean, -lean], abs=1e-6)
 
 
 def test_master_picks_evenly_among_copies_of_itself_so_they_cannot_read_it():
