@@ -1,4 +1,4 @@
-"""Fixed positions, and what agents do in them. `tests/data/release/` has the release's answers."""
+"""Fixed positions, and what agents do in them. `tests/data/release-*/` has the answers."""
 
 import numpy as np
 
@@ -49,3 +49,36 @@ def probabilities(agent):
             if number % 10 == 0
         ]
     )
+
+
+def stored_batch(seed=0, **options):
+    """What `batch.npz` and `trajectories.npz` were saved from."""
+    players = [None, "regulars", None, "champion", "expert"]
+    rules = {"num_players": [3, 5], "etiquette": True, "max_rounds": 2, "max_turns": 30}
+    return Batch(6, seed, players, 4, reward="points", **rules, **options)
+
+
+def play_on(batch, step, trajectories, steps):
+    """Returns the last step."""
+    for _ in range(steps):
+        chosen = batch.suggest("eager")
+        trajectories.add(step, chosen, step := batch.step(chosen), value=np.arange(len(batch)))
+    return step
+
+
+def outcome(batch, step, trajectories):
+    """Arrays by name, after 60 more steps."""
+    step, taken = play_on(batch, step, trajectories, 60), trajectories.take()
+    names = ("game", "seat", "action", "reward", "done", "next_observation", "action_mask")
+    found = {f"taken.{name}": getattr(taken, name) for name in names}
+    return vars(step) | found | {"advantages": taken.advantages(0.9, 0.5)}
+
+
+def remembering(agent):
+    """As `probabilities`, in every position, for a network that may have a memory."""
+    policy, batch = training.load(agent), Batch(6, 7, history=128, num_players=[3, 4, 8])
+    step, found = batch.reset(), []
+    for _ in range(80):
+        found.append(policy.probabilities(step)[step.action_mask == 1])
+        step = batch.step(batch.suggest("expert"))
+    return np.concatenate(found)

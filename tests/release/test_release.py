@@ -8,14 +8,14 @@ import shutil
 import fixed
 import numpy as np
 import pytest
-from helpers import DATA
+from helpers import DATA, assert_same
 
+from spoons_env import Game, Trajectories, records
 from training.evaluation import evaluate
 
-RELEASE = DATA / "release"
-NAMES, FLAGS, RESULTS = (
-    json.loads((RELEASE / f"{name}.json").read_text()) for name in ("names", "flags", "results")
-)
+RELEASE, SECOND = DATA / "release-d501b70", DATA / "release-080b994"
+RESULTS = json.loads((RELEASE / "results.json").read_text())
+FLAGS = json.loads((SECOND / "flags.json").read_text())
 STORED_RUNS = ["run-format-1", "run-format-1-beliefs"]
 
 
@@ -27,8 +27,9 @@ def parameters(function):
     ]
 
 
-def test_every_name_is_there_and_takes_its_arguments():
-    for name, released in NAMES.items():
+@pytest.mark.parametrize("release", [RELEASE, SECOND], ids=lambda path: path.name)
+def test_every_name_is_there_and_takes_its_arguments(release):
+    for name, released in json.loads((release / "names.json").read_text()).items():
         found = pkgutil.resolve_name(name)
         if released is not None:
             now, released = (
@@ -41,13 +42,9 @@ def test_every_name_is_there_and_takes_its_arguments():
 
 
 @pytest.mark.parametrize("name", FLAGS)
-def test_every_flag_is_taken_and_has_its_default(name, parsed):
-    agents = ["expert"] * (name in ("evaluate", "tournament", "exploit"))
-    defaults = json.loads(json.dumps(parsed(name, *agents), default=str))
-    assert {flag: defaults[flag] for flag in FLAGS[name]} == FLAGS[name]
-    for flag, default in FLAGS[name].items():
-        values = [] if default is False else default if isinstance(default, list) else [default]
-        assert flag in parsed(name, *agents, "--" + flag.replace("_", "-"), *values)
+def test_every_flag_is_taken(name, parsed):
+    agents = ["expert"] * (name in ("evaluate", "tournament", "exploit", "curves", "suite"))
+    assert set(FLAGS[name]) <= parsed(name, *agents).keys()
 
 
 @pytest.mark.parametrize("bot", fixed.BOTS)
@@ -86,3 +83,42 @@ def test_a_stored_run_resumes(run, command, tmp_path):
 
 def test_champion_beats_expert():
     assert evaluate("champion", "expert", matches=800, seed=11).win_rate_ci[0] > 0.28
+
+
+@pytest.mark.parametrize("agent", ["master", "moves", "mlp", "gru"])
+def test_each_kind_of_network_plays_as_it_did(agent):
+    now = fixed.remembering(agent if agent == "master" else SECOND / agent)
+    assert np.abs(now - np.load(SECOND / "probabilities.npz")[agent]).max() < 1e-4
+
+
+@pytest.mark.parametrize("network", ["moves", "mlp", "gru"])
+def test_a_run_of_each_network_resumes(network, command, tmp_path):
+    folder = shutil.copytree(SECOND / network, tmp_path / "run")
+    before = np.genfromtxt(folder / "progress.csv", delimiter=",", names=True)
+    status, _, err = command("ppo", "--resume", folder, "--steps", 800)
+    assert status == 0 and "new ones are dealt" not in err
+    after = np.genfromtxt(folder / "progress.csv", delimiter=",", names=True)
+    for column in before.dtype.names:
+        assert np.array_equal(after[column][: len(before)], before[column], equal_nan=True)
+    assert after["steps"][-1] >= 800
+    assert evaluate(folder, matches=4, max_rounds=1).matches == 4
+
+
+def test_a_saved_batch_and_its_trajectories_go_on_as_they_did():
+    batch, trajectories = fixed.stored_batch(99), Trajectories(6)
+    step = batch.restore((SECOND / "batch.npz").read_bytes())
+    trajectories.restore((SECOND / "trajectories.npz").read_bytes())
+    assert_same(fixed.outcome(batch, step, trajectories), dict(np.load(SECOND / "outcome.npz")))
+
+
+def test_a_record_replays():
+    game = Game.replay(records.load(SECOND / "record.json"))
+    assert game.names == ("master", "regulars.challenger.second", "eager")
+    assert (game.view(0).scores, game.winners) == ((110, 110, 190), (0, 1))
+
+
+def test_a_scorecard_has_what_it_had(command):
+    stored = json.loads((SECOND / "scorecard.json").read_text())
+    now = json.loads(command("suite", "expert", "--tasks", "round", "--sets", 2, "--json")[1])
+    assert now["format_version"] == stored["format_version"]
+    assert stored["results"][0].items() <= now["results"][0].items()

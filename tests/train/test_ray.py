@@ -123,8 +123,9 @@ def test_a_sweep_stops_poor_settings_and_resumes_after_a_kill(address, tmp_path)
     assert rows[0]["setting"]["learning_rate"] == 0.01 and (tmp_path / "s/curves.png").exists()
 
 
-def test_a_stored_sweep_of_format_1_goes_on(tmp_path):
-    folder = shutil.copytree(DATA / "sweep-format-1", tmp_path / "s")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_sweep_goes_on(tmp_path, version):
+    folder = shutil.copytree(DATA / f"sweep-format-{version}", tmp_path / "s")
     trial = folder / "trial-00000/trial.json"
     whole = json.loads(trial.read_text())
     trial.write_text(json.dumps(whole | {"win_rates": whole["win_rates"][:1]}))  # as if cut off
