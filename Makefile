@@ -50,15 +50,16 @@ reference: setup
 soak: setup
 	$(RUN) -m tools.soak
 
-# Not yet run on a GPU. DEVICE=mps is for Apple's.
 DEVICE ?= cuda
 gpu: setup
+	$(RUN) -m pytest -q tests/env/test_tensors.py tests/train/test_devices.py
+	$(RUN) -m training.benchmark --parts gpu
 	$(RUN) -m tools.profile_training --device $(DEVICE)
-	$(RUN) -m pytest -q tests/train/test_devices.py
 	$(RUN) -m training.ppo --device $(DEVICE) $(ARGS)
 
 # Each library gets an environment of its own, because their requirements disagree.
 integration: setup $(EXAMPLES:%=integration-%)
+	$(RUN) $(INSTALL) --no-deps "nvidia-cuda-nvcc==13.0.88; sys_platform == 'linux'"
 	$(RUN) -m pytest -q -m slow
 
 $(EXAMPLES:%=integration-%): integration-%:

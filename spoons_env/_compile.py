@@ -4,8 +4,9 @@ import functools
 import hashlib
 import sys
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -26,7 +27,8 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 # The kernels that are worth a word, and about how many seconds they take on a server's core.
 _SLOW = {
     "spoons_env.engine.entry.apply": ("the rules of Spoons", 5),
-    "spoons_env.batch.advance.advance": ("the batched Spoons engine and its bots", 15),
+    "spoons_env.batch.cpu.step_rows": ("the batched Spoons engine and its bots", 15),
+    "spoons_env.batch.cuda._step": ("the Spoons engine and its bots for a GPU", 20),
     "spoons_env.features.api._fill": ("the hand-made features", 10),
     "spoons_env.features.notes._fill": ("the features with a memory", 15),
     "spoons_env.bots.forward.forward": ("the shipped networks", 5),
@@ -56,8 +58,13 @@ class _Cache(FunctionCache):
             return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        try:
+        with self.keeping():
             super().save_overload(sig, data)
+
+    @contextmanager
+    def keeping(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:
             warnings.warn(
                 f"Could not keep compiled code in {self.cache_path} ({error}), so each start "
@@ -66,19 +73,23 @@ class _Cache(FunctionCache):
             )
 
 
+def _announce(function: Callable[..., Any]) -> None:
+    """Say why a first start is slow."""
+    if sys.stderr and (slow := _SLOW.get(f"{function.__module__}.{function.__name__}")):
+        what, seconds = slow
+        with suppress(OSError, ValueError):  # it may be closed
+            print(
+                f"Compiling {what}, for this first use only: about {seconds} seconds.",
+                file=sys.stderr,
+                flush=True,
+            )
+
+
 class _Announcer(event.Listener):
-    """Says why a first start is slow. Numba calls it only when its cache has failed to help."""
+    """Numba calls it only when its cache has failed to help."""
 
     def on_start(self, started: Any) -> None:
-        function = started.data["dispatcher"].py_func
-        if sys.stderr and (slow := _SLOW.get(f"{function.__module__}.{function.__name__}")):
-            what, seconds = slow
-            with suppress(OSError, ValueError):  # it may be closed
-                print(
-                    f"Compiling {what}, for this first use only: about {seconds} seconds.",
-                    file=sys.stderr,
-                    flush=True,
-                )
+        _announce(started.data["dispatcher"].py_func)
 
     def on_end(self, ended: Any) -> None:
         pass
@@ -87,14 +98,37 @@ class _Announcer(event.Listener):
 event.register("numba:compile", _Announcer())
 
 
+def _cache_of(function: Callable[..., Any], suffix: str = "") -> _Cache | None:
+    name = function.__qualname__
+    function.__qualname__ = f"{name}{suffix}_{_source_tag()}"  # names the cache file
+    try:
+        return _Cache(function)
+    except RuntimeError:  # no writable cache folder
+        return None
+    finally:
+        function.__qualname__ = name
+
+
 def kernel(function: Function, nogil: bool = True) -> Function:
     """Compile a function that Python calls, and cache it on disk where that is possible."""
-    name, dispatcher = function.__qualname__, numba.njit(nogil=nogil, **_OPTIONS)(function)
-    function.__qualname__ = f"{name}_{_source_tag()}"  # names the cache file
-    with suppress(RuntimeError):  # no writable cache folder
-        dispatcher._cache = _Cache(function)
-    function.__qualname__ = name
+    dispatcher = numba.njit(nogil=nogil, **_OPTIONS)(function)
+    dispatcher._cache = _cache_of(function) or dispatcher._cache
     return cast(Function, dispatcher)
+
+
+def cached_text(function: Callable[..., Any], kind: str, make: Callable[[], str]) -> str:
+    """A function in another form, such as PTX, which is kept beside the kernels."""
+    cache = _cache_of(function, f"_{kind}")
+    with suppress(Exception):  # it is missing or damaged, which zlib's checksum shows
+        return zlib.decompress(cache._cache_file.load(kind)).decode()  # type: ignore[union-attr]
+    _announce(function)
+    text = make()
+    if cache:
+        with cache.keeping():
+            cache._impl.locator.ensure_cache_path()
+            cache.flush()
+            cache._cache_file.save(kind, zlib.compress(text.encode()))
+    return text
 
 
 def short_kernel(function: Function) -> Function:
@@ -112,17 +146,24 @@ class _Part(codegen.JITCodeLibrary):
         self._finalized = True
 
 
+def lower(function: Callable[..., Any], args: tuple[Any, ...], inline: bool) -> Any:
+    """To LLVM's code for these types of argument, with all that it calls, but no further."""
+    typing, target = cpu_target.typing_context, cpu_target.target_context
+    flags = cpu_target.options.parse_as_flags(compiler.Flags(), _OPTIONS | {"nopython": True})
+    flags.no_compile, flags.no_cpython_wrapper, flags.forceinline = True, True, inline
+    part = _Part(target.codegen(), function.__qualname__)
+    return compiler.compile_extra(typing, target, function, args, None, flags, {}, part)
+
+
 def _callee(function: Function, inline: bool) -> Function:
     """Like Numba's `register_jitable`, under which compiling takes half as long again."""
-    typing, target = cpu_target.typing_context, cpu_target.target_context
 
     @functools.cache
     def signature(args: tuple[Any, ...]) -> Any:
-        flags = cpu_target.options.parse_as_flags(compiler.Flags(), _OPTIONS | {"nopython": True})
-        flags.no_compile, flags.no_cpython_wrapper, flags.forceinline = True, True, inline
-        part = _Part(target.codegen(), function.__qualname__)
-        made = compiler.compile_extra(typing, target, function, args, None, flags, {}, part)
-        target.insert_user_function((function, args), made.fndesc, [part])
+        made = lower(function, args, inline)
+        cpu_target.target_context.insert_user_function(
+            (function, args), made.fndesc, [made.library]
+        )
         return made.signature
 
     class Template(AbstractTemplate):

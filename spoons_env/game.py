@@ -205,12 +205,12 @@ class Game(OwnsArrays):
     @property
     def to_act(self) -> tuple[int, ...]:
         """The seats that owe a choice. They may answer in any order."""
-        return members(entry.owing(self._state))
+        return members(entry.to_act(self._state))
 
     @property
     def is_over(self) -> bool:
         """Whether the match has ended."""
-        return not entry.owing(self._state)
+        return not entry.to_act(self._state)
 
     @property
     def winners(self) -> tuple[int, ...]:

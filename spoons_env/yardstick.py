@@ -28,7 +28,7 @@ def _random_match(raw: np.ndarray, raw_journal: np.ndarray, seed: np.uint64) -> 
     deal(game, journal)
     decisions = 0
     while game["public"]["phase"] != OVER:
-        seat = lowest(game["secret"]["owing"])
+        seat = lowest(game["secret"]["to_act"])
         action = random_legal(legal_now(game, seat), game["secret"]["streams"][seat])
         move(game, journal, seat, action)
         decisions += 1

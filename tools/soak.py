@@ -33,7 +33,7 @@ def _count(cards: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def _broken(batch: Batch) -> list[str]:
-    games = batch._runner.games.view(GAME)
+    games = batch._runner.memory.games.view(GAME)
     public, hands = games["public"], card_counts(games["hands"])
     pile = _count(public["pile"], public["pile_size"])
     stock = _count(games["secret"]["stock"], public["stock_size"])
@@ -44,7 +44,7 @@ def _broken(batch: Batch) -> list[str]:
         "hand sizes": by_kind[:, 13:].sum(axis=1) == public["hand_sizes"].ravel(),
         "gaps are true": by_kind <= public["may_hold"][:, :, :KINDS].reshape(by_kind.shape),
         "shown cards are held": public["shown"] & ~games["hands"][:, :, 0] == 0,
-        "somebody is to act": (games["secret"]["owing"] != 0) == (public["phase"] != OVER),
+        "somebody is to act": (games["secret"]["to_act"] != 0) == (public["phase"] != OVER),
         "rounds end": public["turns"] <= public["rules"]["max_turns"],
     }
     return [name for name, held in holds.items() if not held.all()]

@@ -1,8 +1,8 @@
 """Many games at once."""
 
 from spoons_env.batch.api import Batch
-from spoons_env.batch.lanes import Step
 from spoons_env.batch.playing import play
+from spoons_env.batch.steps import Step
 from spoons_env.batch.trajectories import Trajectories
 from spoons_env.batch.transitions import Transitions
 

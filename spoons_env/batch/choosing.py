@@ -1,31 +1,20 @@
-"""Kernels that check or make the choices that a batch is waiting for."""
+"""Kernels that serve the policies which the step cannot ask itself."""
 
 import math
 
 import numpy as np
 
-from spoons_env._compile import inlined, kernel
+from spoons_env._compile import kernel
 from spoons_env.actions import NUM_ACTIONS
-from spoons_env.batch.lanes import CALLER, FOR_CALLER, FOR_POLICY, LANE, TO_RUN, Lane
-from spoons_env.bots.decide import SETTINGS, decide
+from spoons_env.batch.cpu import ALL_GOOD
+from spoons_env.batch.lanes import CALLER, FOR_POLICY, LANE, legal_in
+from spoons_env.batch.row import is_refused
+from spoons_env.bots.decide import SETTINGS
 from spoons_env.bots.search import SCRATCH, search
-from spoons_env.engine.legal import Legal, is_legal, random_legal, write_mask
+from spoons_env.engine.legal import is_legal, random_legal, write_mask
 from spoons_env.engine.sampling import look
-from spoons_env.engine.state import GAME, Array
-from spoons_env.engine.streams import derive, next_bits, uniform
-
-ALL_GOOD = -1
-
-
-@inlined
-def _waiting(lane: Lane) -> tuple[int, Legal]:
-    return int(np.int64(lane["seat"])), (lane["legal"][0], lane["legal"][1], lane["legal"][2])
-
-
-@kernel
-def spread_seed(seed: np.uint64, roots: Array) -> None:
-    for row in range(len(roots)):
-        roots[row] = derive(seed, row)
+from spoons_env.engine.state import GAME, SPOONS, Array
+from spoons_env.engine.streams import next_bits, uniform
 
 
 @kernel
@@ -34,7 +23,7 @@ def list_waiting(raw_lanes: Array, among: Array, rows: Array, players: Array) ->
     lanes, count = raw_lanes.view(LANE), 0
     for row in among:
         lane = lanes[row]
-        if lane["status"] == FOR_POLICY or lane["status"] == TO_RUN:
+        if lane["status"] >= FOR_POLICY:
             asked = lane["lineup"][lane["seat"]] if lane["status"] == FOR_POLICY else CALLER
             rows[count], players[count] = row, asked
             count += 1
@@ -44,30 +33,21 @@ def list_waiting(raw_lanes: Array, among: Array, rows: Array, players: Array) ->
 def write_masks(raw_lanes: Array, masks: Array) -> None:
     lanes = raw_lanes.view(LANE)
     for row in range(len(lanes)):
-        write_mask(_waiting(lanes[row])[1], masks[row])
+        write_mask(legal_in(lanes[row]), masks[row])
 
 
 @kernel
-def first_refused(raw_lanes: Array, actions: Array, range_only: bool) -> int:
-    """The first row whose action is out of range or illegal. A finished game's is ignored."""
-    lanes = raw_lanes.view(LANE)
-    for row in range(len(lanes)):
-        if lanes[row]["status"] == FOR_CALLER:
-            if not 0 <= actions[row] < NUM_ACTIONS:
-                return row
-            if not range_only and not is_legal(_waiting(lanes[row])[1], actions[row]):
-                return row
-    return ALL_GOOD
-
-
-@kernel
-def replace_illegal(raw_games: Array, raw_lanes: Array, actions: Array, replaced: Array) -> None:
+def replace_illegal(raw_games: Array, raw_lanes: Array, actions: Array, replaced: Array) -> int:
+    """Unless one is no action at all. Then nothing is replaced, and its row is returned."""
     games, lanes = raw_games.view(GAME), raw_lanes.view(LANE)
     for row in range(len(lanes)):
-        seat, legal = _waiting(lanes[row])
-        if lanes[row]["status"] == FOR_CALLER and not is_legal(legal, actions[row]):
-            actions[row] = random_legal(legal, games[row]["secret"]["streams"][seat])
-            replaced[row] = True
+        if is_refused(lanes[row], actions[row]) and not 0 <= actions[row] < NUM_ACTIONS:
+            return row
+    for row in range(len(lanes)):
+        if is_refused(lanes[row], actions[row]):
+            stream = games[row]["secret"]["streams"][lanes[row]["seat"]]
+            actions[row], replaced[row] = random_legal(legal_in(lanes[row]), stream), True
+    return ALL_GOOD
 
 
 @kernel
@@ -82,7 +62,7 @@ def pick(
     """Choose by each row of weights. Returns the index of the first row that is unusable."""
     games, lanes = raw_games.view(GAME), raw_lanes.view(LANE)
     for index, row in enumerate(rows):
-        seat, legal = _waiting(lanes[row])
+        seat, legal = lanes[row]["seat"], legal_in(lanes[row])
         total = best = 0.0
         for action in range(NUM_ACTIONS):
             weight = weights[index, action]
@@ -95,25 +75,23 @@ def pick(
                         actions[row], best = action, weight
         if total == 0:
             return index
-        if not greedy:
+        least = 0.0
+        if (
+            greedy and games[row]["public"]["phase"] == SPOONS
+        ):  # the first of equals would be a habit
+            least, total = best, 0.0
+            for action in range(NUM_ACTIONS):
+                total += best * (weights[index, action] == best and is_legal(legal, action))
+        if least or not greedy:
             left = uniform(games[row]["secret"]["streams"][seat]) * total
             for action in range(NUM_ACTIONS):
-                if weights[index, action] > 0 and is_legal(legal, action):
+                weight = weights[index, action]
+                if weight > 0 and weight >= least and is_legal(legal, action):
                     actions[row] = action
-                    left -= weights[index, action]
+                    left -= weight
                     if left < 0:
                         break
     return ALL_GOOD
-
-
-@kernel
-def ask_bot(raw_games: Array, raw_lanes: Array, rows: Array, settings: Array, out: Array) -> None:
-    games, lanes, bot = raw_games.view(GAME), raw_lanes.view(LANE), settings.view(SETTINGS)[0]
-    for row in rows:
-        game = games[row]
-        seat, legal = _waiting(lanes[row])
-        stream = game["secret"]["streams"][seat]
-        out[row] = decide(bot, game["public"], game["hands"][seat], seat, legal, stream)
 
 
 @kernel
@@ -123,6 +101,6 @@ def ask_search(
     games, lanes, bot = raw_games.view(GAME), raw_lanes.view(LANE), settings.view(SETTINGS)[0]
     scratch = raw_scratch.view(SCRATCH)[0]
     for row in rows:
-        seat = _waiting(lanes[row])[0]
+        seat = int(np.int64(lanes[row]["seat"]))
         look(games[row], seat, scratch["sight"])
         out[row] = search(bot, scratch["sight"], scratch, games[row]["secret"]["streams"][seat])

@@ -1,146 +1,85 @@
-"""What a batch keeps beside each game, and what it hands back."""
+"""What a batch keeps: its games, a lane beside each, and what all of them share."""
 
-from dataclasses import dataclass
-from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from spoons_env.actions import NUM_ACTIONS
-from spoons_env.batch.recycling import Recycler
-from spoons_env.engine.state import SEATS, record
-from spoons_env.layout import OBSERVATION_SIZE
+from spoons_env._compile import inlined
+from spoons_env.bots.decide import SETTINGS
+from spoons_env.engine.scoring import REWARDS as ENGINE_REWARDS
+from spoons_env.engine.state import GAME, SEATS, Array, record
+from spoons_env.view import View
 
 Lane: TypeAlias = Any
 Plan: TypeAlias = Any
 
-# What a lane is waiting for.
-TO_START, TO_RUN, FOR_CALLER, FOR_POLICY, FINISHED = range(5)
+# What a lane is waiting for. The last two come only in the middle of a step.
+TO_START, PLACED, FINISHED, FOR_CALLER, FOR_POLICY, TRAIL_FULL = range(6)
 # When a finished game restarts.
 AT_ONCE, NEXT_STEP, NEVER = range(3)
 # In a line-up, in place of a policy's index. The pools count downward.
 CALLER, FIRST_POOL = -1, -2
+REWARDS = (*ENGINE_REWARDS, "shaped")
+SHAPED = REWARDS.index("shaped")
 
 LANE = record(
     ("root", "u8"),
     ("episode", "i8"),  # the next one
     ("started", "i8"),  # episodes so far, whatever their roots
     ("legal", "i8", 3),
-    ("trail_size", "i4"),
+    ("trail_size", "i2"),
     ("status", "u1"),
     ("seat", "u1"),
     ("asked", "u1"),  # the seats that have made a choice in this episode
     ("unseen", "?"),  # the caller has not had a step of this episode, so results must wait
-    ("seated", "i2", SEATS),
-    ("lineup", "i2", SEATS),  # the same, with a member drawn from each pool
+    ("random_spoons", "u1"),  # the caller's seats whose spoons the step picks
+    ("lineup", "i2", SEATS),  # who plays each seat in this episode
+    ("seated", "i2", SEATS),  # the same, before a member is drawn from each pool
+    ("round", "i4"),  # with `scores`, where the shaped reward's episode began
+    ("scores", "i4", SEATS),
 )
 
-PLAN = record(
-    ("table_sizes", "i8", 64),
-    ("choices", "i8"),
-    ("reward", "i8"),
-    ("restart", "i8"),
-    ("greedy", "?"),
-)
+PLAN = record(("table_sizes", "i8", 64), ("choices", "i8"), ("reward", "i8"), ("restart", "i8"))
 
 
-class Posed(NamedTuple):
-    """A step's choices. Kernels take it as a plain tuple, which is quicker to pass."""
+class Memory(NamedTuple):
+    """Python holds records as bytes, and gives kernels a plain tuple: both are quicker to pass."""
 
-    observation: np.ndarray
-    action_mask: np.ndarray
-    seat: np.ndarray
-    phase: np.ndarray
-    first: np.ndarray
-    seats: np.ndarray
-    history: np.ndarray
-    history_total: np.ndarray
+    games: Array
+    lanes: Array
+    plan: Array
+    bots: Array
+    """The `SETTINGS` of each policy that is seated."""
+    pools: Array
+    """For each pool, those policies' cumulative chances."""
+    events: Array
+    """By game and seat, a ring of the last events that the seat saw."""
+    event_totals: Array
+    trails: Array
+    """By game, the moves that Python has yet to collect, as `action * SEATS + seat`."""
 
+    def lane(self, field: str) -> Array:
+        return self.lanes.view(LANE)[field]
 
-class Results(NamedTuple):
-    """The rest of a step."""
+    def state(self, row: int) -> Array:
+        return self.games[row * GAME.itemsize : (row + 1) * GAME.itemsize]
 
-    rewards: np.ndarray
-    done: np.ndarray
-    round_over: np.ndarray
-    rounds: np.ndarray
-    round_points: np.ndarray
-    blocked: np.ndarray
-    races_lost: np.ndarray
-    scores: np.ndarray
+    def view(self, row: int) -> View:
+        """What the seat that must choose knows."""
+        return View._of(self.state(row), int(self.lane("seat")[row]))
 
-
-posed_of, results_of = attrgetter(*Posed._fields), attrgetter(*Results._fields)
-
-
-@dataclass(frozen=True, eq=False)
-class Step:
-    """Fresh arrays with a row for each game. Those by seat are as wide as the largest table."""
-
-    observation: np.ndarray
-    """What the seat that must choose sees: 532 floats."""
-    action_mask: np.ndarray
-    """Its legal actions: 131 zeros and ones."""
-    seat: np.ndarray
-    """The seat that must choose."""
-    phase: np.ndarray
-    """A position in `list(Phase)`."""
-    first: np.ndarray
-    """This is that seat's first choice of the episode."""
-    seats: np.ndarray
-    """The absolute seat in each of the observation's 8 player slices, or -1."""
-    history: np.ndarray
-    """The seat's last events, oldest first, with zero rows before them."""
-    history_total: np.ndarray
-    """How many events the seat has seen in the episode; 0 if no history was asked for."""
-
-    # The rest is what has happened since the last step.
-    rewards: np.ndarray
-    """By seat."""
-    done: np.ndarray
-    """The game ended. If games restart, the row's choice belongs to the next one."""
-    round_over: np.ndarray
-    """At least one round ended."""
-    rounds: np.ndarray
-    """How many rounds ended."""
-    round_points: np.ndarray
-    """The penalty points of those rounds, by seat."""
-    blocked: np.ndarray
-    """How many of them were blocked."""
-    races_lost: np.ndarray
-    """The races for spoons that each seat lost."""
-    scores: np.ndarray
-    """The totals now, or the final ones where `done`."""
-
-    @property
-    def slot(self) -> np.ndarray:
-        """A fixed number for each game and seat, under which to keep a memory."""
-        return np.arange(len(self.seat)) * SEATS + self.seat
+    def seed_of(self, row: int) -> int:
+        return int(self.games.view(GAME)["secret"]["seed"][row])
 
 
-class StepMaker:
-    def __init__(self, games: int, width: int) -> None:
-        self._games, self._width = games, width
-        self._observations = Recycler((games, OBSERVATION_SIZE), np.float32)
-        self._masks = Recycler((games, NUM_ACTIONS), np.int8)
+@inlined
+def as_records(raw: tuple[np.ndarray, ...]) -> Memory:
+    games, lanes, plan, bots, pools, events, event_totals, trails = raw
+    records = games.view(GAME), lanes.view(LANE), plan.view(PLAN), bots.view(SETTINGS)
+    return Memory(*records, pools, events, event_totals, trails)
 
-    def new(self, history: int) -> Step:
-        games, width = self._games, self._width
-        return Step(
-            observation=self._observations.empty(),
-            action_mask=self._masks.empty(),
-            seat=np.empty(games, np.int64),
-            phase=np.empty(games, np.int64),
-            first=np.empty(games, np.bool_),
-            seats=np.empty((games, SEATS), np.int8),
-            history=np.empty((games, history, 4), np.int16),
-            history_total=np.zeros(games, np.int64),
-            rewards=np.zeros((games, width), np.float32),
-            done=np.zeros(games, np.bool_),
-            round_over=np.zeros(games, np.bool_),
-            rounds=np.zeros(games, np.int32),
-            round_points=np.zeros((games, width), np.int32),
-            blocked=np.zeros(games, np.int32),
-            races_lost=np.zeros((games, width), np.int32),
-            scores=np.zeros((games, width), np.int32),
-        )
+
+@inlined
+def legal_in(lane: Lane) -> tuple[int, int, int]:
+    """The choices that the lane is waiting on."""
+    return lane["legal"][0], lane["legal"][1], lane["legal"][2]

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from spoons_env._checks import brief, listed, seed_or_random
+from spoons_env._checks import brief, seed_or_random
 from spoons_env.batch.runner import Runner
+from spoons_env.batch.seating import for_each_seat
 from spoons_env.bots import Policy
 from spoons_env.game import Game
 
@@ -24,15 +23,12 @@ def play(
     """
     if not isinstance(game, Game):
         raise ValueError(f"game must be a Game, not {brief(game)}.")
-    many = isinstance(players, list | tuple | np.ndarray)
-    lineup = listed("players", players) if many else [players] * game.rules.num_players
-    if any(player is None or isinstance(player, list | tuple) for player in lineup):
-        raise ValueError("Give a policy for every seat. To move for one yourself, use game.apply.")
+    lineup = for_each_seat("players", players, game.rules.num_players)
     runner = Runner(1, {}, rules=game.rules, players=lineup, mode=mode, keep_moves=True)
     runner.seed(runner.roots(seed_or_random(seed)))
     if not game.is_over:
         runner.start_from(game)
         for seat, action in runner.moves_made():
             game.apply(seat, action)
-        game.names = game.names or runner.names(0, game.rules.num_players)
+        game.names = game.names or runner.position(0).names
     return game

@@ -2,11 +2,13 @@
 
 import math
 import weakref
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-_WORTH_IT = 2**16  # bytes
+_WORTH_IT = 2**17  # bytes
 _KEPT = 3
 _LINE = 64
 
@@ -19,12 +21,16 @@ class Recycler:
         self._bytes = math.prod(shape) * np.dtype(dtype).itemsize
         self._lent: list[tuple[memoryview, weakref.ref[np.ndarray]]] = []
 
+    @classmethod
+    def maker(cls, shape: tuple[int, ...], dtype: Any) -> Callable[[], np.ndarray]:
+        """The quickest way to such arrays."""
+        large = cls(shape, dtype)
+        return large.empty if large._bytes >= _WORTH_IT else partial(np.empty, shape, dtype)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Recycler, (self._shape, self._dtype)
 
     def empty(self) -> np.ndarray:
-        if self._bytes < _WORTH_IT:
-            return np.empty(self._shape, self._dtype)
         free = [index for index, (_, borrower) in enumerate(self._lent) if borrower() is None]
         if free:
             memory = self._lent.pop(free[-1])[0]

@@ -3,9 +3,10 @@
 import numpy as np
 
 from spoons_env.actions import FIRST_SPOON
-from spoons_env.batch import archives, starting
-from spoons_env.batch.lanes import LANE, Step
+from spoons_env.batch import archives
+from spoons_env.batch.lanes import Memory
 from spoons_env.batch.runner import Runner
+from spoons_env.batch.steps import Step
 from spoons_env.engine import state
 from spoons_env.engine.bits import ALL_CARDS, KINGS, card_counts
 from spoons_env.engine.state import DECK, GAME, SEATS
@@ -31,15 +32,17 @@ _RANGES = {
 }
 
 
-def _arrays(games: np.ndarray, lanes: np.ndarray, *history: np.ndarray) -> dict[str, np.ndarray]:
-    arrays = dict(archives.leaves(games.view(GAME), "game"))
-    arrays |= {f"lane.{name}": lanes.view(LANE)[name] for name in _OF_A_LANE}
-    return arrays | dict(zip(("events", "event_totals"), history, strict=True))
+def _arrays(memory: Memory) -> dict[str, np.ndarray]:
+    """Views, under the names that the format has for them."""
+    fields = archives.leaves(memory.games.view(GAME), "game")
+    arrays = {name.replace("to_act", "owing"): field for name, field in fields}
+    arrays |= {f"lane.{name}": memory.lane(name) for name in _OF_A_LANE}
+    return arrays | {"events": memory.events, "event_totals": memory.event_totals}
 
 
 def save(runner: Runner) -> bytes:
-    runner.started()
-    return archives.pack("Batch", _arrays(runner.games, runner.lanes, runner.rings, runner.totals))
+    runner.check_under_way()
+    return archives.pack("Batch", _arrays(runner.memory))
 
 
 def _counted(cards: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -70,24 +73,24 @@ def _sizes(games: np.ndarray) -> np.ndarray:
 
 
 def _seats_are_sound(games: np.ndarray) -> bool:
-    public, owing, size = games["public"], games["secret"]["owing"], _sizes(games)
+    public, to_act, size = games["public"], games["secret"]["to_act"], _sizes(games)
     phase, racing, spoons = public["phase"], public["racing"], public["spoons_left"]
-    sets = np.stack([owing, racing, spoons << 1, public["holds_queen"], public["holds_answer"]])
+    sets = np.stack([to_act, racing, spoons << 1, public["holds_queen"], public["holds_answer"]])
     named = public["offender"], public["last_loser"], public["last_attacker"].max(axis=1)
     seats = np.stack([public["player"], public["dealer"], *np.maximum(named, 0)])
     if (sets >> size).any() or spoons.min() < 0 or (seats < 0).any() or (seats >= size).any():
         return False
-    picked = (racing & ~owing)[:, None] >> np.arange(SEATS) & 1
+    picked = (racing & ~to_act)[:, None] >> np.arange(SEATS) & 1
     picks = games["secret"]["picks"].astype(np.int64) - FIRST_SPOON
-    race = (np.bitwise_count(racing) == np.bitwise_count(spoons) + 1) & (owing & ~racing == 0)
+    race = (np.bitwise_count(racing) == np.bitwise_count(spoons) + 1) & (to_act & ~racing == 0)
     race &= (spoons > 0) & (picked <= spoons[:, None] >> picks.clip(-1, 7) % 8 & 1).all(axis=1)
     kings = games["hands"][np.arange(len(games)), public["player"], 0] & KINGS
     sound = np.select(
         [phase == state.SPOONS, phase == state.RAZZ, phase == state.REVERSAL, phase == state.OVER],
-        [race, public["offender"] >= 0, np.bitwise_count(owing) == 1, True],
-        (owing == 1 << public["player"]) & ((phase != state.SHOW_KING) | (kings != 0)),
+        [race, public["offender"] >= 0, np.bitwise_count(to_act) == 1, True],
+        (to_act == 1 << public["player"]) & ((phase != state.SHOW_KING) | (kings != 0)),
     )
-    sound &= ((owing == 0) == (phase == state.OVER)) & (abs(public["direction"]) == 1)
+    sound &= ((to_act == 0) == (phase == state.OVER)) & (abs(public["direction"]) == 1)
     return bool(sound.all())
 
 
@@ -103,30 +106,29 @@ def _is_sound(games: np.ndarray) -> bool:
 def restore(runner: Runner, data: bytes) -> Step:
     runner.check_idle()
     saved = archives.unpack("Batch", data)
-    games, lanes = runner.tables.new_games(), runner.lanes.copy()
-    rings, totals = np.zeros_like(runner.rings), np.zeros_like(runner.totals)
+    memory = Memory(*map(np.copy, runner.memory))._replace(games=runner.rulebook.new_games())
     other_batch = ValueError(
         "This was saved from a batch with another number of games, other rules or another length "
         "of history. Restore it into a batch that was made with the same arguments."
     )
-    for name, array in _arrays(games, lanes, rings, totals).items():
+    for name, array in _arrays(memory).items():
         if name not in saved or (saved[name].shape, saved[name].dtype) != (
             array.shape,
             array.dtype,
         ):
             raise other_batch
         if name.endswith(".num_players"):
-            drawn = runner.tables.drawn_sizes
+            drawn = runner.rulebook.drawn_sizes
             if not (np.isin(saved[name], drawn) if drawn else saved[name] == array).all():
                 raise other_batch
         elif ".rules." in name and not np.allclose(saved[name], array, rtol=2e-7):
             raise other_batch
         array[...] = saved[name]
-    if not _is_sound(games.view(GAME)) or (totals < 0).any():
+    if not _is_sound(memory.games.view(GAME)) or (memory.event_totals < 0).any():
         raise ValueError("These saved games could not have been played. Save the batch again.")
-    runner.games[:], runner.rings[:], runner.totals[:] = games, rings, totals
-    own, restored = runner.lanes.view(LANE), lanes.view(LANE)
-    own["root"], own["episode"] = restored["root"], restored["episode"] - 1
-    starting.open_lanes(runner.lanes, runner.all_rows, runner.seating.pools)
-    own["asked"], own["unseen"] = restored["asked"], restored["unseen"]
+    runner.memory = memory
+    memory.lane("episode")[:] -= 1  # so that the pools draw the members that they had
+    runner.open_lanes()
+    for name in ("asked", "unseen"):
+        memory.lane(name)[:] = saved[f"lane.{name}"]
     return runner.run_on()

@@ -1,4 +1,4 @@
-"""Who plays each seat of each game, as the numbers that the batched step reads."""
+"""Who plays each seat of each game, as the numbers that the step reads."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,18 +7,31 @@ import numpy as np
 
 from spoons_env._checks import listed, whole
 from spoons_env._pickling import OwnsArrays
-from spoons_env.batch.askers import Asker, asker_for
+from spoons_env.batch.adapters import PolicyAdapter, RuleBotAdapter, adapter_for
 from spoons_env.batch.lanes import CALLER, FIRST_POOL
 from spoons_env.bots import POOLS, Pool, make
+from spoons_env.bots.pools import check_policy
 
 MAX_POLICIES = 2**15 - 3
+
+
+def for_each_seat(name: str, policies: object, seats: int) -> list[Any]:
+    """From one policy for them all, or from a list that has one for each."""
+    many = isinstance(policies, list | tuple | np.ndarray)
+    lineup = listed(name, policies) if many else [policies] * seats
+    if len(lineup) != seats or any(p is None or isinstance(p, list | tuple) for p in lineup):
+        raise ValueError(
+            f"{name} must be one policy, or a list of {seats} with a policy for every seat that "
+            f"it fills. It has {len(lineup)} entries, and None is no policy."
+        )
+    return lineup
 
 
 class Seating(OwnsArrays):
     """`players` is one line-up, or one for each game. `sizes` has the most seats in each game."""
 
     def __init__(self, players: object, sizes: np.ndarray) -> None:
-        self.askers: list[Asker] = []
+        self.adapters: list[PolicyAdapter] = []
         self._codes: dict[str | int, int] = {}
         self._pools: list[tuple[list[int], np.ndarray]] = []
         given, width = listed("players", players), int(sizes.max())
@@ -29,13 +42,15 @@ class Seating(OwnsArrays):
             self.codes = np.array([self._lineup(row, size, width) for row, size in rows])
         else:
             raise ValueError(f"players has {len(given)} line-ups for {len(sizes)} games.")
-        self.bots = np.concatenate([asker.settings() for asker in self.askers or [Asker(None)]])
-        self.pools = np.zeros((len(self._pools), len(self.askers)))
-        """For each pool, the askers' cumulative chances."""
+        self.bots = np.concatenate([a.settings() for a in self.adapters or [PolicyAdapter(None)]])
+        self.pools = np.zeros((len(self._pools), len(self.adapters)))
         for row, (members, chances) in zip(self.pools, self._pools, strict=True):
             row[members] = chances
             row[:] = row.cumsum()
             row[max(members) :] = 2  # beyond any draw, whatever the rounding
+        self.history = max((adapter.history for adapter in self.adapters), default=0)
+        self.asked = [a for a in self.adapters if not isinstance(a, RuleBotAdapter)]
+        """The policies that need Python."""
         del self._codes, self._pools  # the identities in them would not survive a copy
 
     def _lineup(self, given: object, size: int, width: int) -> list[int]:
@@ -52,6 +67,7 @@ class Seating(OwnsArrays):
             return CALLER
         key = player if isinstance(player, str) else id(player)
         if key not in self._codes:
+            check_policy(player)
             whole("The number of different policies", len(self._codes) + 1, 1, MAX_POLICIES)
             player = make(player) if key in POOLS else player
             if isinstance(player, Pool):
@@ -59,6 +75,15 @@ class Seating(OwnsArrays):
                 self._codes[key] = FIRST_POOL - len(self._pools)
                 self._pools.append((members, np.array(list(player.members.values()))))
             else:
-                self._codes[key] = len(self.askers)
-                self.askers.append(asker_for(player))
+                self._codes[key] = len(self.adapters)
+                self.adapters.append(adapter_for(player))
         return self._codes[key]
+
+
+class Adviser(Seating):
+    """A policy or a pool that is asked for its action in every row, whoever sits there."""
+
+    def __init__(self, policy: object) -> None:
+        check_policy(policy)
+        super().__init__([policy], np.ones(1, np.int64))
+        self.code = int(self.codes.item())

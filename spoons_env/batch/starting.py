@@ -3,51 +3,70 @@
 import numpy as np
 
 from spoons_env._compile import compiled, inlined, kernel
-from spoons_env.batch.lanes import FIRST_POOL, LANE, TO_RUN, Lane
-from spoons_env.engine.dealing import clear_tally, seed_seats
+from spoons_env.batch.history import file_events
+from spoons_env.batch.lanes import FIRST_POOL, LANE, PLACED, Lane, Plan, as_records
+from spoons_env.engine.dealing import begin_match, clear_tally, deal, seed_seats
+from spoons_env.engine.journal import JOURNAL
 from spoons_env.engine.sampling import WORK, sample_game
-from spoons_env.engine.state import GAME, SEATS, SIGHT, Array
+from spoons_env.engine.state import GAME, OVER, SEATS, SIGHT, Array, Journal, State, players
 from spoons_env.engine.streams import derive, episode_seed
 
 # The indices from which an episode's seed derives these. The game's own count up from 0.
-TABLE_SIZE, _FIRST_DRAW = -1, -2
+_TABLE_SIZE, _FIRST_DRAW = -1, -2
+
+
+@kernel
+def spread_seed(seed: np.uint64, roots: Array) -> None:
+    for row in range(len(roots)):
+        roots[row] = derive(seed, row)
 
 
 @inlined
-def _drawn(lane: Lane, seat: int, cumulative: Array) -> int:
-    """A pool's member for this seat in the lane's current episode."""
+def player_for(lane: Lane, seat: int, seated: int, pools: Array) -> int:
+    """Whoever is seated, or if that is a pool, its member for this seat and episode."""
+    if seated > FIRST_POOL:
+        return int(np.int64(seated))
     bits = derive(episode_seed(lane["root"], lane["episode"] - 1), _FIRST_DRAW - seat)
     draw, member = np.int64(bits >> np.uint64(11)) * 2.0**-53, 0
-    while draw >= cumulative[member]:
+    while draw >= pools[FIRST_POOL - seated, member]:
         member += 1
     return member
 
 
 @compiled
-def open_lane(lane: Lane, pools: Array) -> None:
+def _open_lane(game: State, lane: Lane, pools: Array) -> None:
     lane["episode"] += 1
     lane["started"] += 1
     lane["asked"] = lane["trail_size"] = 0
-    lane["unseen"], lane["status"] = True, TO_RUN
+    lane["unseen"], lane["status"] = True, PLACED
+    public, tally = game["public"], game["tally"]  # a restored game may have rounds to report
+    lane["round"] = public["round"] + (public["phase"] == OVER) - tally["rounds"]
     for seat in range(SEATS):
-        code = lane["seated"][seat]
-        is_pool = code <= FIRST_POOL
-        lane["lineup"][seat] = _drawn(lane, seat, pools[FIRST_POOL - code]) if is_pool else code
+        lane["scores"][seat] = public["scores"][seat] - tally["points"][seat]
+        lane["lineup"][seat] = player_for(lane, seat, lane["seated"][seat], pools)
+
+
+@compiled
+def deal_episode(game: State, lane: Lane, plan: Plan, pools: Array, journal: Journal) -> None:
+    seed = episode_seed(lane["root"], lane["episode"])
+    if plan["choices"]:
+        choice = derive(seed, _TABLE_SIZE) % np.uint64(plan["choices"])
+        game["public"]["rules"]["num_players"] = plan["table_sizes"][choice]
+    begin_match(game, seed)
+    deal(game, journal)
+    _open_lane(game, lane, pools)
 
 
 @kernel
-def open_lanes(raw_lanes: Array, rows: Array, pools: Array) -> None:
-    """For games that have been put in place already."""
+def open_lanes(raw: tuple[Array, ...], rows: Array, raw_journal: Array) -> None:
+    """For games that have been put in place already. The journal has the first one's deal."""
+    memory, journal = as_records(raw), raw_journal.view(JOURNAL)[0]
     for row in rows:
-        open_lane(raw_lanes.view(LANE)[row], pools)
-
-
-@kernel
-def draw_members(raw_lanes: Array, cumulative: Array, members: Array) -> None:
-    """For the seat that must choose in each game."""
-    lanes = raw_lanes.view(LANE)
-    for row in range(len(lanes)):
-        members[row] = _drawn(lanes[row], int(np.int64(lanes[row]["seat"])), cumulative)
+        game = memory.games[row]
+        _open_lane(game, memory.lanes[row], memory.pools)
+        if journal["count"]:
+            rings, totals = memory.events[row], memory.event_totals[row]
+            file_events(journal, players(game["public"]), rings, totals)
 
 
 @kernel

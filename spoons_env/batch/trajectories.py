@@ -11,12 +11,12 @@ from spoons_env._locks import Lock, locked
 from spoons_env._pickling import OwnsArrays
 from spoons_env.batch import archives
 from spoons_env.batch.columns import Column, spans
-from spoons_env.batch.lanes import Posed, Step
 from spoons_env.batch.runner import MAX_GAMES
+from spoons_env.batch.steps import FIELDS, Step, arrays_of
 from spoons_env.batch.transitions import DECISION, NONE, Transitions, last_of_episode
 from spoons_env.engine.state import OVER, SEATS, Array
 
-_KEEPABLE = [name for name in Posed._fields if name != "seat"]
+_KEEPABLE = [name for name in FIELDS[: FIELDS.index("rewards")] if name != "seat"]
 _RESERVED = {*(DECISION.names or ()), "advantages", "returns"}
 _COUNTS = "#"  # ends the name of a ragged column's counts
 
@@ -53,6 +53,13 @@ def _array(name: str, value: object, kinds: str, dtype: type, *shapes: tuple[int
             f"not {given.dtype} of shape {given.shape}."
         )
     return given if given.dtype == dtype and given.flags.carray else given.astype(dtype, "C")
+
+
+def _in_numpy(step: Step) -> Step:
+    try:
+        return Step(*map(np.asarray, arrays_of(step)))
+    except TypeError:
+        raise ValueError('Trajectories are kept on the CPU. Use Batch(device="cpu").') from None
 
 
 class Trajectories(OwnsArrays):
@@ -134,6 +141,12 @@ class Trajectories(OwnsArrays):
         count = len(self._latest)
         if not all(isinstance(s, Step) and s.seat.shape == (count,) for s in (step, after)):
             raise ValueError(f"step and after must be steps of a batch of {count} games.")
+        step, after = _in_numpy(step), _in_numpy(after)
+        if np.may_share_memory(step.seat, after.seat):
+            raise ValueError(
+                "after has been written over step, so that decision is lost. Leave out= out of "
+                "batch.step, or give it the step from before this one."
+            )
         chosen, seats = self._rows(rows), _array("step.seat", step.seat, "iu", np.int64, (count,))
         actions = _array("actions", actions, "iu", np.int64, (count,))
         phases = _array("step.phase", step.phase, "iu", np.int64, (count,))

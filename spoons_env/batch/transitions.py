@@ -22,7 +22,7 @@ DECISION = record(
 
 
 @kernel
-def _look_ahead(raw: Array, values: Array, gamma: float, gae_lambda: float, out: Array) -> None:
+def _gae(raw: Array, values: Array, gamma: float, gae_lambda: float, out: Array) -> None:
     """Generalised advantage estimation. A decision whose outcome is open only lends its value."""
     decisions = raw.view(DECISION)
     for index in range(len(out) - 1, -1, -1):
@@ -74,11 +74,9 @@ class Transitions:
         found[ended] = 0
         return found
 
-    def _ahead(self, values: Array, gamma: float, gae_lambda: float) -> Array:
+    def _estimate(self, values: Array, gamma: float, gae_lambda: float) -> Array:
         out, raw = np.zeros(len(values)), self._decisions.view(np.uint8)
-        _look_ahead(
-            raw, values, real("gamma", gamma, 0, 1), real("gae_lambda", gae_lambda, 0, 1), out
-        )
+        _gae(raw, values, real("gamma", gamma, 0, 1), real("gae_lambda", gae_lambda, 0, 1), out)
         return out[self._rows].astype(np.float32)
 
     def _values(self, name: str) -> Array:
@@ -94,7 +92,7 @@ class Transitions:
         self, gamma: float = 1.0, gae_lambda: float = 1.0, values: str = "value"
     ) -> Array:
         """By GAE along each seat's own decisions, from the estimates attached under `values`."""
-        return self._ahead(self._values(values), gamma, gae_lambda)
+        return self._estimate(self._values(values), gamma, gae_lambda)
 
     def returns(self, gamma: float = 1.0) -> Array:
         """Each decision's discounted rewards, to the end of its episode."""
@@ -103,7 +101,7 @@ class Transitions:
                 "Some of these episodes have not ended. Use take(whole_episodes=True), "
                 "or add the attached values to advantages()."
             )
-        return self._ahead(np.zeros(len(self._decisions)), gamma, 1)
+        return self._estimate(np.zeros(len(self._decisions)), gamma, 1)
 
 
 @kernel

@@ -62,7 +62,7 @@ def _chance_to_win(public: Public, seat: int) -> float:
 def _play_out(w: Weights, game: State, journal: Journal, seat: int, action: int) -> float:
     public, mover = game["public"], seat
     while not move_in_round(game, journal, mover, action):
-        mover = lowest(game["secret"]["owing"])
+        mover = lowest(game["secret"]["to_act"])
         hand = game["hands"][mover]
         legal = legal_for(public, hand[0])
         if count_legal(legal) == 1:

@@ -116,7 +116,8 @@ class CompiledNetwork(OwnsArrays):
             terms[_SPOONS], biases[_SPOONS] = terms[_SPOONS[0]], biases[_SPOONS[0]]
         spoons = np.column_stack([terms, biases])[_SPOONS]
         tells_spoons_apart = bool(self.history or (spoons != spoons[0]).any())
-        self._learns_race = flag("learn_race", learn_race) and tells_spoons_apart
+        self.random_spoons = not (flag("learn_race", learn_race) and tells_spoons_apart)
+        """Whether it picks spoons at random, so that a batch need not ask it."""
         self._weights, places = layers.packed(found)
         self._layers = places.view(np.uint8)
         widest = max(places["inputs"][places["outputs"] > 0].max(), places["outputs"].max())
@@ -148,7 +149,7 @@ class CompiledNetwork(OwnsArrays):
         """Some of the rows, and their probabilities, which last until the next are asked for."""
         found, work = _room.found(self._move_size), _room.work(self._width)
         # Being predictable is a fault in the race, so there the policy is not sharpened.
-        temperatures = float(self.temperature), 1.0 if self._learns_race else math.inf
+        temperatures = float(self.temperature), math.inf if self.random_spoons else 1.0
         plain, out = tuple(found), _room.probabilities
         for first in range(0, len(rows), _BLOCK):
             count = len(some := rows[first : first + _BLOCK])

@@ -61,7 +61,7 @@ def _apply(game: State, journal: Journal, seat: int, action: int) -> int:
     rounds = game["tally"]["rounds"]
     move(game, journal, seat, action)
     ended = ROUND_ENDED if game["tally"]["rounds"] != rounds else 0
-    return (lowest(game["secret"]["owing"] | 256) & NEXT_SEAT) | ended
+    return (lowest(game["secret"]["to_act"] | 256) & NEXT_SEAT) | ended
 
 
 @compiled
@@ -88,8 +88,8 @@ def apply_and_observe(
 
 
 @short_kernel
-def owing(raw: Array) -> int:
-    return raw.view(GAME)[0]["secret"]["owing"]
+def to_act(raw: Array) -> int:
+    return raw.view(GAME)[0]["secret"]["to_act"]
 
 
 @short_kernel

@@ -25,7 +25,7 @@ def offend(game: State, journal: Journal, seat: int) -> None:
     note(journal, seat, Kind.VIOLATION, public["phase"], 0)
     public["offender"], public["offence"] = seat, public["phase"]
     public["phase"] = RAZZ
-    game["secret"]["owing"] = ((1 << players(public)) - 1) & ~(1 << seat)
+    game["secret"]["to_act"] = ((1 << players(public)) - 1) & ~(1 << seat)
 
 
 @compiled

@@ -78,7 +78,7 @@ def legal_for(public: Public, held: int) -> Legal:
 
 @inlined
 def legal_now(game: State, seat: int) -> Legal:
-    if has(game["secret"]["owing"], seat):
+    if has(game["secret"]["to_act"], seat):
         return legal_for(game["public"], game["hands"][seat, 0])
     return 0, 0, 0
 
@@ -119,6 +119,15 @@ def write_mask(legal: Legal, mask: Array) -> None:
     write_bits(mask, FIRST_SHOW, legal[1])
     last = NUM_ACTIONS - 64  # so that the three writes end with the mask
     write_bits(mask, last, legal[1] >> last - FIRST_SHOW | legal[2] << DRAW - last)
+
+
+@inlined
+def mark_legal(legal: Legal, mask: Array) -> None:
+    """As `write_mask`, in a mask of zeros, with the few stores that suit a GPU."""
+    for first, allowed in ((0, legal[0]), (FIRST_SHOW, legal[1]), (DRAW, legal[2])):
+        while allowed:
+            mask[first + lowest(allowed)] = 1
+            allowed &= allowed - 1
 
 
 def legal_ids(legal: Legal) -> tuple[int, ...]:

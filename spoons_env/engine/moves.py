@@ -1,7 +1,7 @@
 """One move, from the action to the next choice that is owed."""
 
 from spoons_env import actions
-from spoons_env._compile import compiled, inlined
+from spoons_env._compile import inlined
 from spoons_env.engine import state
 from spoons_env.engine.dealing import deal, name_starter, show_king
 from spoons_env.engine.etiquette import offend, resolve_razz, right_call
@@ -52,7 +52,7 @@ def _mind_manners(game: State, journal: Journal, seat: int, action: int) -> bool
     return phase == state.CALL
 
 
-@compiled
+@inlined
 def move_in_round(game: State, journal: Journal, seat: int, action: int) -> bool:
     """Apply a legal action. If that ends the round, score it and return True."""
     public, seat = game["public"], as_seat(seat)

@@ -41,7 +41,7 @@ def _reverse(game: State, journal: Journal, seat: int) -> None:
     note(journal, seat, Kind.REVERSE, public["direction"], 0)
     if public["rules"]["etiquette"]:
         public["phase"] = state.REVERSAL
-        game["secret"]["owing"] = 1 << seat_after(public, seat, -1)
+        game["secret"]["to_act"] = 1 << seat_after(public, seat, -1)
     else:
         pass_turn(game)
 

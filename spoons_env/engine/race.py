@@ -23,7 +23,7 @@ from spoons_env.events import Kind
 def start_race(game: State) -> None:
     public = game["public"]
     public["phase"] = SPOONS
-    public["racing"] = game["secret"]["owing"] = (1 << players(public)) - 1
+    public["racing"] = game["secret"]["to_act"] = (1 << players(public)) - 1
     public["spoons_left"] = public["racing"] >> 1
     for seat in range(SEATS):
         public["spoon_held"][seat] = -1
@@ -63,7 +63,7 @@ def resolve_wave(game: State, journal: Journal) -> None:
         winner = any_of(secret["chance"], public["racing"])
         _grab(public, journal, winner, lowest(public["spoons_left"]))
     if public["spoons_left"]:
-        secret["owing"] = public["racing"]
+        secret["to_act"] = public["racing"]
         return
     loser = lowest(public["racing"])
     public["racing"], public["last_loser"] = 0, loser

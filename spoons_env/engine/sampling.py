@@ -61,7 +61,7 @@ def look(game: State, seat: int, sight: Sight) -> None:
         sight["public"]["pile"][stale] = 0
     sight["hand"][0], sight["hand"][1] = game["hands"][seat, 0], game["hands"][seat, 1]
     sight["seat"] = seat
-    sight["owes"] = has(game["secret"]["owing"], seat)
+    sight["owes"] = has(game["secret"]["to_act"], seat)
     sight["pick"] = game["secret"]["picks"][seat]
 
 
@@ -188,7 +188,7 @@ def _deal_hands(sight: Sight, game: State, work: Work, stream: Array) -> None:
 
 
 @compiled
-def _owing(public: Public) -> int:
+def _to_act(public: Public) -> int:
     """Who owes a choice if no secret one has been made."""
     phase = public["phase"]
     if phase == state.SPOONS:
@@ -219,4 +219,4 @@ def sample_game(sight: Sight, game: State, work: Work, stream: Array) -> None:
     for other in range(SEATS):
         secret["picks"][other] = 0
     secret["picks"][seat] = sight["pick"]
-    secret["owing"] = _owing(sight["public"]) & ~(0 if sight["owes"] else 1 << seat)
+    secret["to_act"] = _to_act(sight["public"]) & ~(0 if sight["owes"] else 1 << seat)

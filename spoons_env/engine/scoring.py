@@ -73,7 +73,7 @@ def score_round(game: State, journal: Journal) -> None:
         public["dealer"] = (public["dealer"] + 1) % players(public)
         return
     public["phase"] = OVER
-    game["secret"]["owing"] = 0
+    game["secret"]["to_act"] = 0
     won = winners(public)
     for seat in range(players(public)):
         if has(won, seat):

@@ -81,7 +81,7 @@ SECRET = record(
     ("chance", "u8", 1),  # the stream for reshuffles and grips
     ("streams", "u8", (SEATS, 1)),  # one for each seat's bot or sampled action
     ("deal", "u8", 1),
-    ("owing", "i8"),  # the seats that owe a choice
+    ("to_act", "i8"),  # the seats that owe a choice
     ("picks", "u1", SEATS),  # secret choices made so far; 0 for none
     ("stock", "u1", DECK),  # top last
 )
@@ -143,7 +143,7 @@ def ask(game: State, phase: int, seat: int) -> None:
     """Give the turn to one seat."""
     game["public"]["phase"] = phase
     game["public"]["player"] = seat
-    game["secret"]["owing"] = 1 << seat
+    game["secret"]["to_act"] = 1 << seat
 
 
 @inlined
@@ -157,5 +157,5 @@ def choose_in_secret(game: State, seat: int, action: int) -> bool:
     """Put a choice aside, and say whether it was the last one owed."""
     secret = game["secret"]
     secret["picks"][seat] = action
-    secret["owing"] &= ~(1 << seat)
-    return secret["owing"] == 0
+    secret["to_act"] &= ~(1 << seat)
+    return secret["to_act"] == 0

@@ -1,7 +1,8 @@
 """A few machine instructions that Numba does not find by itself.
 
-The Python bodies say what the instructions do; only their compiled forms run. Each gain is that of
-a `Batch` of 1,024 over the plain loop, timed in turns on a 2.0 GHz Xeon with AVX-512.
+The Python bodies say what the instructions do; only their compiled forms run. Each is worth at
+least 3% of a `Batch`'s speed over the plain loop. `python -m training.benchmark --parts builds`
+times a change to one.
 """
 
 from typing import Any
@@ -21,11 +22,10 @@ _FLOATS = ir.VectorType(ir.FloatType(), _LANES)
 _NUMBERS = ir.VectorType(ir.IntType(32), _LANES)
 
 
-def write_suit(out: np.ndarray, at: int, once: int, twice: int, unit: float) -> None:
-    """The copies of each club in a hand, times `unit`. With `write_gaps`, it gains 49%."""
-    clubs = 4 * np.arange(_RANKS)
+def write_suit(out: np.ndarray, at: int, counts: int, unit: float) -> None:
+    """The count in each rank's four bits, which is at most 3, times `unit`."""
     out[at : at + _LANES] = 0
-    out[at : at + _RANKS] = ((once >> clubs & 1) + (twice >> clubs & 1)) * unit
+    out[at : at + _RANKS] = (counts >> 4 * np.arange(_RANKS) & 3) * unit
 
 
 def write_gaps(out: np.ndarray, at: int, may_hold: np.ndarray, held: int) -> None:
@@ -35,18 +35,18 @@ def write_gaps(out: np.ndarray, at: int, may_hold: np.ndarray, held: int) -> Non
 
 
 def clear(out: np.ndarray, count: int) -> None:
-    """`count` must be a constant. It gains 2%, as `memset` is slow to start."""
+    """`count` must be a constant. `memset` would be slow to start."""
     out[:count] = 0
 
 
 def write_bits(out: np.ndarray, at: int, bits: int) -> None:
-    """A byte for each of the 64 bits. It gains 2%."""
+    """A byte for each of the 64 bits."""
     out[at : at + 64] = np.int64(bits) >> np.arange(64) & 1
 
 
 @inlined
 def prefetch(array: np.ndarray, offset: int, size: int) -> None:
-    """Ask for `size` bytes of an array, which may lie beyond its end. It gains 56%."""
+    """Ask for `size` bytes of an array, which may lie beyond its end."""
     for at in range(0, size, LINE):
         _prefetch(array, offset + at)
 
@@ -66,14 +66,6 @@ def _spread(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, empty, _NUMBERS(None))
 
 
-def _clubs_in(builder: Any, cards: Any) -> Any:
-    """Ranks 0 to 7 are in the low half of the word, and the others in the high half."""
-    halves = builder.bitcast(cards, ir.VectorType(ir.IntType(32), 2))
-    by_rank = builder.shuffle_vector(halves, halves, _NUMBERS([r // 8 for r in range(_LANES)]))
-    bits = _NUMBERS([(r < _RANKS) << 4 * (r % 8) for r in range(_LANES)])
-    return builder.icmp_signed("!=", builder.and_(by_rank, bits), _NUMBERS(None))
-
-
 def _store(context: Any, builder: Any, signature: Any, args: Any, values: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     builder.store(values, builder.bitcast(builder.gep(data, [args[1]]), _FLOATS.as_pointer()), 4)
@@ -81,13 +73,18 @@ def _store(context: Any, builder: Any, signature: Any, args: Any, values: Any) -
 
 
 @instructions
-def _suit(typing: Any, out: Any, at: Any, once: Any, twice: Any, unit: Any) -> Any:
+def _suit(typing: Any, out: Any, at: Any, counts: Any, unit: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        units = _spread(builder, args[4])
-        copies = [builder.select(_clubs_in(builder, c), units, _FLOATS(None)) for c in args[2:4]]
-        return _store(context, builder, signature, args, builder.fadd(*copies))
+        # Ranks 0 to 7 are in the low half of the word, and the others in the high half.
+        halves = builder.bitcast(args[2], ir.VectorType(ir.IntType(32), 2))
+        ranks, places = range(_LANES), [4 * (rank % 8) for rank in range(_LANES)]
+        by_rank = builder.shuffle_vector(halves, halves, _NUMBERS([rank // 8 for rank in ranks]))
+        own = builder.and_(by_rank, _NUMBERS([3 * (r < _RANKS) << places[r] for r in ranks]))
+        units = builder.fmul(_spread(builder, args[3]), _FLOATS([0.5**place for place in places]))
+        values = builder.fmul(builder.sitofp(own, _FLOATS), units)
+        return _store(context, builder, signature, args, values)
 
-    return types.none(out, types.int64, types.int64, types.int64, types.float32), build
+    return types.none(out, types.int64, types.int64, types.float32), build
 
 
 @instructions
@@ -151,8 +148,8 @@ def _fetch_add(typing: Any, counters: Any, index: Any, amount: Any) -> Any:
     return types.int64(counters, types.int64, types.int64), build
 
 
+overload(write_bits, strict=False)(lambda *types: lambda *args: _bits(*args))
 overload(fetch_add, strict=False)(lambda *types: lambda *args: _fetch_add(*args))
 overload(clear, prefer_literal=True)(lambda out, count: lambda out, count: _clear(out, count))
 overload(write_suit, strict=False)(lambda *types: lambda *args: _suit(*args))
 overload(write_gaps, strict=False)(lambda *types: lambda *args: _gaps(*args))
-overload(write_bits, strict=False)(lambda *types: lambda *args: _bits(*args))

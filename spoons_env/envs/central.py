@@ -32,7 +32,7 @@ def central_state(raw: np.ndarray) -> np.ndarray:
         card_counts(game["hands"][seats]).ravel(),
         _top_first(secret["stock"], public["stock_size"]),
         _top_first(public["pile"], public["pile_size"]),
-        secret["owing"] >> seats & 1,
+        secret["to_act"] >> seats & 1,
         secret["picks"][seats] / (NUM_ACTIONS - 1),
     ]
     return np.concatenate(parts, dtype=np.float32)

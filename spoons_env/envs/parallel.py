@@ -19,9 +19,9 @@ class SpoonsParallelEnv(TableEnv, ParallelEnv[str, Observation, Any]):
     def _shown(self, infos: dict[str, Info]) -> tuple[dict[str, Any], dict[str, Info]]:
         """The observations, and the infos to go with them."""
         observations = {agent: self._observe(seat) for agent, seat in self._seats.items()}
-        owing = self.game.to_act
+        to_act = self.game.to_act
         for agent, seat in self._seats.items():
-            if seat not in owing:
+            if seat not in to_act:
                 observations[agent]["action_mask"][PASS] = 1
         if self.render_mode == "human":
             self.render()

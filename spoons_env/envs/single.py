@@ -7,7 +7,7 @@ import numpy as np
 
 from spoons_env import actions
 from spoons_env._locks import locked
-from spoons_env.batch.lanes import Step
+from spoons_env.batch import Step
 from spoons_env.batch.runner import Runner
 from spoons_env.envs import common, spaces
 from spoons_env.envs.solo import Opponents, info_columns, seat_opponents
@@ -39,7 +39,7 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
         self.render_mode = render_mode
         self.observation_space = spaces.observation_space()
         self.action_space = spaces.action_space()
-        self._lock, self._seeded = self._runner.lock, False
+        self._lock, self._seeded, self._over = self._runner.lock, False, False
 
     @property
     def np_random(self) -> np.random.Generator:
@@ -54,7 +54,7 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
     @locked
     def game(self) -> Game:
         """A copy of the game as it stands, with its history and its record."""
-        self._runner.started()
+        self._runner.check_under_way()
         return self._runner.game(0, self._set_up)
 
     @locked
@@ -66,7 +66,7 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         seed = common.checked_seed(seed)
-        self._set_up = self._runner.check_set_up(common.set_up_options(options))
+        self._set_up = self._runner.rulebook.checked_set_up(common.set_up_options(options))
         super().reset(seed=seed)
         if seed is not None or not self._seeded:
             self._runner.seed(np.array([common.draw_root(self.np_random)]))
@@ -75,25 +75,27 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
 
     @locked
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        if self._runner.started().done[0]:
+        if self._over:
             raise ValueError("The match is over. Call reset() to start another.")
-        played, illegal = self._runner.checked([actions.checked(action)], self._replaces)
+        illegal = np.zeros(1, bool)
+        played = self._runner.checked(
+            [actions.checked(action)], illegal if self._replaces else None
+        )
         step = self._runner.step(played)
         if illegal[0]:
             common.warn_illegal()
         observation, info = self._show(step, illegal)
-        return observation, float(step.rewards[0, 0]), bool(step.done[0]), False, info
+        return observation, float(step.rewards[0, 0]), self._over, False, info
 
     def _show(self, step: Step, illegal: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+        self._over = bool(step.done[0])
         if self.render_mode == "human":
             self.render()
         return step.observation[0], common.info_of(info_columns(self._runner, step, illegal), 0)
 
     @locked
     def render(self) -> Any:
-        game = Game._at(self._runner.started_state(0))
-        game.names = self._runner.names(0, game.rules.num_players)
-        return self._renderer.render(game, 0)
+        return self._renderer.render(self._runner.position(0), 0)
 
     def close(self) -> None:
         self._renderer.close()

@@ -9,12 +9,13 @@ from gymnasium.utils import seeding
 from spoons_env._checks import brief, flag, one_of, whole
 from spoons_env._pickling import OwnsArrays
 from spoons_env.actions import NUM_ACTIONS
-from spoons_env.batch.askers import MAX_HISTORY
+from spoons_env.batch.history import MAX_HISTORY
+from spoons_env.batch.lanes import REWARDS, SHAPED
 from spoons_env.engine import entry
-from spoons_env.engine.scoring import REWARDS
 from spoons_env.envs import common, spaces
 from spoons_env.envs.central import central_space, central_state
 from spoons_env.events import PRIVATE
+from spoons_env.features.shaping import shape_last_round
 from spoons_env.game import Game
 from spoons_env.layout import OBSERVATION_SIZE
 from spoons_env.render import Renderer
@@ -125,6 +126,8 @@ class TableEnv(OwnsArrays):
         rewards, points = np.zeros(len(self._seats)), np.empty(len(self._seats), np.int32)
         scores = self._numbers[_SCORES]
         blocked = entry.collect(self.game._state, self._reward, rewards, points, scores)
+        if self._reward == SHAPED and self._steps:
+            shape_last_round(self.game._state, scores - points, rewards)
         return rewards.tolist(), points, blocked
 
     def _info(

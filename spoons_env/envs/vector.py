@@ -155,9 +155,9 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
             chosen = np.asarray(options.pop("reset_mask"))
             if chosen.dtype != bool or chosen.shape != (self.num_envs,):
                 raise ValueError(f"reset_mask must be a bool array of shape ({self.num_envs},).")
-        set_up = self._runner.check_set_up(common.set_up_options(options))
+        set_up = self._runner.rulebook.checked_set_up(common.set_up_options(options))
         if not chosen.all():
-            self._runner.started()
+            self._runner.check_under_way()
         if isinstance(seed, int | np.integer):
             super().reset(seed=seeds[0])
         rows = np.flatnonzero(chosen)
@@ -180,8 +180,8 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
                 f"Game {self._ended.argmax()} is over and autoreset is disabled. "
                 "Call reset(options={'reset_mask': terminated}) first."
             )
-        played, illegal = self._runner.checked(actions, self._replaces)
-        step = self._runner.step(played)
+        illegal = np.zeros(self.num_envs, bool)
+        step = self._runner.step(self._runner.checked(actions, illegal if self._replaces else None))
         if illegal.any():
             common.warn_illegal()
         rewards, terminated = step.rewards[:, 0].astype(np.float64), step.done.copy()
@@ -205,8 +205,7 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
         for row in rows.tolist():
             observations[row] = step.observation[row].copy()
         infos = _only(info_columns(self._runner, step, illegal), ended)
-        for column in (step.done, step.round_over, step.round_points, step.blocked, illegal):
-            column[rows] = 0
+        illegal[rows] = False
         self._runner.restart(step, rows)
         return _with_masks({"final_obs": observations, "final_info": infos}, ended)
 

@@ -29,7 +29,7 @@ _SURE = 0.35  # of the usual luck, what is left when guessed totals are well pas
 
 
 @inlined
-def _luck_to_come(highest: float, count: int, fit: Fit) -> float:
+def luck_to_come(highest: float, count: int, fit: Fit) -> float:
     """In points. It grows as the square root of the way still to go."""
     to_go = max(TARGET - highest, 0.0) + fit.margin + fit.crowd_margin / count
     return (fit.spread + fit.crowding / count) * math.sqrt(to_go)
@@ -40,12 +40,12 @@ def _lead_and_luck(totals: np.ndarray, count: int, fit: Fit) -> tuple[float, flo
     lowest = highest = totals[0]
     for place in range(1, count):
         lowest, highest = min(lowest, totals[place]), max(highest, totals[place])
-    luck = _luck_to_come(highest, count, fit) * max(1 - max(highest - TARGET, 0) / 40, _SURE)
+    luck = luck_to_come(highest, count, fit) * max(1 - max(highest - TARGET, 0) / 40, _SURE)
     return lowest, luck
 
 
 @inlined
-def _log_odds(lag: float, fit: Fit) -> float:
+def log_odds(lag: float, fit: Fit) -> float:
     return max(-lag * (1 + fit.bend * lag), -30.0)
 
 
@@ -54,7 +54,7 @@ def estimate_chances(totals: np.ndarray, count: int, fit: Fit, out: np.ndarray) 
     """A lead is worth its size over the luck still to come, which is returned."""
     (lowest, luck), whole = _lead_and_luck(totals, count, fit), 0.0
     for place in range(count):
-        out[place] = math.exp(_log_odds((totals[place] - lowest) / luck, fit))
+        out[place] = math.exp(log_odds((totals[place] - lowest) / luck, fit))
         whole += out[place]
     for place in range(count):
         out[place] /= whole
@@ -62,7 +62,7 @@ def estimate_chances(totals: np.ndarray, count: int, fit: Fit, out: np.ndarray) 
 
 
 @inlined
-def _stakes(chance: float, luck: float) -> float:
+def stakes_of(chance: float, luck: float) -> float:
     """About how far one round moves a player's chance to win. It is never near 0."""
     return (chance * (1 - chance) + 0.03) * 80 / luck
 
@@ -76,12 +76,15 @@ def exit_gains(read: Any, points: np.ndarray, out: np.ndarray) -> None:
         for place in range(count):
             totals[place] = scores[place] + points[place] * (place != leaving)
         estimate_chances(totals, count, FITTED, chances)
-        out[leaving] = min((chances[0] - before) / _stakes(before, luck), 4.0)
+        out[leaving] = min((chances[0] - before) / stakes_of(before, luck), 4.0)
 
 
 @inlined
-def _exp(x: float) -> float:
-    """For -30 to 0, as a series for a 64th of it. Unlike libm's, a loop of these is vectorised."""
+def series_exp(x: float) -> float:
+    """For -30 to 0, as a series for a 64th of it.
+
+    Unlike libm's, it is the same on every device, and a loop of these is vectorised.
+    """
     x /= 64
     y = 1 / 24 + x * (1 / 120 + x * (1 / 720 + x * (1 / 5040)))
     y = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * y)))
@@ -97,7 +100,7 @@ def quick_exit_gains(read: Any, points: np.ndarray, out: np.ndarray) -> None:
     It makes the features 15% faster.
     """
     totals, odds, scores, count = read["totals"], read["odds"], read["scores"], read["count"]
-    before, unit = read["chance"][0], 1 / _stakes(read["chance"][0], read["luck"])
+    before, unit = read["chance"][0], 1 / stakes_of(read["chance"][0], read["luck"])
     for leaving in range(count):
         for place in range(count):
             totals[place] = scores[place] + points[place] * (place != leaving)
@@ -105,7 +108,7 @@ def quick_exit_gains(read: Any, points: np.ndarray, out: np.ndarray) -> None:
         for place in range(count):
             odds[np.uint64(leaving * count + place)] = (totals[place] - lowest) * (1 / luck)
     for index in range((count * count + 15) & ~15):  # in whole vectors
-        odds[index] = _exp(_log_odds(odds[index], FITTED))
+        odds[index] = series_exp(log_odds(odds[index], FITTED))
     for leaving in range(count):
         whole = 0.0
         for place in range(count):
@@ -120,4 +123,4 @@ def fill_prospects(
     for row, count in enumerate(counts):
         luck = estimate_chances(scores[row], count, fit, chances[row])
         for seat in range(scores.shape[1]):
-            stakes[row, seat] = _stakes(chances[row, seat], luck)
+            stakes[row, seat] = stakes_of(chances[row, seat], luck)

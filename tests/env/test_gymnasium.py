@@ -76,7 +76,8 @@ def test_the_game_of_a_single_environment_has_its_history_and_record():
 
 def test_no_move_is_lost_from_the_record_of_a_long_wait():
     env = gymnasium.make(ID, opponents="random", etiquette=True).unwrapped
-    env._runner._trails = env._runner._trails[:, :2].copy()  # so that it fills within a step
+    runner = env._runner  # with a trail that fills within a step
+    runner.memory = runner.memory._replace(trails=np.zeros((1, 2), np.int16))
     env.reset(seed=0)
     for _ in range(50):
         env.step(env.action_masks().argmax())

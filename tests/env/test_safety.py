@@ -42,11 +42,12 @@ def side_by_side(*works, times=60):
 def test_a_batch_serves_several_threads():
     batch, trajectories = Batch(512, 0, history=2), Trajectories(512)
     step = batch.reset()
+    twin = copy.deepcopy(step)
     side_by_side(
         *[lambda: batch.step(batch.suggest("random"))] * 2,
         lambda: batch.reset(),
         lambda: Batch(512, 0, history=2).restore(copy.deepcopy(batch).save()),
-        *[lambda: (trajectories.add(step, step.seat, step), trajectories.take().observation)] * 2,
+        *[lambda: (trajectories.add(step, step.seat, twin), trajectories.take().observation)] * 2,
         times=25,
     )
     batch.restore(batch.save())  # which checks that every game is sound

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,7 +21,7 @@ from training._cli.messages import say, warn
 from training.benchmark import builds, worker
 from training.benchmark.worker import Work
 
-Part = Literal["peers", "threads", "growth", "training", "startup", "builds", "commands"]
+Part = Literal["peers", "threads", "growth", "training", "startup", "gpu", "builds", "commands"]
 PEER = "OpenSpiel from Python"
 _FIRST_STEP = (
     "import time; start = time.perf_counter(); import gymnasium; "
@@ -80,8 +81,8 @@ def _works(part: Part) -> dict[str, tuple[Work, str]]:
             "Random playouts in the engine": (ours.playouts(), native),
             PEER: (peers.openspiel_from_python(), ""),
             "Batch of 1024": (worker.batch(1024), PEER),
-            "The same, keeping transitions": (ours.with_transitions(1024), "Batch of 1024"),
-            "Only its output arrays": (ours.output_only(1024), PEER),
+            "Batch of 1024, with out": (worker.batch(1024, in_place=True), PEER),
+            "Batch of 1024, keeping transitions": (ours.with_transitions(1024), "Batch of 1024"),
             "Vector environment of 1024": (worker.vector_env(1024), PEER),
             "Vector of 1024, against champions": (worker.vector_env(1024, "champion"), PEER),
             "Single environment": (worker.single_env("expert"), PEER),
@@ -94,6 +95,14 @@ def _works(part: Part) -> dict[str, tuple[Work, str]]:
         return {
             one: (ours.steps_only(4096, 1), ""),
             "Batch of 4096, 2 threads": (ours.steps_only(4096, 2), one),
+            "Two such batches, a thread each": (ours.side_by_side(4096), one),
+        }
+    if part == "gpu":
+        cpu = "1,024 games on one core"
+        seats = {"all seats": None, "against experts": "expert"}
+        return {cpu: (worker.batch(1024, in_place=True), "")} | {
+            f"{games:,} games, {who}{how}": (ours.on_a_gpu(games, seats[who], bool(how)), cpu)
+            for games, who, how in product((4096, 65_536, 2**20), seats, ("", ", in a graph"))
         }
     usual = "1,024 games, 4 players"
     return {usual: (worker.batch(1024), "")} | {

@@ -1,8 +1,7 @@
 """Our work, in the same form as the peers'."""
 
 import itertools
-
-import numpy as np
+from concurrent.futures import ThreadPoolExecutor
 
 from spoons_env import Batch, Trajectories
 from spoons_env.yardstick import random_match
@@ -33,7 +32,7 @@ def with_transitions(games: int) -> Work:
 
 
 def steps_only(games: int, threads: int) -> Work:
-    """Without the caller's search of the mask, which threads cannot speed up.
+    """In place, and without the caller's search of the mask, which threads cannot speed up.
 
     The first legal actions are found beforehand, and then played again from the same start.
     """
@@ -46,23 +45,44 @@ def steps_only(games: int, threads: int) -> Work:
     def work() -> int:
         many.reset(seed=0)
         for actions in script:
-            many.step(actions)
+            many.step(actions, out=step)
         return games * len(script)
 
     return work
 
 
-def output_only(games: int) -> Work:
-    """The limit for a batched step: filling its arrays, and the caller's search of the mask."""
-    many = Batch(games, seed=0)
-    steps = itertools.cycle([many.reset(), many.reset()])  # a batch, too, has two sets in use
-    row = np.ones_like(next(steps).observation[0])
+def side_by_side(games: int) -> Work:
+    """Two batches that share nothing, which shows the most that two threads can gain here."""
+    first, second = steps_only(games, 1), steps_only(games, 1)
+
+    def work() -> float:
+        with ThreadPoolExecutor(1) as pool:
+            other = pool.submit(second)
+            return first() + other.result()
+
+    return work
+
+
+def on_a_gpu(games: int, opponents: str | None, captured: bool) -> Work:
+    """With the caller's search of the mask. `captured` replays a CUDA graph of one step."""
+    import torch
+
+    many = Batch(games, seed=0, players=[None, *[opponents] * 3], device="cuda")
+    step = many.reset()
+
+    def one_step() -> None:
+        many.step(step.action_mask.view(torch.uint8).argmax(1), out=step, wait=not captured)
+
+    for _ in range(60):  # out of the opening, where all the games are alike
+        one_step()
+    if captured:
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            one_step()
 
     def work() -> int:
-        step = next(steps)
-        np.copyto(step.observation, row)
-        step.action_mask.fill(1)
-        first_legal(step.action_mask)
-        return games
+        for _ in range(50):
+            graph.replay() if captured else one_step()
+        many.wait()
+        return 50 * games
 
     return work

@@ -1,6 +1,7 @@
 """Times one build's work on request. Run as a script, it uses only names that every release has."""
 
 import csv
+import inspect
 import os
 import subprocess
 import sys
@@ -27,15 +28,19 @@ def _policy(name: str) -> Any:
     return training.load(name)
 
 
-def batch(games: int, players: int = 4) -> Work:
+def batch(games: int, players: int = 4, in_place: bool = False) -> Work:
+    """A build that has no `out` makes fresh arrays all the same."""
     from spoons_env import Batch
 
     many = Batch(games, seed=0, num_players=players)
     step = many.reset()
+    out: Any = (
+        {"out": step} if in_place and "out" in inspect.signature(many.step).parameters else {}
+    )
 
     def work() -> int:
         nonlocal step
-        step = many.step(first_legal(step.action_mask))
+        step = many.step(first_legal(step.action_mask), **out)
         return games
 
     for _ in range(60):  # out of the opening, where all the games are alike
@@ -128,9 +133,11 @@ def training_rate() -> float:
 
 STEPPING: dict[str, Callable[[], Work]] = {
     "Single environment against champions": lambda: single_env("champion"),
+    "Single environment against experts": lambda: single_env("expert"),
     "Vector of 1024 against champions": lambda: vector_env(1024, "champion"),
     "Vector of 1024 against experts": lambda: vector_env(1024),
     "Batch of 1024, every seat": lambda: batch(1024),
+    "Batch of 1024, every seat, with out": lambda: batch(1024, in_place=True),
     "AEC loop, every seat": aec_loop,
 }
 COMMANDS: dict[str, Callable[[], float]] = {

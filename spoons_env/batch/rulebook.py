@@ -8,12 +8,15 @@ import numpy as np
 
 from spoons_env._checks import brief, listed, whole
 from spoons_env.engine.state import GAME, new_games
+from spoons_env.game import Game
 from spoons_env.rules import Rules, rules_from
+from spoons_env.setups import SetUp
+from spoons_env.view import View
 
 MAX_SIZES = 64
 
 
-class Tables:
+class Rulebook:
     """`rules` is for all games, or a list with one for each. `options` override its fields."""
 
     def __init__(self, count: int, rules: object, options: Mapping[str, Any]) -> None:
@@ -37,7 +40,7 @@ class Tables:
         self._kind_of = np.resize([numbers[each] for each in given], count)
         self.sizes = np.array([kind.num_players for kind in self._kinds])[self._kind_of]
         """The most seats that each game can have."""
-        self.possible = list(dict.fromkeys(r for kind in self._kinds for r in self._variants(kind)))
+        self._possible = dict.fromkeys(r for kind in self._kinds for r in self._variants(kind))
 
     def new_games(self) -> np.ndarray:
         games = np.concatenate([new_games(kind) for kind in self._kinds])
@@ -46,5 +49,19 @@ class Tables:
     def _variants(self, kind: Rules) -> list[Rules]:
         return [replace(kind, num_players=size) for size in self.drawn_sizes] or [kind]
 
-    def all_allow(self, rules: Rules) -> bool:
-        return all(rules in self._variants(kind) for kind in self._kinds)
+    def checked_set_up(self, options: Mapping[str, Any]) -> SetUp:
+        set_ups = [SetUp.checked(rules, options) for rules in self._possible]
+        if set_ups[0].parts and len(set_ups) > 1:
+            raise ValueError("A set-up needs one table size. Give num_players as one number.")
+        return set_ups[0]
+
+    def check_start(self, start: object) -> None:
+        if not isinstance(start, Game | View):
+            raise ValueError(f"start must be a Game or a View, not {brief(start)}.")
+        if (start if isinstance(start, View) else start.view(0)).phase == "over":
+            raise ValueError("That match is over. Start from a position that has a choice to make.")
+        if not all(start.rules in self._variants(kind) for kind in self._kinds):
+            raise ValueError(
+                f"That position is played under {start.rules}, and this batch is not. "
+                "Make the batch with rules=start.rules."
+            )

@@ -1,0 +1,61 @@
+"""The shaped reward: how far a round moved each seat's chance to win, over what was at stake."""
+
+from spoons_env._compile import compiled, inlined, short_kernel
+from spoons_env.engine.bits import has, size
+from spoons_env.engine.scoring import winners
+from spoons_env.engine.state import GAME, OVER, Array, Public, players
+from spoons_env.features.standings import (
+    FITTED,
+    TARGET,
+    log_odds,
+    luck_to_come,
+    series_exp,
+    stakes_of,
+)
+
+POINTS_A_ROUND = 35
+"""Under `max_rounds`, each round after the next leaves as much luck as this many points to go."""
+
+
+@inlined
+def _odds(score: int, lowest: int, luck: float) -> float:
+    return series_exp(log_odds((score - lowest) / luck, FITTED))
+
+
+@compiled
+def _standings(public: Public, scores: Array, round_number: int) -> tuple[int, float, float]:
+    """Before that round: the lowest total, the luck still to come, and the sum of the odds."""
+    rules, lowest, highest = public["rules"], scores[0], scores[0]
+    for seat in range(players(public)):
+        lowest, highest = min(lowest, scores[seat]), max(highest, scores[seat])
+    to_go = rules["target_score"] - highest
+    if rules["max_rounds"]:
+        to_go = min(to_go, POINTS_A_ROUND * (rules["max_rounds"] - round_number - 1))
+    luck, odds = luck_to_come(TARGET - to_go, players(public), FITTED), 0.0
+    for seat in range(players(public)):
+        odds += _odds(scores[seat], lowest, luck)
+    return lowest, luck, odds
+
+
+@compiled
+def write_shaped_rewards(public: Public, before: Array, round_before: int, rewards: Array) -> None:
+    """For the way from the totals `before` to those now.
+
+    No move can change its own round's stakes, so dividing by them favours no other policy.
+    """
+    lowest, luck, odds = _standings(public, before, round_before)
+    lowest_now, luck_now, odds_now = _standings(public, public["scores"], public["round"])
+    won = winners(public)
+    for seat in range(players(public)):
+        chance = _odds(before[seat], lowest, luck) / odds
+        if won:
+            later = has(won, seat) / size(won)
+        else:
+            later = _odds(public["scores"][seat], lowest_now, luck_now) / odds_now
+        rewards[seat] = (later - chance) / stakes_of(chance, luck)
+
+
+@short_kernel
+def shape_last_round(raw: Array, before: Array, rewards: Array) -> None:
+    public = raw.view(GAME)[0]["public"]
+    write_shaped_rewards(public, before, public["round"] - (public["phase"] != OVER), rewards)
