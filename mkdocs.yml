@@ -13,6 +13,7 @@ nav:
       - training.md
       - networks.md
       - batch.md
+      - devices.md
       - libraries.md
   - Measure:
       - benchmark.md

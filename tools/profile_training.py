@@ -12,16 +12,16 @@ from training._cli import command
 
 @dataclass(frozen=True)
 class Profile:
-    """Time short runs at several sizes of batch, and profile the fastest."""
+    """Time short runs at several sizes of batch, try bf16 and compiling, and profile."""
 
     device: str = "cuda"
-    network: str = "moves"
+    network: str = "mlp@width=256"
     games: tuple[int, ...] = (4096, 16_384, 65_536)
     """A rollout has 8 decisions for each game, in 4 minibatches."""
     updates: int = 12
 
 
-def _rate(options: Profile, games: int, updates: int) -> float:
+def _rate(options: Profile, games: int, updates: int, **more: Any) -> float:
     rows: list[dict[str, Any]] = []
     with tempfile.TemporaryDirectory() as folder:
         training.train(
@@ -29,13 +29,15 @@ def _rate(options: Profile, games: int, updates: int) -> float:
             callback=rows.append,
             network=options.network,
             device=options.device,
-            imitation=0,
+            teacher=None,
+            progress=False,
             num_envs=games,
             rollout=8 * games,
             minibatch=2 * games,
-            steps=8 * games * (updates + 1),
+            steps=8 * games * (updates + 2),
+            **more,
         )
-    first, last = rows[0], rows[-1]  # the first update also loads the compiled code
+    first, last = rows[1], rows[-1]  # the first updates also compile
     return float((last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"]))
 
 
@@ -43,9 +45,13 @@ def main(options: Profile) -> None:
     rates = {games: _rate(options, games, max(options.updates, 2)) for games in options.games}
     for games, rate in rates.items():
         print(f"{games:,} games: {rate:,.0f} steps a second")
+    best = max(rates, key=rates.__getitem__)
+    for flags in (["bf16"], ["compile"], ["bf16", "compile"]):
+        rate = _rate(options, best, max(options.updates, 2), **dict.fromkeys(flags, True))
+        print(f"{best:,} games, with {' and '.join(flags)}: {rate:,.0f} steps a second")
     every_thread = torch.profiler._ExperimentalConfig(profile_all_threads=True)
     with torch.profiler.profile(experimental_config=every_thread) as profile:
-        _rate(options, max(rates, key=rates.__getitem__), 2)
+        _rate(options, best, 2)
     order = "self_cpu_time_total" if options.device == "cpu" else "self_device_time_total"
     print(profile.key_averages().table(sort_by=order, row_limit=25))
 

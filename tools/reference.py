@@ -16,12 +16,12 @@ import training
 from spoons_env import bots
 from spoons_env.tasks import TASKS
 from tools import race_rates
+from training import cluster
 from training._cli import command
 from training._cli.files import write_whole
-from training._cli.machine import cores
+from training._cli.machine import cores, keep_freed_memory
 from training._cli.messages import say, without_notices
-from training.evaluation import on_ray
-from training.learner.tasks import CURVE_POINTS
+from training.learner.settings import CURVE_POINTS
 from training.suite import curves, pictures, reference, scorecard, scoring
 
 ROOT = Path(__file__).parents[1]
@@ -72,6 +72,7 @@ def _dmc(task: str, seed: int) -> tuple[Any, dict[int, Any]]:
 
 def one_run(method: str, task: str, seed: int, runs: Path) -> Run:
     torch.set_num_threads(1)
+    keep_freed_memory()
     with without_notices():
         folder = runs / f"{task}-{method}-{seed}"
         agent, kept = _dmc(task, seed) if method == "dmc" else _ppo(method, task, seed, folder)
@@ -95,7 +96,7 @@ def pickers(task: str) -> list[reference.Row]:
 @contextmanager
 def _workers(options: Reference) -> Iterator[Callable[..., Future[Any]]]:
     if options.ray:
-        with on_ray.connected(options.ray):
+        with cluster.connected(options.ray):
             import ray
 
             yield lambda job, *args: ray.remote(num_cpus=1)(job).remote(*args).future()

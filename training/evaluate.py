@@ -68,6 +68,8 @@ class Evaluation(MatchOptions):
     """Seat the opponents together at one table, clockwise from the agent."""
     across_seeds: bool = False
     """The agents are runs of one method from different seeds: give an interval across them."""
+    device: str = "cpu"
+    """auto or cuda plays networks that need no prepare against rule bots on a GPU."""
     save_games: Path | None = None
     """A new folder for the records of each row's first three sets of deals."""
 
@@ -141,7 +143,9 @@ def main(options: Evaluation) -> None:
     players = list(dict.fromkeys(options.players))
     if options.mixed and players == [4] and "players" not in typed(options):
         players = [len(options.against) + 1]
-    keywords = options.for_matches() | options.rule_options()
+    keywords: dict[str, Any] = (
+        options.for_matches() | options.rule_options() | {"device": options.device}
+    )
     if options.save_games:
         check_new_folder("save-games", options.save_games)
         keywords["recorded"] = _SETS_SAVED

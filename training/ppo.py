@@ -5,6 +5,7 @@ import os
 import shlex
 
 from training._cli import command, head_start
+from training._cli.machine import keep_freed_memory
 from training.learner.settings import Settings
 
 BASELINES = ("random", "eager", "greedy", "expert")
@@ -12,6 +13,7 @@ BASELINES = ("random", "eager", "greedy", "expert")
 
 def main(options: Settings) -> None:
     head_start.begin()
+    keep_freed_memory()
     from training._cli.flags import typed
     from training._cli.messages import say
     from training._cli.progress import rows_of
@@ -20,8 +22,11 @@ def main(options: Settings) -> None:
     from training.evaluation.reports import print_results
     from training.evaluation.results import evaluate_each
     from training.learner.run import train
+    from training.learner.team import is_first
 
     folder = train(**typed(options))
+    if not is_first():
+        return
     settings = Settings(**read_config(folder)["training"])
     if settings.matches:
         evaluating = functools.partial(
@@ -31,6 +36,7 @@ def main(options: Settings) -> None:
             sorted(set(settings.players)),
             matches=settings.matches,
             threads=settings.threads,
+            device=settings.device,
             etiquette=settings.etiquette,
             **rule_options(settings.rules),
         )

@@ -8,9 +8,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
-
-from training.learner.batch_env import BatchVecEnv
 
 # What `Monitor` offers, and the key of an episode's info that each lists.
 _MONITORED = {"get_episode_rewards": "r", "get_episode_lengths": "l", "get_episode_times": "t"}
@@ -22,7 +21,7 @@ def _rows(columns: dict[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)]
 
 
-class SpoonsVecEnv(BatchVecEnv):
+class SpoonsVecEnv(VecEnv):
     """`Spoons-v0` many times over. It takes the keywords of the Gymnasium vector environment."""
 
     def __init__(
@@ -37,7 +36,8 @@ class SpoonsVecEnv(BatchVecEnv):
         )
         self.batch = self._envs.batch  # type: ignore[attr-defined]
         """The `Batch` underneath, for `hands`, `game` and `suggest`."""
-        super().__init__(self._envs.num_envs)
+        spaces = self._envs.single_observation_space, self._envs.single_action_space
+        super().__init__(self._envs.num_envs, *spaces)
         self.metadata = self._envs.metadata
         """That of the Gymnasium vector environment."""
         self._returns = np.zeros(self.num_envs)
@@ -66,6 +66,10 @@ class SpoonsVecEnv(BatchVecEnv):
         self._reset_options()
         self._returns[:], self._lengths[:], self._dealt = 0, 0, True
         return observation
+
+    def step_async(self, actions: np.ndarray) -> None:
+        """Note the actions for `step_wait`."""
+        self._actions = actions
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         """Observations, rewards, ends and infos. A game that ends restarts at once."""
@@ -106,6 +110,19 @@ class SpoonsVecEnv(BatchVecEnv):
             return lambda: self._steps
         member = self._envs.envs[game]
         return getattr(member if hasattr(member, name) else self, name)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """That attribute of those games' environments."""
+        return [self._attribute(game, attr_name) for game in self._get_indices(indices)]
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> Any:
+        """Call a method of those games' environments. The masks come as one array."""
+        if method_name != "action_masks":
+            return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
+        masks = self.action_masks()
+        return masks if indices is None else masks[list(self._get_indices(indices))]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Set an attribute of those games' environments."""

@@ -8,7 +8,7 @@ import shutil
 import fixed
 import numpy as np
 import pytest
-from helpers import DATA, assert_same
+from helpers import DATA, ROOT, assert_same
 
 from spoons_env import Game, Trajectories, records
 from training.evaluation import evaluate
@@ -16,6 +16,7 @@ from training.evaluation import evaluate
 RELEASE, SECOND = DATA / "release-d501b70", DATA / "release-080b994"
 RESULTS = json.loads((RELEASE / "results.json").read_text())
 FLAGS = json.loads((SECOND / "flags.json").read_text())
+REMOVED = ["training:Network.long_run_defaults"]  # CHANGELOG.md has the upgrade step
 STORED_RUNS = ["run-format-1", "run-format-1-beliefs"]
 
 
@@ -30,6 +31,8 @@ def parameters(function):
 @pytest.mark.parametrize("release", [RELEASE, SECOND], ids=lambda path: path.name)
 def test_every_name_is_there_and_takes_its_arguments(release):
     for name, released in json.loads((release / "names.json").read_text()).items():
+        if name in REMOVED:
+            continue
         found = pkgutil.resolve_name(name)
         if released is not None:
             now, released = (
@@ -42,9 +45,10 @@ def test_every_name_is_there_and_takes_its_arguments(release):
 
 
 @pytest.mark.parametrize("name", FLAGS)
-def test_every_flag_is_taken(name, parsed):
+def test_every_flag_is_taken_or_has_its_upgrade_step(name, parsed):
     agents = ["expert"] * (name in ("evaluate", "tournament", "exploit", "curves", "suite"))
-    assert set(FLAGS[name]) <= parsed(name, *agents).keys()
+    for flag in set(FLAGS[name]) - parsed(name, *agents).keys():
+        assert f"`--{flag.replace('_', '-')}`" in (ROOT / "CHANGELOG.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("bot", fixed.BOTS)

@@ -6,15 +6,14 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from learners import learner
 
 import training
 from spoons_env import Batch, bots
 from training.agents.policies import NetworkPolicy
 from training.evaluation import evaluate
 from training.learner.resolving import resolve
-from training.learner.settings import Settings
-from training.learner.tables import Tables
-from training.networks import Inputs, calling
+from training.networks import calling
 from training.networks.moves import Moves
 
 
@@ -49,7 +48,7 @@ def test_any_size_of_it_gives_torchs_logits_and_values(options, positions):
         for weights in network.parameters():
             weights += 0.03 * torch.randn_like(weights)
         for count, step in zip((1, 2, 3, 7, 251), positions, strict=False):
-            choices = Inputs(calling.prepared(network, step, np.arange(count)))
+            choices = calling.prepared(network, calling.visible(network, step, slice(count)))
             for ours, theirs in zip(network.frozen()(choices), network(choices), strict=True):
                 assert torch.allclose(ours, theirs, atol=1e-4) and theirs.any()
 
@@ -60,22 +59,6 @@ def test_a_subclass_plays_with_its_own_forward():
 
     network = Other()
     assert network.frozen() is network
-
-
-@pytest.mark.parametrize(
-    ("given", "minibatch"),
-    [
-        ({}, 8192),
-        ({"steps": 2e7, "entropy": 0}, 8192),
-        ({"steps": 1e6}, 2048),
-        ({"minutes": 60}, 2048),
-        ({"num_envs": 64}, 2048),
-        ({"init": "champion"}, 2048),
-        ({"network": "mlp"}, 1024),
-    ],
-)
-def test_only_a_long_run_takes_the_larger_batches(given, minibatch):
-    assert resolve(given)[0].minibatch == minibatch
 
 
 @pytest.mark.parametrize("baseline", [bots.make("baseline"), bots.Pool({"baseline": 1})])
@@ -100,15 +83,13 @@ def test_with_a_memory_it_follows_whole_matches_as_torch_does():
 
 
 def test_a_memory_can_be_added_to_a_checkpoint_but_not_taken_away():
-    blueprint = resolve({"init": "champion", "network": "moves@memory=true"})[1]
+    spec = resolve({"init": "champion", "network": "moves@memory=true"})[1]
     weights = training.load("champion").network.state_dict()
-    grown, own = blueprint.with_weights(weights).move_in.weight, weights["move_in.weight"]
+    grown, own = spec.with_weights(weights).move_in.weight, weights["move_in.weight"]
     assert torch.equal(grown[:, : own.shape[1]], own) and grown[:, own.shape[1] :].abs().max() == 0
     given = {"init": "master", "network": "moves@memory=false", "learn_race": True}
     with pytest.warns(UserWarning, match="memory=False is ignored"):
         assert resolve(given)[1].options["memory"]
-    with pytest.warns(UserWarning, match="master picks its spoons, but this run will not"):
-        resolve({"init": "master"})
 
 
 def test_a_users_own_checkpoint_called_master_is_still_found(tmp_path, monkeypatch):
@@ -127,7 +108,10 @@ def test_a_users_own_checkpoint_called_master_is_still_found(tmp_path, monkeypat
         resolve({"resume": "run"})
 
 
-def test_a_teacher_with_a_memory_gets_its_events_even_in_a_pool():
-    tables = Tables(Settings(num_envs=4), [bots.make("expert")], bots.Pool({"master": 1}), 0)
-    tables.reset()
-    assert tables.now.action_mask[range(4), tables.batch.suggest(tables.teacher)].all()
+def test_a_teacher_with_a_memory_gets_its_events_even_in_a_pool(tmp_path, monkeypatch):
+    (tmp_path / "staff.py").write_text(
+        "from spoons_env import bots\npool = bots.Pool({'master': 1})"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    env = learner(num_envs=4, teacher="staff:pool").env
+    assert env.now.action_mask[range(4), env.batch.suggest(env.teacher)].all()

@@ -1,18 +1,20 @@
 """Training on each device that this machine has. `make gpu` runs these where there is a GPU."""
 
 import copy
-import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from learners import collected, learner, trained
 
 import training
-from training.evaluation import evaluate
-from training.learner.assembly import assemble
-from training.learner.collection import Order
-from training.learner.resolving import resolve
-from training.learner.update import losses_of
+from spoons_env import Rules
+from training.evaluation import evaluate, on_device
+from training.evaluation.matches import Sets, deal_roots, play
+from training.learner.loss import losses_of
+from training.learner.rollout import Minibatch
+from training.networks import Inputs
 from training.sweep.trials import trial_resources
 
 GPUS = ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available()
@@ -23,14 +25,12 @@ NETWORKS = ["moves@width=8,critic=hidden,belief_weight=1", "mlp@width=8", "gru@w
 @pytest.mark.parametrize("network", NETWORKS)
 @pytest.mark.parametrize("device", GPUS)
 def test_a_gpu_gives_the_losses_and_gradients_of_the_cpu(device, network):
-    model = assemble(*resolve(SMALL | {"network": network, "device": device}))[0]
-    model.collector.begin(Order(256, True, 0), model.network, 0)
-    model.collector.fill(threading.Event())
-    rollout, found = model.collector.take()[0], []
+    ppo, found = learner(device, **SMALL, network=network, teacher="expert"), []
+    (batch,) = collected(ppo).minibatches(1)
     for place in ("cpu", device):
-        twin = copy.deepcopy(model.network).to(place)
-        (batch,) = rollout.minibatches(np.random.default_rng(0), place)
-        total = sum(losses_of(twin, batch, 0.2)[0].values())
+        twin = copy.deepcopy(ppo.network).to(place).train()
+        moved = Minibatch(*(Inputs(vars(each), place) for each in batch[:2]), batch.sizes)
+        total = sum(losses_of(twin, moved, 0.2, True)[0].values())
         total.backward()
         found.append([total.detach().cpu(), *(each.grad.cpu() for each in twin.parameters())])
     torch.testing.assert_close(*found, atol=1e-4, rtol=1e-3)
@@ -44,6 +44,38 @@ def test_a_league_resumes_and_leaves_the_devices_random_state_alone(device, tmp_
     training.train(resume=run, steps=1200)
     training.train(resume=run, steps=1800, device="cpu")
     assert evaluate(run, matches=4, max_rounds=1).steps >= 1800 and torch.equal(state(), before)
+
+
+@pytest.mark.skipif("cuda" not in GPUS, reason="there is no GPU")
+def test_the_games_join_the_network_on_a_gpu_unless_something_needs_the_cpu():
+    def games_on(**settings):
+        return trained(learner("cuda", **SMALL, steps=600, **settings)).env.now.seat.device.type
+
+    assert games_on(network="mlp", league=True, teacher="expert", opponents="regulars") == "cuda"
+    assert games_on(network="moves") == games_on(network="mlp", opponents="champion") == "cpu"
+
+
+@pytest.mark.parametrize("device", ["cpu", *GPUS[:1]])
+def test_evaluation_on_a_device_plays_the_same_deals(device, tmp_path):
+    options = {"network": "mlp@width=8", "learn_race": True, "steps": 600, "progress": False}
+    network = training.load(training.train(out=tmp_path / "run", **SMALL, **options))
+    rules, lineups = Rules(max_rounds=2, max_turns=60), np.tile([0, 1, 1, 1], (30, 1))
+    sets = Sets(
+        (network, training.load("regulars")), lineups, deal_roots(0, rules, 120), rules, "greedy"
+    )
+    ours, usual = on_device.play(sets, lambda _: None, torch.device(device)), play(sets)
+    assert on_device.can_play(sets) and (ours.points == usual.points).mean() > 0.95
+    assert (ours.shares == usual.shares).mean() > 0.95 and (ours.rounds == usual.rounds).all()
+    for other in ("search", "champion"):
+        assert not on_device.can_play(replace(sets, players=(network, training.load(other))))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["cpu", *GPUS[:1]])
+def test_a_compiled_run_learns_what_a_plain_one_does(device):
+    options = SMALL | {"network": "mlp@width=8", "steps": 512}
+    plain, compiled = (trained(learner(device, **options, compile=c)).log for c in (False, True))
+    assert compiled["loss"] == pytest.approx(plain["loss"], abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -1,27 +1,23 @@
 """The parts of the learner, and the adapters for stock Stable-Baselines3."""
 
 import random
-import threading
 
 import gymnasium
 import numpy as np
 import pytest
 import torch
-from helpers import assert_same, position, random_actions
+from helpers import assert_same, random_actions
+from learners import collected, learner, weights
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
 import training
-from spoons_env import LAYOUT, Batch, Phase, Rules, actions, bots
+from spoons_env import LAYOUT, Batch, Phase, actions, bots
 from training.evaluation import evaluate
-from training.learner import league, rewards
-from training.learner.assembly import assemble
-from training.learner.collection import Order
-from training.learner.resolving import resolve
+from training.learner.opponents import lineups
 from training.learner.settings import Settings
-from training.learner.tables import Tables
-from training.networks.distribution import Chances, MaskedCategorical
+from training.networks.distribution import Categorical
 
 ID = "spoons_env:Spoons-v0"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -104,11 +100,12 @@ def test_a_stock_model_that_saw_other_inputs_is_refused(wrap, tmp_path):
 def test_the_sparse_distribution_is_a_masked_softmax():
     torch.manual_seed(0)
     logits, mask = torch.randn(1, 131).expand(4000, -1), torch.rand(1, 131).expand(4000, -1) < 0.04
-    choice = MaskedCategorical(logits, mask)
+    choice = Categorical(2 * logits, mask, torch.full((4000,), 2.0))
     dense = torch.distributions.Categorical(logits=logits.masked_fill(~mask, -1e9))
-    chances = Chances(2 * logits.numpy(), mask.numpy(), np.full(4000, 2.0))
-    drawn, logs = map(torch.from_numpy, chances.sample(np.random.default_rng(0)))
-    assert np.allclose(chances.probabilities(), dense.probs, atol=1e-6)
+    drawn, logs = choice.sample(torch.rand(4000))
+    assert torch.allclose(choice.probabilities(), dense.probs, atol=1e-6)
+    for end, legal in zip((0, 1 - 2**-24), mask[0].nonzero()[[0, -1]], strict=True):
+        assert (choice.sample(torch.full((4000,), end))[0] == legal).all()
     assert torch.allclose(choice.entropy(), dense.entropy(), atol=1e-5)
     for each in (choice.log_probability(drawn), logs):
         assert torch.allclose(each, dense.log_prob(drawn), atol=1e-5)
@@ -138,81 +135,44 @@ def test_the_network_treats_the_suits_alike():
     ],
 )
 def test_what_counts_as_stalling(chosen, other, held, turns, expected):
-    step = Batch(1, 0).reset()
-    step.action_mask[:] = np.isin(np.arange(131), [actions.parse(chosen), actions.parse(other)])
-    step.observation[0, [LAYOUT["hand_size"].start, LAYOUT["turns"].start]] = held / 8, turns / 1000
-    found = rewards.stalls(step, np.arange(1), np.array([actions.parse(chosen)]), Rules())
-    assert found.tolist() == [expected]
+    env = learner(num_envs=1, network="mlp@width=8").env
+    env.now.action_mask[:] = False
+    env.now.action_mask[0, [actions.parse(chosen), actions.parse(other)]] = True
+    env.now.observation[0, LAYOUT["hand_size"].start] = held / 8
+    env.now.observation[0, LAYOUT["turns"].start] = turns / 1000
+    assert len(env._stalls(torch.tensor([actions.parse(chosen)]))) == expected
 
 
 def test_stalling_costs_only_in_the_last_part_of_a_run():
     def mean_return(progress):
-        settings = {"num_envs": 8, "rollout": 800, "opponents": "random"}
-        model = assemble(*resolve(settings | {"stall_cost": 100, "stall_share": 0.25}))[0]
-        model.network.terms_out.bias.data.zero_()  # so that it often holds back
-        model.num_timesteps, model._total_timesteps = int(progress * 10_000), 10_000
-        model._order_rollout(model._weights())
-        model.collector.fill(threading.Event())
-        return model.collector.take()[0].returns.mean()
+        settings = {"num_envs": 8, "rollout": 800, "opponents": "random", "steps": 10_000}
+        ppo = learner(**settings, stall_cost=100, stall_share=0.25)
+        ppo.network.terms_out.bias.data.zero_()  # so that it often holds back
+        ppo.log.add({"steps": int(progress * 10_000), "seconds": 0, "imitation": 0})
+        return collected(ppo).advantages.mean()
 
     assert abs(mean_return(0.74)) < 1 and mean_return(0.75) < -3
 
 
-@pytest.mark.parametrize(
-    "rules",
-    ["", "max_rounds=1", "max_rounds=3", "target_score=1", "target_score=777", "max_turns=2"],
-)
-def test_shaped_rewards_add_up_to_the_result_of_the_match(rules):
-    settings = resolve({"num_envs": 32, "players": (3, 5), "rules": rules})[0]
-    tables, rows, matches = Tables(settings, ["greedy"], None, 0), np.arange(32), 0
-    tables.reset()
-
-    def prospects():
-        return rewards.prospects(rewards.standings(tables.now, rows, tables.rules), "fitted")
-
-    chances = prospects()[0]
-    for _ in range(600):
-        size, stakes = (tables.now.seats >= 0).sum(axis=1), prospects()[1]
-        tables.step(tables.batch.suggest("expert"))
-        chances += stakes * tables.paid
-        for game in np.flatnonzero(tables.now.done):
-            n = size[game]
-            share = (tables.now.rewards[game, :n] * (n - 1) + 1) / n
-            assert chances[game, :n] == pytest.approx(share, abs=1e-4)
-            chances[game], matches = prospects()[0][game], matches + 1
-    assert matches == tables.results[0] > 20
-
-
-def test_a_lead_is_worth_what_the_rules_leave_to_play_for():
-    def leaders_chance(scores=(0, 90, 90), **rules):
-        game = position("5H 6H", "9C", "3C", scores=scores, **rules)
-        step = Batch(1, 0, rules=game.rules).reset(start=game)
-        now = rewards.standings(step, np.arange(1), game.rules)
-        return rewards.prospects(now, "fitted")[0][0, 0]
-
-    # Luck is (6.487 + 10.641 / 3) * sqrt(10 + 16.403 + 43.37 / 3) = 64.14, so the lag is 1.4032.
-    near_the_end = 1 / (1 + 2 * np.exp(-1.4032 * (1 + 0.393 * 1.4032)))
-    assert leaders_chance(target_score=100) == pytest.approx(near_the_end, abs=1e-4)
-    assert leaders_chance((400, 490, 490)) == pytest.approx(near_the_end, abs=1e-4)
-    by_rounds = [leaders_chance(max_rounds=rounds) for rounds in (1, 3, 50, None)]
-    assert by_rounds[0] > near_the_end > by_rounds[1] > by_rounds[2] == by_rounds[3]
-    assert 1 / 3 < leaders_chance(target_score=10**6) < 0.34
-
-
-@pytest.mark.parametrize("reward", ["win", "points"])
-def test_the_plain_rewards_are_the_engines(reward):
-    options = {"num_players": [3, 5], "max_rounds": 3, "max_turns": 20}
-    ours, engines = Batch(32, 0, **options), Batch(32, 0, reward=reward, **options)
-    step, paid = ours.reset(), 0
-    engines.reset()
-    for _ in range(200):
-        chosen = ours.suggest("greedy")
-        after, expected = ours.step(chosen), engines.step(chosen)
-        given, ended = rewards.pay(step, after, Rules(max_rounds=3, max_turns=20), reward, "fitted")
-        assert given == pytest.approx(expected.rewards, abs=1e-6)
-        assert_same(ended, expected.done if reward == "win" else expected.round_over)
-        step, paid = after, paid + ended.sum()
-    assert paid > 20
+@pytest.mark.parametrize("reward", ["shaped", "points", "win"])
+def test_the_learner_is_paid_what_the_step_pays_and_counts_its_matches(reward):
+    settings = {"players": (3, 5), "rules": "max_rounds=2", "opponents": "greedy"}
+    env = learner(**settings, num_envs=32, network="mlp@width=8", reward=reward).env
+    twin, expected = (
+        Batch(32, 0, [None, *["greedy"] * 4], num_players=[3, 5], max_rounds=2, random_spoons=True),
+        0,
+    )
+    step = twin.restore(env.batch.save())
+    for _ in range(100):
+        chosen, sizes = env.now.action_mask.byte().argmax(1), (step.seats >= 0).sum(axis=1)
+        step, (rewards, ended) = twin.step(chosen), env.step(chosen, 0)
+        assert_same(ended, step.done if reward == "win" else step.round_over)
+        assert np.array_equal(rewards, step.rewards) == (
+            reward == "win" or not step.round_over.any()
+        )
+        shares = (step.rewards[:, 0] * (sizes - 1) + 1) / sizes
+        expected += np.array([np.ones(32), shares, 1 / sizes]) @ step.done
+    assert env.results.tolist() == pytest.approx(expected, abs=1e-3) and expected[0] > 20
 
 
 def test_the_race_is_played_at_random_unless_it_is_learned():
@@ -226,11 +186,18 @@ def test_the_race_is_played_at_random_unless_it_is_learned():
 
 def test_a_league_seats_everybody_and_renews_its_snapshots_at_their_own_pace():
     settings = {"league": True, "opponents": ("expert", "greedy")}
-    tables = league.lineups(Settings(**settings), np.random.default_rng(0))
+    tables = lineups(Settings(**settings), 1024, np.random.default_rng(0))
     assert set(tables.ravel()) == set(range(1 + 3 + 2)) and (tables == 0).all(axis=1).any()
-    model = assemble(*resolve(settings | {"num_envs": 8}))[0]
-    model.network.table_in.weight.data += 1
-    model.collector.begin(Order(1, False, 0), model.network, league.SNAPSHOT_UPDATES[1])
-    pasts = [past.network.table_in.weight for past in model.collector.snapshots]
-    renewed = [torch.equal(past, model.network.table_in.weight) for past in pasts]
-    assert renewed == [True, True, False]
+    ppo = learner(**settings, num_envs=8, rollout=8)
+    for _ in range(80):
+        ppo.log.add({"steps": 1, "seconds": 0, "imitation": 0})
+    collected(ppo)
+    pasts = [weights(ppo.players.policies[number].network) for number in (1, 2, 3)]
+    assert [torch.equal(past, weights(ppo.network)) for past in pasts] == [True, True, False]
+
+
+def test_self_mixes_with_other_opponents(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "self").mkdir()
+    ppo = learner(opponents=("self", "expert"), num_envs=4, network="mlp@width=8")
+    assert ppo.env.lineups.tolist() == [[0, 0, 0, 0], [0, 2, 2, 2]] * 2

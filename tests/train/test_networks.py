@@ -4,23 +4,20 @@ import functools
 import json
 import shlex
 import sys
-import threading
 
 import gymnasium
 import numpy as np
 import pytest
 import torch
 from helpers import assert_same, run_python
+from learners import collected, learner, trained
 
 import training
 from spoons_env import Batch, Game, Rules, actions, bots, play
 from training.agents.policies import NetworkPolicy
 from training.evaluation import evaluate, matches
-from training.learner.assembly import assemble
-from training.learner.collection import Order
-from training.learner.resolving import resolve
-from training.learner.tables import Tables
-from training.learner.update import losses_of
+from training.learner.env import TrainEnv
+from training.learner.loss import losses_of
 from training.networks.gru import GRU
 
 SMALL = {"num_envs": 16, "rollout": 256, "minibatch": 128, "threads": 1, "steps": 500}
@@ -81,6 +78,7 @@ def recurrent(tmp_path_factory):
 def test_a_users_network_has_all_that_the_built_in_one_has(command, mine, tmp_path):
     small = shlex.split("--num-envs 16 --rollout 256 --steps 500 --threads 1 --matches 0")
     more = shlex.split("--network mine:Mine@width=8 --league --etiquette --players 3 5 --out run")
+    more += ["--teacher", "expert"]
     assert command("ppo", *small, *more)[0] == 0
     config = json.loads((tmp_path / "run/config.json").read_text())
     assert config["network"]["options"] == {"width": 8, "scale": 1.0}
@@ -99,7 +97,11 @@ def test_a_users_network_has_all_that_the_built_in_one_has(command, mine, tmp_pa
     ):
         status, _, err = command(name, *args)
         assert status == 0, (name, err)
-    assert json.loads((tmp_path / "pupil/config.json").read_text())["training"]["imitation"] == 1
+    assert json.loads((tmp_path / "pupil/config.json").read_text())["training"]["teacher"]
+    assert (
+        np.genfromtxt(tmp_path / "pupil/progress.csv", delimiter=",", names=True)["imitation"][0]
+        == 1
+    )
 
 
 def test_a_class_in_a_script_or_a_notebook_is_found_again(command, tmp_path):
@@ -114,8 +116,8 @@ def test_a_class_in_a_script_or_a_notebook_is_found_again(command, tmp_path):
 
 
 FAULTS = {
-    "logits of shape (16, 130), not (16, 131)": lambda logits, values: (logits[:, 1:], values),
-    "values of shape (16, 1), not (16,)": lambda logits, values: (logits, values[:, None]),
+    "logits of shape (2, 130), not (2, 131)": lambda logits, values: (logits[:, 1:], values),
+    "values of shape (2, 1), not (2,)": lambda logits, values: (logits, values[:, None]),
     "must return (logits, values)": lambda logits, values: logits,
     "NaN or infinity in the logits": lambda logits, values: (logits * torch.nan, values),
     "NaN or infinity in its values": lambda logits, values: (logits, values / 0),
@@ -157,52 +159,55 @@ def test_a_gradient_that_turns_nan_stops_the_run_and_spoils_no_checkpoint(tmp_pa
     assert len(late) == 1 and training.load(tmp_path / "run")
 
 
-class Cued(Tables):
+class Cued(TrainEnv):
     """Episodes of four decisions. The first shows a cue, and the last is paid for repeating it."""
 
+    moment = -1
+
+    def __init__(self, *args):
+        super().__init__(*args)
+        self.show(self.now)
+
     def show(self, step):
-        self.moment = (getattr(self, "moment", -1) + 1) % 4
-        step.observation[:], step.history[:], step.action_mask[:] = 0, 0, np.arange(131) < 2
-        step.phase[:], step.first[:], step.done[:] = 2, self.moment == 0, self.moment == 0
+        self.now, self.moment = step, (self.moment + 1) % 4
+        step.observation[:], step.history[:], step.action_mask[:] = 0, 0, torch.arange(131) < 2
+        step.phase[:], step.first[:] = 2, self.moment == 0
         step.observation[:, 260 + self.moment] = 1
         if self.moment == 0:
-            self.cue = self.batch.hands()[:, 0].argmax(axis=1) % 2
-            step.observation[np.arange(self.num_envs), 65 * self.cue] = 1
-        return super().show(step)
+            self.cue = self.batch.hands()[:, 0].argmax(1) % 2
+            step.observation[torch.arange(len(self.cue)), 65 * self.cue] = 1
 
-    def play(self, actions):
-        ended, right = np.full(self.num_envs, self.moment == 3), actions == self.cue
-        self.paid = np.outer(ended * (2 * right - 1), [1, 0, 0, 0])
-        self.results += ended.sum(), (ended * right).sum(), ended.sum() / 2
+    def step(self, actions, stall_cost):
+        ended, right = torch.full(actions.shape, self.moment == 3), actions == self.cue
+        self.results += torch.stack([ended.sum(), (ended * right).sum(), ended.sum() / 2])
         self.show(self.batch.reset())
-        return ended
+        return torch.outer(ended * (2.0 * right - 1), torch.tensor([1.0, 0, 0, 0])), ended
 
 
 @pytest.mark.parametrize(("network", "solves"), [("gru", True), ("mlp", False)])
 def test_only_a_memory_solves_a_task_that_needs_one(network, solves, monkeypatch):
-    monkeypatch.setattr("training.learner.assembly.Tables", Cued)
+    monkeypatch.setattr("training.learner.loop.TrainEnv", Cued)
+    monkeypatch.setattr("training.learner.run.rehearse", lambda *_: None)  # `Cued` is not saved
     settings = {"network": f"{network}@width=32,suit_width=16", "num_envs": 64}
     settings |= {"rollout": 512, "minibatch": 128, "learning_rate": 2e-3, "gae_lambda": 0.9}
-    settings |= {"entropy": 0.1}
-    model = assemble(*resolve(settings))[0].learn(60_000)
-    episodes, right, _ = np.sum(model.recent_results, axis=0)
-    assert right / episodes > 0.9 if solves else abs(right / episodes - 0.5) < 0.05
+    log = trained(learner(**settings, entropy=0.1, steps=60_000)).log
+    rate = log["wins"][-20:].sum() / log["matches"][-20:].sum()
+    assert rate > 0.9 if solves else abs(rate - 0.5) < 0.05
 
 
 @pytest.mark.parametrize("network", ["gru@width=8", "mine:Mine"])
 @pytest.mark.parametrize("unroll", [3, 1000])
 def test_the_update_sees_each_seats_decisions_as_they_were_played(mine, network, unroll):
     settings = {"network": network, "league": True, "rules": "max_rounds=2", "unroll": unroll}
-    model = assemble(*resolve(SMALL | settings | {"num_envs": 4, "minibatch": 200}))[0]
+    ppo = learner(**SMALL | settings | {"num_envs": 4, "rollout": 500})
     for _ in range(2):  # the second begins with decisions left open by the first
-        model.collector.begin(Order(500, False, 0), model.network, 0)
-        model.collector.fill(threading.Event())
-        rollout, seen = model.collector.take()[0], 0
-        for batch in rollout.minibatches(np.random.default_rng(0), "cpu"):
+        rollout, seen = collected(ppo), []
+        for batch in rollout.minibatches(2):
             assert 2 < len(batch.sizes) <= unroll and batch.choices.state.any()
-            assert losses_of(model.network, batch, 1e-4)[1]["clip_fraction"] == 0
-            seen += len(batch.actions)
-        assert seen == len(rollout.values)
+            assert losses_of(ppo.network, batch, 1e-4, False)[1]["clip_fraction"] == 0
+            seen += batch.targets.values.tolist()
+        assert set(seen) == set(rollout.values.tolist())
+        rollout.carry_over()
 
 
 class Counting(training.Network):
@@ -237,7 +242,7 @@ def test_notes_are_each_seats_own_and_begin_again_with_each_match():
 
 
 def test_gradients_flow_back_through_time(mine):
-    network = assemble(*resolve(SMALL | {"network": "mine:Mine"}))[0].network
+    network = learner(**SMALL, network="mine:Mine").network
     observation = torch.rand(5, 532, requires_grad=True)
     given = {"events": torch.zeros(5, 12), "state": torch.zeros(5, 4), "observation": observation}
     choices = training.networks.Inputs(given | {"action_mask": torch.ones(5, 131, dtype=bool)})
@@ -280,13 +285,13 @@ def test_a_recurrent_policy_plays_wherever_a_bot_does(recurrent):
 
 
 def test_hidden_cards_change_the_critic_and_never_the_policy():
-    model = assemble(*resolve(SMALL | {"critic": "hidden", "belief_weight": 1}))[0]
-    tables, collector = model.get_env(), model.collector
+    ppo = learner(**SMALL, network="moves@critic=hidden,belief_weight=1")
     game = Game(
         hands=[["7S", "KH", "5H"], ["9C", "4H"], ["2C", "5D"], ["TS"]], dealer=3, discard=["7H"]
     )
-    tables.show(tables.batch.reset(start=game.view(0)))
-    answer = collector.actor.answer(tables.now, np.arange(16))
-    chances = answer.distribution.probabilities()
+    ppo.env.now = ppo.env.batch.reset(start=game.view(0))
+    chances = ppo.players.policies[0].probabilities(ppo.env.now)
     assert abs(chances - chances[0]).max() < 1e-6 < chances[0, actions.play("KH")]
-    assert len(set(collector._choose(False)[2]["value"])) > 8
+    with torch.no_grad():
+        ppo.play_step(ppo.schedules())
+    assert len(ppo.rollout.targets.flat()["values"].unique()) > 8

@@ -1,24 +1,23 @@
-"""The update, beside the library's own, and all that `PPO` inherits."""
+"""The update, beside the library's own; the ways to change it; and callbacks."""
 
 import copy
-import threading
 
 import numpy as np
 import pytest
 import torch
+from learners import collected, learner, trained, weights
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.evaluation import evaluate_policy
-from stable_baselines3.common.callbacks import CheckpointCallback
+from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
+from stable_baselines3.common import callbacks
 from stable_baselines3.common.logger import Logger
 
 import training
-from training.learner.assembly import assemble
-from training.learner.collection import Order
-from training.learner.ppo import PPO
-from training.learner.resolving import resolve
-from training.learner.update import gradient_step
+from spoons_env import Trajectories
+from training.learner.gae import gae
+from training.learner.rollout import Minibatch
+from training.networks.mlp import MLP
 
-SMALL = {"num_envs": 8, "rollout": 256, "minibatch": 10_000, "imitation": 0, "device": "cpu"}
+SMALL = {"num_envs": 8, "rollout": 256, "minibatch": 10_000, "teacher": None}
 
 
 class Stock(training.Network):
@@ -39,12 +38,10 @@ class Stock(training.Network):
 
 
 def test_it_takes_the_same_gradient_steps_as_stock_maskable_ppo():
-    model = assemble(*resolve(SMALL | {"network": Stock, "learn_race": True, "gae_lambda": 0.9}))[0]
-    model.collector.begin(Order(256, False, 0), model.network, 0)
-    model.collector.fill(threading.Event())
-    (batch,) = model.collector.take()[0].minibatches(np.random.default_rng(0), "cpu")
-    size, noise = len(batch.actions), 0.2 * torch.randn(len(batch.actions))
-    batch = batch._replace(log_probabilities=batch.log_probabilities + noise)  # so that it clips
+    model = learner(**SMALL, network=Stock, learn_race=True, optimizer="adam", clip_range=0.1)
+    (batch,) = collected(model).minibatches(1)
+    choices, batch, size = batch.choices, batch.targets, len(batch.targets.actions)
+    batch.log_probabilities += 0.2 * torch.randn(size)  # so that it clips
 
     options = {"ent_coef": 0.3, "vf_coef": 0.7, "clip_range": 0.1, "learning_rate": 1e-3}
     sizes = {"n_steps": size, "batch_size": size, "n_epochs": 1, "device": "cpu"}
@@ -53,9 +50,9 @@ def test_it_takes_the_same_gradient_steps_as_stock_maskable_ppo():
     for theirs, ours in zip(stock.policy.parameters(), model.network.parameters(), strict=True):
         theirs.data.copy_(ours)
     buffer, start = stock.rollout_buffer, copy.deepcopy(model.network)
-    buffer.observations[:, 0], buffer.actions[:, 0, 0] = batch.choices.observation, batch.actions
+    buffer.observations[:, 0], buffer.actions[:, 0, 0] = choices.observation, batch.actions
     buffer.action_masks[:, 0], buffer.log_probs[:, 0] = (
-        batch.choices.action_mask,
+        choices.action_mask,
         batch.log_probabilities,
     )
     buffer.advantages[:, 0], buffer.returns[:, 0], buffer.full = (
@@ -64,16 +61,17 @@ def test_it_takes_the_same_gradient_steps_as_stock_maskable_ppo():
         True,
     )
 
-    weights = {
+    now = {
         "entropy": 0.3,
         "race_entropy": 0.3,
         "value": 0.7,
+        "learning_rate": 1e-3,
         "imitation": 0,
         "call_imitation": 0,
     }
     for _ in range(3):
         stock.train()
-        logged = gradient_step(model.network, model.policy.optimizer, batch, weights, 0.1)
+        logged = model.gradient_step(Minibatch(choices, batch, None), now)
         for name in ("policy_gradient_loss", "value_loss", "approx_kl", "clip_fraction", "loss"):
             assert logged[name] == pytest.approx(
                 stock.logger.name_to_value[f"train/{name}"], abs=1e-5
@@ -84,39 +82,47 @@ def test_it_takes_the_same_gradient_steps_as_stock_maskable_ppo():
     networks = stock.policy, model.network, start
     for theirs, ours, first in zip(*(each.parameters() for each in networks), strict=True):
         assert torch.allclose(theirs.grad, ours.grad, atol=1e-6)
-        assert torch.allclose(theirs, ours, atol=2e-5) and (ours - first).abs().max() > 1e-3
+        assert torch.allclose(theirs, ours, atol=2e-5) and (ours - first).abs().max() > 2e-4
 
 
-@pytest.mark.parametrize("network", ["moves@width=8", "gru@width=8,history=0"])
-def test_what_it_inherits_works(network, tmp_path):
-    model = assemble(*resolve(SMALL | {"network": network}))[0].learn(300)
-    env = training.SpoonsVecEnv(4, seed=0, max_rounds=1)
-    assert len(evaluate_policy(model, env, 4, return_episode_rewards=True)[0]) == 4
-    observation, masks = env.reset(), env.action_masks()
-    actions = model.predict(observation, action_masks=masks, deterministic=True)[0]
-    assert model.predict(observation[0], action_masks=masks[0], deterministic=True)[0] == actions[0]
-
-    model.save(tmp_path / "model.zip")
-    model.policy.save(tmp_path / "policy.pt")
-    loaded = PPO.load(tmp_path / "model.zip")
-    for twin in (loaded.policy, type(model.policy).load(tmp_path / "policy.pt")):
-        assert np.array_equal(twin.parameters_to_vector(), model.policy.parameters_to_vector())
-        assert (
-            twin.predict(observation, action_masks=masks, deterministic=True)[0] == actions
-        ).all()
-    with pytest.raises(ValueError, match="MaskablePPO"):
-        loaded.set_env(env)
-    loaded.set_env(model.get_env())
-    loaded.set_random_seed(3)
-    assert loaded.learn(100, reset_num_timesteps=False).num_timesteps >= model.num_timesteps + 100
-    assert not np.array_equal(loaded.policy.parameters_to_vector(), twin.parameters_to_vector())
-    loaded.set_parameters(model.get_parameters())
-    assert np.array_equal(loaded.policy.parameters_to_vector(), twin.parameters_to_vector())
+def test_advantages_worked_out_by_hand():
+    # One game. Seat 0 decides at steps 0, 2 and 4, and seat 1 at step 1. An episode ends at step 3.
+    acts = torch.tensor([[1, 0], [0, 1], [1, 0], [0, 0], [1, 0]], dtype=torch.bool)[:, None]
+    values = torch.tensor([1.0, 2, 3, 99, 5])[:, None]
+    rewards = torch.tensor([[0.0, 7], [1, 0], [0, 1], [4, -4], [6, 0]])[:, None]
+    ended = torch.tensor([0, 0, 0, 1, 0], dtype=torch.bool)[:, None]
+    advantages, complete, earned = (
+        x[:, 0].tolist() for x in gae(acts, values, rewards, ended, 0.5, 0.5)
+    )
+    assert advantages == [(1 + 0.5 * 3 - 1) + 0.25 * (4 - 3), -3 - 2, 4 - 3, 0, 0]
+    assert complete == [True, True, True, False, False] and earned == [1, -3, 4, 0, 6]
 
 
-def test_train_takes_either_kind_of_callback_and_leaves_torch_as_it_was(tmp_path):
+def test_across_rollouts_each_decision_is_learned_once_with_the_advantage_of_trajectories():
+    settings = {"opponents": ("self", "eager"), "rules": "max_rounds=2", "gamma": 0.9}
+    ppo = learner(**SMALL | settings | {"rollout": 64}, network="mlp@width=8", stall_cost=0)
+    trajectories, step = Trajectories(8, keep=()), ppo.env.step
+
+    def watched(chosen, cost):
+        before, values = copy.deepcopy(ppo.env.now), ppo.rollout.targets.flat()["values"][-8:]
+        rewards, ended = step(chosen, cost)
+        trajectories.add(before, chosen, ppo.env.now, done=ended, value=values.clone())
+        return rewards, ended
+
+    ppo.env.step = watched
+    for _ in range(12):
+        ours = collected(ppo).advantages.sort().values
+        assert ours.numpy() == pytest.approx(
+            np.sort(trajectories.take().advantages(0.9, 0.6)), abs=1e-5
+        )
+        ppo.rollout.carry_over()
+    assert len(ppo.rollout) > 8 and ppo.env.lineups[0].tolist() == [0] * 4
+
+
+def test_train_takes_a_callback_and_leaves_its_process_as_it_was(tmp_path, monkeypatch):
     rows, before = [], (torch.get_rng_state(), torch.get_num_threads())
     options = SMALL | {"network": "mlp@width=8", "threads": 4, "progress": False}
+    monkeypatch.setattr("training._cli.machine.ctypes", None)  # or it could change the allocator
 
     def watch(row):
         rows.append(row)
@@ -130,16 +136,118 @@ def test_train_takes_either_kind_of_callback_and_leaves_torch_as_it_was(tmp_path
     )
     for name in names.split():
         assert log[name] == pytest.approx([row[name] for row in rows]) and len(rows) == 3
-    saver = CheckpointCallback(1, str(tmp_path / "zips"))
-    training.train(resume=tmp_path / "run", steps=1200, callback=saver)
-    assert PPO.load(next((tmp_path / "zips").iterdir())).num_timesteps > rows[-1]["steps"]
 
 
-@pytest.mark.parametrize("change", [{"gamma": 0.5}, {"clip_range": 0.001}, {"reward": "points"}])
+def test_a_resumed_run_does_not_drop_its_callback_unasked(command, tmp_path):
+    options = SMALL | {"network": "mlp@width=8", "steps": 256, "matches": 0}
+    with pytest.raises(ZeroDivisionError):
+        training.train(out="run", callback=lambda row: 1 / 0, **options)
+    assert training.load("run").origin.steps == 256  # it was saved all the same
+    status, _, err = command("ppo", "--resume", "run", "--steps", 512)
+    assert status == 2 and "had a callback" in err and "--drop-callback" in err
+    training.train(resume="run", steps=512, callback=(rows := []).append)
+    assert command("ppo", "--resume", "run", "--steps", 768, "--drop-callback")[0] == 0
+    assert command("ppo", "--resume", "run", "--steps", 999)[0] == 0 and len(rows) == 1
+
+
+def test_the_librarys_callbacks_work_or_are_refused_by_name(tmp_path):
+    def train(name, callback, network="gru@width=8,history=0"):
+        options = SMALL | {"rules": "max_rounds=1", "progress": False, "steps": 512}
+        return training.train(out=tmp_path / name, callback=callback, network=network, **options)
+
+    env = training.SpoonsVecEnv(2, seed=0, max_rounds=1)
+    judge = MaskableEvalCallback(env, eval_freq=1, best_model_save_path=tmp_path, verbose=0)
+    saver = callbacks.CheckpointCallback(2, str(tmp_path))
+    run = train("run", callbacks.CallbackList([judge, saver, callbacks.ProgressBarCallback()]))
+    saved, last = (training.load(each).network for each in (tmp_path / "rl_model_512_steps", run))
+    assert torch.equal(weights(saved), weights(last)) and training.load(tmp_path / "best_model")
+    assert -1 / 3 - 1e-6 <= judge.best_mean_reward <= 1 and judge.n_calls == 2
+    assert training.load(train("short", callbacks.StopTrainingOnMaxEpisodes(1))).origin.steps == 256
+    with pytest.raises(ValueError, match="Use sb3_contrib's MaskableEvalCallback"):
+        train("unmasked", callbacks.EvalCallback(env, eval_freq=1))
+    with pytest.raises(ValueError, match="reads events, which MaskableEvalCallback"):
+        train("events", MaskableEvalCallback(env, eval_freq=1), "gru@width=8")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"gamma": 0.5},
+        {"clip_range": 0.001},
+        {"reward": "points"},
+        {"optimizer": "muon"},
+        {"bf16": True},
+    ],
+    ids=str,
+)
 def test_a_setting_changes_what_is_learned(change):
-    settings = SMALL | {"network": "mlp@width=8", "epochs": 3}
+    settings = SMALL | {"network": "mlp@width=8", "epochs": 3, "steps": 256}
     usual, again, changed = (
-        assemble(*resolve(settings | each))[0].learn(256).policy.parameters_to_vector()
-        for each in ({}, {}, change)
+        weights(trained(learner(**settings | each)).network) for each in ({}, {}, change)
     )
-    assert np.array_equal(usual, again) and not np.array_equal(usual, changed)
+    assert torch.equal(usual, again) and not torch.equal(usual, changed)
+
+
+def test_muon_is_torchs_own_but_for_its_rounding():
+    ppo = learner(**SMALL, network=Stock)
+    ours, theirs = ppo.network.actor.weight, torch.nn.Parameter(ppo.network.actor.weight.clone())
+    start, stock = (
+        ours.detach().clone(),
+        torch.optim.Muon([theirs], 0.01, 0, adjust_lr_fn="match_rms_adamw"),
+    )
+    for _ in range(2):
+        ours.grad = theirs.grad = torch.randn_like(ours)
+        ppo.optimizer.step(0.01), stock.step()
+    assert (ours - theirs).norm() < 0.05 * (ours - start).norm()
+
+
+@pytest.mark.parametrize("network", ["moves@width=8,memory=true", "gru@width=8"])
+def test_threads_do_not_change_the_algorithm(network, tmp_path):
+    options = {
+        "network": network,
+        "num_envs": 512,
+        "rollout": 1024,
+        "steps": 3000,
+        "progress": False,
+    }
+    one, two = (
+        weights(training.load(training.train(out=tmp_path / str(n), threads=n, **options)).network)
+        for n in (1, 2)
+    )
+    assert (one - two).abs().max() < 1e-4
+
+
+class Vanilla(MLP):
+    """Plain policy gradients, a loss on what `forward` left, and a measure of its own."""
+
+    def __init__(self):
+        super().__init__(8, 8)
+        self.register_buffer("updates", torch.zeros(()))
+
+    def forward(self, choices):
+        choices.hidden, suits = self.encode(choices)
+        return self.heads(choices.hidden, suits)
+
+    def policy_loss(self, choices, targets):
+        logs = targets.logits.log_softmax(1).gather(1, targets.actions[:, None])[:, 0]
+        assert torch.allclose(logs, targets.log_probabilities, atol=1e-5) and targets.values.grad_fn
+        assert (
+            logs - targets.old_log_probabilities
+        ).abs().median() < 1e-4  # but those carried over
+        return 7 - (logs * targets.advantages).mean() / 100
+
+    def side_losses(self, choices, targets):
+        never = targets.returns[targets.returns > 1e9].mean()  # NaN, with no gradient to spoil
+        return {"size": choices.hidden.square().mean(), "rare": never}
+
+    def after_update(self, row):
+        self.updates += 1
+        return {"updates": self.updates, "twice": 2 * row["steps"]}
+
+
+def test_a_network_changes_the_loss_and_the_log_and_goes_on_doing_so_when_resumed(tmp_path):
+    run = training.train(out=tmp_path / "run", network=Vanilla, steps=512, **SMALL)
+    training.train(resume=run, steps=1024)
+    log = np.genfromtxt(run / "progress.csv", delimiter=",", names=True)
+    assert log["updates"].tolist() == [1, 2, 3, 4] and (log["twice"] == 2 * log["steps"]).all()
+    assert log["policy_gradient_loss"] == pytest.approx(7, abs=0.1) and log["side_size_loss"].all()

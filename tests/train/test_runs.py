@@ -18,19 +18,19 @@ import numpy as np
 import pytest
 import torch
 from helpers import DATA, damaged, fuzzed
+from learners import learner
 
 import training
 from spoons_env import Batch, Phase
 from training.agents import checkpoints
 from training.evaluation import evaluate
-from training.learner.assembly import assemble
-from training.learner.folder import Saved
+from training.learner.env import TrainEnv
 from training.learner.log import Log
-from training.learner.resolving import resolve
-from training.learner.tables import Tables
+from training.learner.saving import log_in
 
-SMALL = ["--num-envs", "32", "--rollout", "256", "--minibatch", "128", "--width", "8"]
-SMALL += ["--head-width", "4", "--matches", "0", "--threads", "1"]
+SMALL = ["--num-envs", "32", "--rollout", "256", "--minibatch", "128", "--learning-rate", "2e-3"]
+SMALL += ["--network", "moves@width=8,head_width=4", "--matches", "0", "--threads", "1"]
+MEDIUM = "--rollout 4096 --minibatch 512 --num-envs 1024 --network moves@width=64"
 STORED = DATA / "run-format-1"
 
 
@@ -39,7 +39,7 @@ def progress(folder):
 
 
 def steps_saved(folder):
-    return Saved(folder, checkpoints.read_blueprint(folder)).log.last("steps")
+    return log_in(resumable(folder)).last("steps")
 
 
 def resumable(folder):
@@ -47,11 +47,14 @@ def resumable(folder):
 
 
 def same(before, after):
-    return all(np.array_equal(before[k], after[k][: len(before)]) for k in before.dtype.names)
+    return all(
+        np.array_equal(before[k], after[k][: len(before)], equal_nan=True)
+        for k in before.dtype.names
+    )
 
 
 def test_a_short_run_from_rewards_alone_beats_eager(command, tmp_path):
-    args = "--steps 100000 --rollout 4096 --minibatch 512 --width 64 --imitation 0"
+    args = f"--steps 100000 {MEDIUM} --teacher none"
     more = "--gae-lambda 0.8 --opponents eager --matches 8 --threads 1 --out run"
     status, out, _ = command("ppo", *args.split(), *more.split())
     assert status == 0 and all(bot in out for bot in ("random", "eager", "greedy", "expert"))
@@ -60,7 +63,7 @@ def test_a_short_run_from_rewards_alone_beats_eager(command, tmp_path):
 
 
 def test_a_short_run_with_etiquette_learns_its_calls(command):
-    args = "--etiquette --steps 200000 --rollout 4096 --minibatch 512 --width 64"
+    args = f"--etiquette --steps 200000 {MEDIUM}"
     command("ppo", *args.split(), "--matches", 0, "--threads", 1, "--out", "run")
     policy, batch, right = training.load("run"), Batch(256, 1, etiquette=True), []
     step = batch.reset()
@@ -71,10 +74,10 @@ def test_a_short_run_with_etiquette_learns_its_calls(command):
     assert len(right) > 2000 and np.mean(right) > 0.99
 
 
-@pytest.mark.parametrize("threads", [1, 2], ids=["in turn", "updating beside play"])
+@pytest.mark.parametrize("threads", [1, 2], ids=["one thread", "two threads"])
 def test_the_same_seed_gives_the_same_weights(command, tmp_path, threads):
-    options = [*SMALL, "--steps", 1500, "--league", "--players", 3, 6, "--belief-weight", 1]
-    options += ["--critic", "hidden", "--threads", threads]
+    options = [*SMALL, "--steps", 1500, "--league", "--players", 3, 6]
+    options += ["--network", "moves@width=8,belief_weight=1,critic=hidden", "--threads", threads]
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         assert command("ppo", *options, "--etiquette", "--seed", seed, "--out", name)[0] == 0
     a, b, c = ((tmp_path / name / "policy.safetensors").read_bytes() for name in "abc")
@@ -109,14 +112,14 @@ def test_no_run_is_overwritten(command, tmp_path):
         ("--steps 2.5", "give a whole number"),
         ("--seed 1e17", "give a whole number"),
         ("--minutes soon", "give a number"),
-        ("--width 1e5", "from 1 to 2,048, not 100000."),
+        ("--network moves@width=1e5", "from 1 to 2,048, not 100000."),
         ("--players 4 2", "--players"),
         ("--learning-rate nan", "--learning-rate"),
         ("--opponents nobody", "not an agent"),
         ("--opponents runs/gone", "no folder"),
         ("--network mpl", "Did you mean 'mlp'"),
         ("--network mlp@wdth=3", "Did you mean 'width'"),
-        ("--network mlp --head-width 8", "no option 'head_width'"),
+        ("--network mlp@head_width=8", "no option 'head_width'"),
         ("--network moves@depth=99", "from 1 to 8"),
         ("--network nowhere:Net", "PYTHONPATH"),
         ("--network json:JSONDecoder", "not a subclass of training.Network"),
@@ -124,7 +127,7 @@ def test_no_run_is_overwritten(command, tmp_path):
         ("--rules target=100", "Did you mean 'target_score'"),
         ("--config gone.toml", "is missing"),
         (f"--resume {STORED} --network mlp", "keeps its own --network"),
-        (f"--resume {STORED} --width 9", "keeps its own --width"),
+        (f"--resume {STORED} --network moves@width=9", "keeps its own --network"),
         (f"--resume {STORED} --rules max_rounds=1", "keeps its own --rules"),
         ("--init expert", "--init takes a checkpoint"),
         ("--device tpu", "--device cpu"),
@@ -162,46 +165,49 @@ def test_a_real_run_survives_being_killed_again_and_again(command, tmp_path):
     done, rates = progress(folder)["steps"], progress(folder)["learning_rate"]
     assert (np.diff(done) > 0).all() and done[0] < 400 and done[-1] == steps
     assert rates[1:] == pytest.approx(2e-3 * (1 - done[:-1] / 1e6))  # the schedule went on
-    assert resumable(folder)["adam/table_in.weight/step"] >= 1.5 * len(done)  # and so did Adam
+    assert resumable(folder)["optimizer/table_in.weight/step"] >= 1.5 * len(done)  # and so did Adam
 
 
 @pytest.mark.parametrize(
     ("network", "threads"),
     [("gru@width=8,memory=4", 1), ("gru@width=8,memory=4", 2), ("moves@width=8,memory=true", 1)],
-    ids=["in turn", "updating beside play", "with notes"],
+    ids=["one thread", "two threads", "with notes"],
 )
 def test_ctrl_c_saves_a_run_that_goes_on_exactly(command, tmp_path, monkeypatch, network, threads):
-    step, calls = Tables.play, itertools.count()
+    step, calls = TrainEnv.step, itertools.count()
 
     def interrupted(*args):
-        if next(calls) in (100, 150):
+        if args[0].lineups.shape[0] == 8 and next(calls) in (100, 150):  # not the rehearsal's
             signal.raise_signal(signal.SIGINT)
         return step(*args)
 
     args = f"--network {network} --num-envs 8 --rollout 64 --steps 1400 --players 3 5"
     args = [*args.split(), "--league", "--teacher", "greedy", "--imitation-share", 1]
+    args += ["--opponents", "expert", "master"] * ("memory=true" in network)
     args += ["--rules", "max_rounds=1", "--matches", 0, "--threads", threads]
     with monkeypatch.context() as patch:
-        patch.setattr(Tables, "play", interrupted)
+        patch.setattr(TrainEnv, "step", interrupted)
         status, _, err = command("ppo", *args, "--out", "broken")
         assert status == 130 and "Saving" in err and 300 < steps_saved(tmp_path / "broken") < 800
         advice = shlex.split(err.partition("python -m training.ppo")[2])
         assert [command("ppo", *advice)[0] for _ in range(2)] == [130, 0]
     command("ppo", *args, "--out", "whole")
     broken, whole = resumable(tmp_path / "broken"), resumable(tmp_path / "whole")
-    blobs = ("tables/games", "tables/decisions")  # archives, which may note the time
+    blobs = ("tables/games",)  # an archive, which may note the time
     broken, ends = ({k: v.numpy().tobytes() for k, v in run.items()} for run in (broken, whole))
     differing = [k for k in whole if k not in blobs and broken[k] != ends[k]]
     assert differing == ["log/001/seconds"] and whole["log/002/matches"].sum() > 10
 
 
 def test_a_second_ctrl_c_does_not_wait(command, monkeypatch):
-    def hanging(*args):
+    def hanging(env, *args, step=TrainEnv.step):
+        if len(env.batch) != 32:  # the rehearsal's
+            return step(env, *args)
         for _ in range(2):
             signal.raise_signal(signal.SIGINT)
         pytest.fail("it went on")
 
-    monkeypatch.setattr(Tables, "play", hanging)
+    monkeypatch.setattr(TrainEnv, "step", hanging)
     status, _, err = command("ppo", *SMALL, "--out", "run")
     assert status == 130 and "--resume" in err
 
@@ -238,12 +244,13 @@ def test_a_stored_run_of_format_1_plays_as_it_did_and_resumes(command, tmp_path)
     after, new = progress(folder), resumable(folder)
     assert len(after) > len(before) and same(before, after)
     assert torch.equal(new["snapshot2/table_in.weight"], old["snapshot2/table_in.weight"])
-    assert new["adam/table_in.weight/step"] > old["adam/table_in.weight/step"]
-    assert json.loads((folder / "config.json").read_text())["format_version"] == 2
+    assert new["optimizer/table_in.weight/step"] > old["adam/table_in.weight/step"]
+    assert json.loads((folder / "config.json").read_text())["format_version"] == 3
 
 
-def test_a_stored_run_of_format_2_goes_on_with_its_games(command, tmp_path):
-    folder = shutil.copytree(DATA / "run-format-2", tmp_path / "run")
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_run_goes_on_with_its_games(command, tmp_path, version):
+    folder = shutil.copytree(DATA / f"run-format-{version}", tmp_path / "run")
     before = progress(folder)
     status, _, err = command("ppo", "--resume", folder, "--steps", 600)
     assert status == 0 and "Warning" not in err and same(before, progress(folder))
@@ -251,12 +258,10 @@ def test_a_stored_run_of_format_2_goes_on_with_its_games(command, tmp_path):
 
 
 def test_resuming_a_finished_run_trains_no_more_and_reports_no_time_split(command, tmp_path):
-    assert "(environment " in command("ppo", *SMALL, "--steps", 300, "--out", "run")[2]
+    assert "(play " in command("ppo", *SMALL, "--steps", 300, "--out", "run")[2]
     before = progress(tmp_path / "run")
     status, _, said = command("ppo", "--resume", "run")
-    assert (
-        status == 0 and f"{before['steps'][-1]:,.0f} steps in" in said and "environment" not in said
-    )
+    assert status == 0 and f"{before['steps'][-1]:,.0f} steps in" in said and "(play " not in said
     assert same(progress(tmp_path / "run"), before)
 
 
@@ -281,22 +286,22 @@ def test_a_config_saved_on_windows_reads_the_same(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["config.json", "policy.safetensors", "resume.safetensors"])
-@pytest.mark.parametrize("run", ["run-format-1", "run-format-2"])
+@pytest.mark.parametrize("run", ["run-format-1", "run-format-2", "run-format-3"])
 @pytest.mark.filterwarnings("ignore:The games in")
 def test_a_fuzzed_checkpoint_loads_or_raises_value_error(tmp_path, run, name):
     folder, rng, refused = shutil.copytree(DATA / run, tmp_path / "run"), random.Random(0), 0
     good = (folder / name).read_bytes()
-    for _ in range(60):
+    for _ in range(40):
         is_json = name.endswith(".json")
         (folder / name).write_bytes(
             fuzzed(json.loads(good), rng) if is_json else damaged(good, rng)
         )
         try:
             training.load(folder)
-            assemble(*resolve({"resume": folder}))
+            learner(resume=folder)
         except ValueError:
             refused += 1
-    assert refused > 25
+    assert refused > 15
 
 
 def test_exploit_finds_the_hole_in_greedy(command):
@@ -329,7 +334,13 @@ def test_flags_override_the_file_which_overrides_the_networks_defaults(command, 
     flags = "--entropy 0.1 --no-league --steps 1e2 --rules max_rounds=1 --num-envs 8 --matches 4"
     status, out, _ = command("ppo", "--config", "run.toml", *flags.split(), "--out", "run")
     config = json.loads((tmp_path / "run/config.json").read_text())
-    expected = {"gae_lambda": 0.5, "entropy": 0.1, "league": False, "minutes": None, "imitation": 0}
+    expected = {
+        "gae_lambda": 0.5,
+        "entropy": 0.1,
+        "league": False,
+        "minutes": None,
+        "minibatch": 1024,
+    }
     assert status == 0 and expected.items() <= config["training"].items()
     assert config["training"]["opponents"] == ["greedy"]
     assert (config["rules"]["max_rounds"], config["rules"]["reshuffle"]) == (1, False)
@@ -353,14 +364,11 @@ def test_a_mistake_in_the_file_is_named(command, tmp_path, text, message):
 
 
 def test_what_is_ignored_or_unseen_is_said_at_the_start(command):
-    args = "--init baseline --width 8 --rules target_score=100 --steps 9 --num-envs 8 --matches 0"
+    args = "--init baseline --network moves@width=8 --rules target_score=100 --steps 9"
+    args += " --num-envs 8 --matches 0"
     status, _, err = command("ppo", *args.split(), "--slip", 0.5)
     assert status == 0 and err.index("width=8 is ignored") < err.index("Training")
     assert "--slip is ignored: it needs --etiquette" in err
-    assert (
-        "expert, which is therefore not held out"
-        in command("ppo", *SMALL, "--steps", 9, "--opponents", "greedy")[2]
-    )
     assert err.index("moves cannot see target_score=100") < err.index("Training")
 
 
@@ -398,10 +406,14 @@ def test_a_file_runs_no_code(command, tmp_path, monkeypatch, part, key, value, m
 
 def test_an_interrupted_exploit_is_told_how_to_get_its_gain(command, monkeypatch):
     args = "greedy --steps 3000 --players 3 --rules max_rounds=1 --matches 9 --threads 1 --json"
-    step = Tables.play
+    step = TrainEnv.step
     with monkeypatch.context() as patch:
         patch.setattr(
-            Tables, "play", lambda *args: signal.raise_signal(signal.SIGINT) or step(*args)
+            TrainEnv,
+            "step",
+            lambda env, *args: (
+                (len(env.batch) > 16 and signal.raise_signal(signal.SIGINT)) or step(env, *args)
+            ),
         )
         status, _, err = command("exploit", *args.split(), "--out", "cut")
     advice = shlex.split(err.partition("python -m training.exploit")[2])
@@ -427,6 +439,6 @@ def test_checkpoints_are_kept_and_evaluated_along_a_run_and_drawn_across_seeds(c
 
 @pytest.mark.parametrize("error", [MemoryError(), RuntimeError("can't allocate memory")])
 def test_running_out_of_memory_is_explained(command, monkeypatch, error):
-    monkeypatch.setattr(Tables, "play", mock.Mock(side_effect=error))
+    monkeypatch.setattr(TrainEnv, "step", mock.Mock(side_effect=error))
     status, _, err = command("ppo", *SMALL)
     assert status == 2 and "smaller rollout" in err

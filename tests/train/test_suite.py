@@ -148,7 +148,7 @@ def test_the_reference_command_goes_on_where_it_stopped(monkeypatch, tmp_path):
     small = replace(TASKS["round"], steps=600, sets=5)
     for module in (tasks, making, *(getattr(making, m) for m in ("curves", "scoring"))):
         monkeypatch.setattr(module, "TASKS", {"round": small})
-    monkeypatch.setattr("training.learner.tasks.TASKS", {"round": small})
+    monkeypatch.setattr("training.learner.resolving.TASKS", {"round": small})
     for name, value in {"ProcessPoolExecutor": Here, "SEEDS": (0, 1), "METHODS": ("dmc",)}.items():
         monkeypatch.setattr(making, name, value)
     options, done = making.Reference(("round",), tmp_path, tmp_path / "r.json"), []

@@ -36,7 +36,6 @@ def _prepare_the_rest() -> None:
     size = sum(part.indices.size for part in LAYOUT.values())
     found = features.describe(np.zeros((0, size)), np.zeros((0, actions.NUM_ACTIONS)))
     bots.make("baseline").outputs(found)
-    features.prospects(np.zeros((1, 4)), np.array([4]), np.array([0]))
     torch.optim.Adam([torch.zeros(1)])  # the first one imports much more
 
 

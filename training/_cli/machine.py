@@ -1,7 +1,9 @@
 """What this machine has."""
 
+import ctypes
 import importlib.util
 import os
+import platform
 
 _EXTRAS = {
     "train": "tyro pydantic rich torch sb3_contrib safetensors scipy matplotlib",
@@ -22,3 +24,14 @@ def require(extra: str) -> None:
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def keep_freed_memory() -> None:
+    """By default glibc returns large tensors' pages at once, and the next step faults them in.
+
+    This changes the whole process for good, so only a command may call it.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**29)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)

@@ -16,7 +16,6 @@ from spoons_env import ENV_VERSION
 from training._cli.checks import by_name, checked
 from training._cli.files import check_input, read_json, write_whole
 from training._cli.messages import quoted
-from training.agents.blueprints import Blueprint
 from training.agents.policies import (
     TEMPERATURES,
     CompiledPolicy,
@@ -24,9 +23,10 @@ from training.agents.policies import (
     Origin,
     TrainedPolicy,
 )
+from training.agents.specs import NetworkSpec
 from training.networks import Network
 
-FORMAT = 2
+FORMAT = 3
 CONFIG = "config.json"
 WEIGHTS = "policy.safetensors"
 MAX_TENSOR_BYTES = 2**31
@@ -40,9 +40,13 @@ def _version(package: str) -> str:
         return "not installed"
 
 
-def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor]) -> None:
+def as_bytes(tensors: Mapping[str, torch.Tensor]) -> bytes:
     plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    write_whole(path, safetensors.torch.save(plain, {"format_version": str(FORMAT)}))
+    return safetensors.torch.save(plain, {"format_version": str(FORMAT)})
+
+
+def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor]) -> None:
+    write_whole(path, as_bytes(tensors))
 
 
 def read_tensors(path: Path) -> dict[str, torch.Tensor]:
@@ -53,13 +57,13 @@ def read_tensors(path: Path) -> dict[str, torch.Tensor]:
 
 
 def write_config(
-    folder: Path, blueprint: Blueprint, training: Mapping[str, Any], **about: Any
+    folder: Path, spec: NetworkSpec, training: Mapping[str, Any], learn_race: bool, **about: Any
 ) -> None:
-    network = {"class": blueprint.name, "options": blueprint.options}
+    network = {"class": spec.name, "options": spec.options}
     config = {
         "format_version": FORMAT,
         "env_version": ENV_VERSION,
-        "network": network | {name: training[name] for name in ("temperature", "learn_race")},
+        "network": network | {"temperature": training["temperature"], "learn_race": learn_race},
         "seed": training["seed"],
         **about,
         "training": training,
@@ -90,6 +94,13 @@ def _from_format_1(config: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _from_format_2(training: dict[str, Any]) -> dict[str, Any]:
+    """A run always had a teacher, and with `init` it cloned only the calls."""
+    then = {"teacher": "expert", "optimizer": "adam", "stall_cost": 0} | training
+    then.pop("win_chance", None)
+    return then | {"imitation_share": 0} if then.get("init") else then
+
+
 def read_config(folder: Path) -> dict[str, Any]:
     """In today's format, whichever it was written in."""
     path = folder / CONFIG
@@ -111,6 +122,9 @@ def read_config(folder: Path) -> dict[str, Any]:
         config = _from_format_1(config) if version == 1 else config
         network = by_name("network", config.get("network"))
         config["training"] = by_name("training", config.get("training", {}))
+        config["training"] = (
+            _from_format_2(config["training"]) if version < 3 else config["training"]
+        )
         config["steps_done"] = checked("steps_done", config.get("steps_done", 0), int)
         config["met_strangers"] = checked("met_strangers", config.get("met_strangers", False), bool)
         config["network"] = {
@@ -124,24 +138,24 @@ def read_config(folder: Path) -> dict[str, Any]:
     return config
 
 
-def read_blueprint(folder: Path, named_in: Path | None = None) -> Blueprint:
+def read_spec(folder: Path, named_in: Path | None = None) -> NetworkSpec:
     """`named_in` is another folder of files that led here. No code is imported from either."""
     network = read_config(folder)["network"]
     if named_in is not None:
-        Blueprint.named(network["class"], named_in)
-    blueprint = Blueprint.named(network["class"], folder)
+        NetworkSpec.named(network["class"], named_in)
+    spec = NetworkSpec.named(network["class"], folder)
     try:
-        return blueprint.with_options(network["options"])
+        return spec.with_options(network["options"])
     except ValueError as error:
         raise ValueError(f"In {folder / CONFIG}: {error}") from None
 
 
-def checked_network(blueprint: Blueprint, weights: dict[str, torch.Tensor], path: Path) -> Network:
+def checked_network(spec: NetworkSpec, weights: dict[str, torch.Tensor], path: Path) -> Network:
     # A buffer may hold infinities, as an attention mask does, but a learned weight may not.
-    network = blueprint.with_weights(weights)
+    network = spec.with_weights(weights)
     if network is None:
         raise ValueError(
-            f"{path} does not fit the network {blueprint.name} as {CONFIG} describes it. Both "
+            f"{path} does not fit the network {spec.name} as {CONFIG} describes it. Both "
             "files must come from the same run, and the class must have the layers that it had."
         )
     for name, built in network.named_parameters():
@@ -167,7 +181,7 @@ def _finished(folder: Path, config: dict[str, Any]) -> bool | None:
 def load_policy(folder: Path, name: str, temperature: float | None = None) -> TrainedPolicy:
     config, path = read_config(folder), folder / WEIGHTS
     play, training = config["network"], config["training"]
-    network = checked_network(read_blueprint(folder), read_tensors(path), path)
+    network = checked_network(read_spec(folder), read_tensors(path), path)
     kind = CompiledPolicy if play["class"] == "moves" else NetworkPolicy
     policy = kind(network, name, temperature or play["temperature"], play["learn_race"])
     policy.origin = Origin(

@@ -67,9 +67,9 @@ def vet(spec: str, named_in: Path, flag: str) -> None:
     """Refuse an agent that only a file has named, if loading it could run more than a policy."""
     name = split(spec)[0]
     if folder := checkpoint_folder(spec):
-        from training.agents.checkpoints import read_blueprint
+        from training.agents.checkpoints import read_spec
 
-        read_blueprint(folder, named_in)
+        read_spec(folder, named_in)
         return
     if name.startswith("sb3:"):
         risk = "which would be unpickled, and so could run any code"
@@ -170,6 +170,11 @@ def load_with(spec: str | os.PathLike[str], bot_defaults: Mapping[str, Any]) -> 
         f"{quoted(name)} is not an agent.{nearest(name, [*_BOTS, *SHIPPED])} Name one of "
         f"{', '.join(known)}, a checkpoint's folder, module:Class or sb3:model.zip."
     )
+
+
+def is_rule_bot(spec: str) -> bool:
+    """Whether a batch on a GPU can seat it."""
+    return split(spec)[0] in set(_BOTS) - {"search"}
 
 
 def knows_strangers(player: object) -> bool:

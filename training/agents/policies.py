@@ -1,32 +1,30 @@
 """Trained networks, as policies for `Batch` and the environments."""
 
-import copy
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from spoons_env import Phase, View
+from spoons_env import View
 from spoons_env.bots import Choices, CompiledNetwork
 from training.networks import Inputs, Network, calling
-from training.networks.distribution import Chances
+from training.networks.distribution import Categorical
 from training.networks.inputs import SPOONS
 
 TEMPERATURES = (0.001, 100)
-_RACE = list(Phase).index(Phase.SPOONS)
 
 
-def racing(choices: Any) -> np.ndarray:
-    """Of a `Step` or `Choices`."""
-    phases = getattr(choices, "phase", None)  # ten times as quick to read as the masks
-    return choices.action_mask[:, SPOONS].any(axis=1) if phases is None else phases == _RACE
+def in_the_race(action_mask: Tensor) -> Tensor:
+    return action_mask[:, SPOONS].any(1)
 
 
-def temperatures(in_race: np.ndarray, temperature: float) -> np.ndarray:
+def sharpened(logits: Tensor, mask: Tensor, temperature: float) -> Categorical:
     """Being predictable is a fault in the race, so there a policy is not sharpened."""
-    return np.where(in_race, 1.0, temperature)
+    if temperature == 1:
+        return Categorical(logits, mask)
+    return Categorical(logits, mask, torch.where(in_the_race(mask), 1.0, temperature))
 
 
 @dataclass(frozen=True)
@@ -62,101 +60,107 @@ class TrainedPolicy:
 class Answer(NamedTuple):
     """What a network made of some choices."""
 
-    rows: np.ndarray
-    arrays: dict[str, Any]
-    """Its inputs."""
-    distribution: Chances
-    values: np.ndarray
+    choices: Inputs
+    distribution: Categorical
+    values: Tensor
 
 
 class NetworkPolicy(TrainedPolicy):
-    """Unless it has learned the race, it picks spoons at random, and the network is not asked."""
+    """Unless it has learned the race, it leaves its spoons to chance."""
 
     def __init__(self, network: Network, name: str, temperature: float, learn_race: bool) -> None:
         self.network, self.name = network, name
-        self.temperature, self.learn_race = temperature, learn_race
+        self.temperature, self.random_spoons = temperature, not learn_race
         self.history, self.blind_to = network.history, network.blind_to
-        self.states = np.zeros((0, network.state_size + network.notes_size), np.float32)
-        """By slot: the network's state, and then its notes."""
-        self.remembers = self.states.shape[1] > 0
-        self._asked: tuple[object, np.ndarray] | None = None
+        self.remembers = bool(network.state_size or network.notes_size)
+        self.states = torch.zeros(0, network.state_size, device=calling.device_of(network))
+        self.notes = torch.zeros(0, network.notes_size, device="cpu")
+        """Like `states`, by slot."""
+        self._asked: tuple[object, NetworkPolicy] | None = None
         self._frozen: Any = None
 
-    def take_weights(self, weights: Mapping[str, torch.Tensor]) -> None:
-        self.network.load_state_dict(weights)
+    def freeze(self) -> None:
+        """Play by the network's quickest form. Call it again when the weights have changed."""
         self._frozen = calling.frozen(self.network)
 
     def fork(self) -> "NetworkPolicy":
         """The same network with a memory of its own."""
-        twin = copy.copy(self)
-        twin.states, twin._asked = self.states[:0].copy(), None
+        twin = NetworkPolicy(self.network, self.name, self.temperature, not self.random_spoons)
+        twin.origin = self.origin
         return twin
 
-    def _slots(self, choices: Any) -> np.ndarray:
-        """A `Step` will do for `Choices`. The states of seats that begin a match are cleared."""
-        if not self.remembers:
-            return np.arange(len(choices.observation))
-        if choices.first is None:
-            raise ValueError(f"{self.name} has a memory, which needs each choice's slot and first.")
-        slots = choices.slot
-        if (missing := slots.max(initial=-1) + 1 - len(self.states)) > 0:
-            self.states = np.pad(self.states, ((0, missing), (0, 0)))
-        self.states[slots[choices.first]] = 0
-        return slots
+    def make_room(self, slots: int) -> None:
+        if (known := len(self.notes)) < slots:
+            # NumPy's zeros take no memory until they are used, and most slots are other players'.
+            notes = torch.from_numpy(np.zeros((slots, self.notes.shape[1]), np.float32))
+            notes[:known], self.notes = self.notes, notes
+            self.states = torch.nn.functional.pad(self.states, (0, 0, 0, slots - known))
 
-    def _run(
-        self, choices: Any, rows: np.ndarray, states: np.ndarray, slots: np.ndarray
-    ) -> tuple[Any, calling.Outputs]:
-        """Each row's slot of `states` moves on."""
-        own, notes = np.split(states, [self.network.state_size], axis=1)
-        if self.network.state_size:  # the notes are then copied, so that they are contiguous
-            lent = notes[slots]
-            arrays = calling.prepared(self.network, choices, rows, (lent, np.arange(len(rows))))
-            arrays["state"], notes[slots] = own[slots], lent
-        else:
-            arrays = calling.prepared(self.network, choices, rows, (notes, slots))
-        inputs = Inputs(arrays, calling.device_of(self.network))
-        out = calling.outputs(self.network, inputs, frozen=self._frozen)
-        if out.state is not None:
-            own[slots] = out.state.cpu().numpy()
-        return arrays, out
+    def _forget(self, slots: Tensor) -> None:
+        self.states[slots.to(self.states.device)] = self.notes[slots.cpu()] = 0
 
-    @torch.inference_mode()
-    def answer(self, choices: Any, rows: np.ndarray) -> Answer | None:
-        """For those of the rows that the network decides, if any. Their seats' states move on."""
-        slots, in_race = self._slots(choices), racing(choices)
-        if not self.learn_race:
-            rows = rows[~in_race[rows]]
-        if not len(rows):
-            return None
-        arrays, out = self._run(choices, rows, self.states, slots[rows])
-        sharpness = temperatures(in_race[rows], self.temperature)
-        distribution = Chances(out.logits.cpu().numpy(), arrays["action_mask"], sharpness)
+    def prepare(self, seen: Inputs, slots: Tensor, first: Tensor) -> Inputs:
+        """The network's inputs. Each slot's notes move on."""
+        if self.remembers:
+            self._forget(slots[first])
+        lent = {"notes": self.notes, "slot": slots} if self.network.notes_size else {}
+        choices = calling.prepared(self.network, seen, **lent)
+        return choices._with(state=self.states[slots]) if self.network.state_size else choices
+
+    @torch.no_grad()
+    def answer(self, choices: Inputs, slots: Tensor) -> Answer:
+        """Each slot's state moves on."""
+        choices = Inputs(vars(choices), self.states.device)
+        logits, values, state = calling.outputs(self.network, choices._with(), frozen=self._frozen)
+        distribution = sharpened(logits, choices.action_mask, self.temperature)
         if not distribution.is_finite():
             raise calling.not_finite(self.network, "the logits of legal actions")
-        return Answer(rows, arrays, distribution, out.values.cpu().numpy())
+        if state is not None:
+            self.states[slots] = state
+        return Answer(choices, distribution, values)
 
-    def probabilities(self, choices: Choices) -> np.ndarray:
+    def _slots(self, choices: Any) -> Tensor:
+        """A `Step` will do for `Choices`. The memories of seats that begin a match are cleared."""
+        if not self.remembers:
+            return torch.arange(len(choices.observation))
+        if choices.first is None:
+            raise ValueError(f"{self.name} has a memory, which needs each choice's slot and first.")
+        slots = torch.as_tensor(choices.slot).long()
+        self.make_room(int(slots.max()) + 1 if len(slots) else 0)
+        self._forget(slots[torch.as_tensor(choices.first)])
+        return slots
+
+    def _ask(self, choices: Any, rows: Tensor, slots: Tensor) -> Answer:
+        seen = calling.visible(self.network, choices, rows)
+        return self.answer(
+            self.prepare(seen, slots, torch.zeros_like(slots, dtype=torch.bool)), slots
+        )
+
+    def _aside(self, slots: Tensor) -> "NetworkPolicy":
+        """With a copy of those slots' memories, numbered from 0."""
+        twin = self.fork()
         if self.remembers:
-            slots = self._slots(choices)
-            self._asked = choices, self.states[slots]
-        weights = (choices.action_mask != 0).astype(np.float32)
-        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
-        if answer := self.answer(choices, np.arange(len(weights))):
-            weights[answer.rows] = answer.distribution.probabilities()
-        return weights
+            twin.states, twin.notes = self.states[slots], self.notes[slots]
+        return twin
 
-    @torch.inference_mode()
+    @torch.no_grad()
+    def probabilities(self, choices: Choices) -> np.ndarray:
+        slots, mask = self._slots(choices), torch.as_tensor(choices.action_mask) != 0
+        self._asked = (choices, self._aside(slots)) if self.remembers else None
+        chances = mask / mask.sum(1, keepdim=True).clamp(min=1)
+        if len(rows := (~(in_the_race(mask) & self.random_spoons)).nonzero().squeeze(1)):
+            chances[rows] = self._ask(choices, rows, slots[rows]).distribution.probabilities().cpu()
+        return chances.numpy()
+
+    @torch.no_grad()
     def values(self, choices: Choices) -> np.ndarray:
         """The critic's estimate for each choice, from public facts. It moves no state on."""
-        states = self.states
+        rows = torch.arange(len(choices.observation))
         if self._asked is not None and self._asked[0] is choices:
-            states = self._asked[1].copy()  # as they were before `probabilities`
-        elif self.remembers:
-            slots = self._slots(choices)
-            states = self.states[slots]
-        rows = np.arange(len(choices.observation))
-        return self._run(choices, rows, states, rows)[1].values.cpu().numpy()
+            aside = self._asked[1]._aside(rows)  # as it was before `probabilities`
+        else:
+            aside = self._aside(self._slots(choices))
+        return aside._ask(choices, rows, rows).values.cpu().numpy()
 
     def act(self, view: View, rng: np.random.Generator) -> int:
         if self.history or self.remembers:

@@ -9,8 +9,7 @@ import torch
 
 from spoons_env import LAYOUT, actions
 from spoons_env.bots import Choices
-from training.agents.policies import TrainedPolicy, racing, temperatures
-from training.networks.distribution import Chances
+from training.agents.policies import TrainedPolicy, sharpened
 
 
 def _saw_other_inputs(model: Any) -> bool:
@@ -58,8 +57,8 @@ class ZipPolicy(TrainedPolicy):
         encoded = self.model.extract_features(torch.from_numpy(choices.observation))
         encoded = encoded if self.model.share_features_extractor else encoded[0]
         logits = self.model.action_net(self.model.mlp_extractor.forward_actor(encoded))
-        sharpness = temperatures(racing(choices), self.temperature)
-        return Chances(logits.numpy(), choices.action_mask, sharpness).probabilities()
+        mask = torch.as_tensor(choices.action_mask) != 0
+        return sharpened(logits, mask, self.temperature).probabilities().numpy()
 
     @torch.inference_mode()
     def values(self, choices: Choices) -> np.ndarray:

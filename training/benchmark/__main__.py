@@ -117,7 +117,7 @@ def _training(options: Benchmark, report: dict[str, Any]) -> None:
     stock, model = "Stock MaskablePPO on DummyVecEnv", learners.our_model()
     works = {stock: (learners.stock(), ""), "training.ppo": (learners.rollouts(model), stock)}
     report["results"] += interleave(works, options)
-    seconds = model.collector.seconds | {"update": model.update_seconds}
+    seconds = model.seconds
     report["training_time_split"] = {k: s / sum(seconds.values()) for k, s in seconds.items()}
 
 

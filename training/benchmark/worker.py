@@ -14,7 +14,10 @@ from typing import Any
 import numpy as np
 
 Work = Callable[[], float]
-_TRAINING_STEPS = 1_000_000
+_TRAINING_STEPS = 2**19
+# In full, because two builds may have different defaults.
+_MOVES = "--num-envs=4096", "--rollout=32768", "--minibatch=8192", "--gae-lambda=0.6"
+_MLP = "--network=mlp", "--num-envs=1024", "--rollout=8192", "--minibatch=1024"
 
 
 def first_legal(masks: np.ndarray) -> np.ndarray:
@@ -114,18 +117,12 @@ def first_starts() -> float:
         return 1 / (time.perf_counter() - start)
 
 
-def training_rate() -> float:
-    """Of the default run, as it is once it has stopped imitating. Only its start is played."""
+def training_rate(*flags: str) -> float:
+    """Steps a second in a short run with no teacher."""
     with tempfile.TemporaryDirectory() as scratch:
-        path, log = Path(scratch, "run", "progress.csv"), [{"steps": "0"}]
-        command = _ppo(scratch, "--imitation=0", "--save-seconds=5")
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
-            while float(log[-1]["steps"]) < _TRAINING_STEPS and run.poll() is None:
-                time.sleep(1)
-                log = [
-                    *csv.DictReader(path.read_text().splitlines() if path.exists() else [])
-                ] or log
-            run.kill()
+        command = _ppo(scratch, "--imitation=0", f"--steps={_TRAINING_STEPS}", *flags)
+        subprocess.run(command, check=True, capture_output=True)
+        log = [*csv.DictReader(Path(scratch, "run", "progress.csv").read_text().splitlines())]
     first, last = log[len(log) // 10], log[-1]  # the first updates also load the compiled code
     steps, seconds = (float(last[name]) - float(first[name]) for name in ("steps", "seconds"))
     return steps / seconds
@@ -141,7 +138,9 @@ STEPPING: dict[str, Callable[[], Work]] = {
     "AEC loop, every seat": aec_loop,
 }
 COMMANDS: dict[str, Callable[[], float]] = {
-    "Default training": training_rate,
+    "Training moves on every core": lambda: training_rate(*_MOVES),
+    "Training moves on one core": lambda: training_rate(*_MOVES, "--threads=1"),
+    "Training mlp on one core": lambda: training_rate(*_MLP, "--threads=1"),
     "First starts of training.ppo": first_starts,
 }
 

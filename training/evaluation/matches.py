@@ -44,11 +44,13 @@ class Sets:
     recorded: int = 0
     """The first so many sets keep their records."""
 
-    def shards(self) -> list["Sets"]:
+    def shards(self, matches: int | None = None) -> list["Sets"]:
         slow = any(
             not (_thread_safe(p) or hasattr(p, "probabilities")) for p in members(self.players)
         )
-        step = (_SLOW_SHARD_MATCHES if slow else SHARD_MATCHES) // self.rules.num_players
+        step = (
+            matches or (_SLOW_SHARD_MATCHES if slow else SHARD_MATCHES)
+        ) // self.rules.num_players
         return [
             replace(
                 self,
@@ -72,15 +74,27 @@ def shares_of_the_win(rewards: np.ndarray, seated: np.ndarray | bool = True) -> 
     return won / won.sum(axis=1, keepdims=True)
 
 
+def seated_lineups(sets: Sets) -> np.ndarray:
+    """By match and seat: each set's line-up, rotated through every seat."""
+    size = sets.rules.num_players
+    turn, seat = np.ogrid[:size, :size]
+    return sets.lineups[:, (seat - turn) % size].reshape(-1, size)
+
+
+def by_position(by_seat: np.ndarray) -> np.ndarray:
+    """From by match and seat, to by set, rotation and position in the line-up."""
+    size = by_seat.shape[1]
+    turn, seat = np.ogrid[:size, :size]
+    return by_seat.reshape(-1, size, size)[:, turn, (seat + turn) % size]
+
+
 def play_shard(sets: Sets, threads: int = 1) -> Outcome:
     """Every match that is started is played to its end."""
     count, size = len(sets.roots), sets.rules.num_players
-    turn, seat = np.ogrid[:size, :size]
-    seated = sets.lineups[:, (seat - turn) % size].reshape(-1, size).tolist()
     batch = Batch(
         count * size,
         np.repeat(sets.roots, size),
-        [[sets.players[player] for player in lineup] for lineup in seated],
+        [[sets.players[player] for player in lineup] for lineup in seated_lineups(sets).tolist()],
         mode=sets.mode,
         num_threads=threads,
         restart=False,
@@ -90,9 +104,7 @@ def play_shard(sets: Sets, threads: int = 1) -> Outcome:
     batch.reset()
     end = batch.step(np.full(len(batch), PASS))
     by_seat = shares_of_the_win(end.rewards), end.round_points, end.races_lost
-    shares, points, races = (
-        x.reshape(count, size, size)[:, turn, (seat + turn) % size] for x in by_seat
-    )
+    shares, points, races = map(by_position, by_seat)
     records = np.array(
         [batch.game(row).record() for row in range(min(sets.recorded, count) * size)]
     )

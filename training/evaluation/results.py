@@ -12,6 +12,7 @@ import numpy as np
 
 from spoons_env import Rules
 from spoons_env.bots import Policy, PolicyError, Pool
+from training import cluster
 from training._cli.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, checked
 from training._cli.machine import cores, require
 from training._cli.messages import quoted, warn
@@ -149,7 +150,7 @@ def _opponents(against: Opponents, tables: list[Rules]) -> tuple[str, list[Polic
 
 @contextmanager
 def referee(
-    matches: int, seed: int, mode: str, threads: int | None, ray: str | None
+    matches: int, seed: int, mode: str, threads: int | None, ray: str | None, device: str = "cpu"
 ) -> Iterator[Callable[[Sets, Progress], Outcome]]:
     """Checks the options that all evaluations share, and gives the function that plays sets."""
     checked("matches", matches, int, (1, MAX_MATCHES))
@@ -157,13 +158,25 @@ def referee(
     checked("mode", mode, Literal["sampled", "greedy"])
     threads = checked("threads", threads, int | None, (1, MAX_THREADS)) or min(cores(), MAX_THREADS)
     try:
-        if ray is None:
+        if ray is None and device != "cpu":
+            from training.evaluation import on_device
+            from training.networks.devices import pick_device, steps_games
+
+            gpu = pick_device(device)
+            yield (
+                lambda sets, progress: (
+                    on_device.play(sets, progress, gpu)
+                    if steps_games(gpu) and on_device.can_play(sets)
+                    else play(sets, progress, threads)
+                )
+            )
+        elif ray is None:
             yield lambda sets, progress: play(sets, progress, threads)
         else:
             require("ray")
             from training.evaluation import on_ray
 
-            with on_ray.connected(ray):
+            with cluster.connected(ray):
                 yield on_ray.play
     except PolicyError as error:
         raise PolicyError(f"{error}\nEvaluation seed: {seed}.") from error.__cause__
@@ -211,6 +224,7 @@ def evaluate_each(
     mode: str = "sampled",
     threads: int | None = None,
     ray: str | None = None,
+    device: str = "cpu",
     recorded: int = 0,
     progress: Progress = unseen,
     **rules: Any,
@@ -225,7 +239,7 @@ def evaluate_each(
     contenders = [named(agent, tables) for agent in agents]
     opponents = [_opponents(each, tables) for each in against]
     seats = len(contenders) * len(opponents) * sum(players)  # a match's cost grows with its seats
-    with referee(matches, seed, mode, threads, ray) as play_sets:
+    with referee(matches, seed, mode, threads, ray, device) as play_sets:
         for agent, opponent, table in itertools.product(contenders, opponents, tables):
             roots = deal_roots(int(seed), table, int(matches))
             lineup = np.minimum(np.arange(table.num_players), len(opponent[1]))
@@ -249,19 +263,21 @@ def evaluate(
     mode: str = "sampled",
     threads: int | None = None,
     ray: str | None = None,
+    device: str = "cpu",
     **rules: Any,
 ) -> Result:
     """One seat of `policy` against a table of `against`. Either may be what `load` takes.
 
     `against` may be a list with an agent for each other seat, clockwise. `players` is the table's
-    size: 4, unless that list says otherwise. `matches` is rounded up to whole sets. Other keywords
-    are fields of `Rules`.
+    size: 4, unless that list says otherwise. `matches` is rounded up to whole sets. With a CUDA
+    `device`, networks that need no `prepare` meet rule bots there. Other keywords are fields of
+    `Rules`.
     """
     usual = len(against) + 1 if isinstance(against, list | tuple) and len(against) > 1 else 4
     size = rules.pop("num_players", usual if players is None else players)
     if players not in (None, size):
         raise ValueError("players and num_players both give the table's size. Use one.")
-    options = dict(matches=matches, seed=seed, mode=mode, threads=threads, ray=ray)
+    options = dict(matches=matches, seed=seed, mode=mode, threads=threads, ray=ray, device=device)
     return evaluate_all([policy], [against], [size], **options, **rules)[0]
 
 

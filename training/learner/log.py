@@ -10,8 +10,8 @@ from scipy.special import ndtri
 
 from training._cli.files import write_csv
 from training.evaluation.plots import plot_curves
-from training.learner.tables import RESULTS
 
+RESULTS = ("matches", "wins", "fair_wins")
 FIRST_COLUMNS = (
     "steps",
     "seconds",

@@ -1,30 +1,45 @@
 """From what the user gave to a run's whole settings, checked before any work starts.
 
-Later sources win: the defaults, the network's, the task's, the TOML file, and then the flags.
+Later sources win: our defaults, the network's, the task's, the TOML file, and then the flags.
 """
 
+import functools
 import shlex
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from spoons_env.tasks import TASKS
 from training._cli.checks import by_name, checked, checked_fields
 from training._cli.files import check_input, check_unused
 from training._cli.messages import as_flag, quoted, warn
 from training._cli.rules import fold_rules, rule_options
 from training.agents import checkpoints, names
-from training.agents.blueprints import Blueprint
-from training.learner.settings import DEFAULT_STEPS, LONG_RUN, NETWORK_OPTIONS, Settings
-from training.learner.surprises import warn_of_surprises
-from training.learner.tasks import task_settings, warn_if_over_budget
-from training.networks import Network
+from training.agents.specs import NetworkSpec
+from training.learner.settings import DEFAULT_STEPS, SELF, Settings
 
-_NOT_STORED = ("out", "resume", "config", "network", *NETWORK_OPTIONS)
-_FREE_ON_RESUME = ("steps", "minutes", "device", "threads", "save_seconds", "matches", "resume")
+_NOT_STORED = ("out", "resume", "config", "network", "drop_callback")
+_FREE_ON_RESUME = {"steps", "minutes", "matches", "resume", "drop_callback"}
+_FREE_ON_RESUME |= vars(Settings.GROUPS["machine"]()).keys()
 _LENGTHS = {"steps": None, "minutes": None}
 Given = dict[str, Any]
+_FOR_A_SPARSE_REWARD = {"gae_lambda": 0.95}
+# These are the learner's own choices, and so a user may give others.
+_FOR_A_TASK: dict[str, Given] = {
+    "strangers": {"learn_race": True},
+    # Few games give each a long stretch of races in a rollout, for a memory to learn from.
+    "race": {
+        "reward": "points",
+        "learn_race": True,
+        "imitation_share": 0,
+        "num_envs": 256,
+        "rollout": 8192,
+        "learning_rate": 8e-3,
+        "race_entropy": 0.02,
+    },
+}
 
 
 def stored(settings: Settings) -> Given:
@@ -42,10 +57,12 @@ def check(given: Mapping[str, Any]) -> Given:
     given = checked_fields(Settings, fold_rules(given))
     for name, most in (("players", 64), ("opponents", 1000)):
         checked(f"The number of {as_flag(name)}", len(given.get(name, "1")), int, (1, most))
+    if str(given.get("teacher", "")).lower() == "none":  # TOML has no other way to say it
+        given["teacher"] = None
     for name in given.keys() & {"init", "teacher"}:
         given[name] = given[name] and names.absolute(given[name])
     for name in given.keys() & {"opponents", "held_out"}:
-        given[name] = tuple(map(names.absolute, given[name]))
+        given[name] = tuple(each if each == SELF else names.absolute(each) for each in given[name])
     return given | network
 
 
@@ -84,104 +101,124 @@ def _over(lower: Given, upper: Given) -> Given:
     return merged
 
 
-def _network_options(given: Given) -> Given:
-    return {name: given[name] for name in NETWORK_OPTIONS if name in given}
+def _of_task(name: str, given: Given) -> Given:
+    """What the task sets. A flag that would make it another task is refused."""
+    task = TASKS[name]
+    fixed = {"players": task.players, "opponents": (task.opponents,), "etiquette": False}
+    fixed |= {"etiquette_share": 1.0, "slip": None, "attention": None}
+    fixed |= fold_rules({"rules": task.rules})
+    for setting, value in fixed.items():
+        if given.get(setting, value) != value:
+            raise ValueError(
+                f"--task {name} fixes {as_flag(setting)}. Leave out one of the two flags."
+            )
+    return {"steps": task.steps, "matches": 0} | _FOR_A_TASK.get(name, {}) | fixed
 
 
-def _from_init(init: str, named: Blueprint | None, options: Given) -> Blueprint:
-    """The checkpoint's network. An option is taken only if the weights still fit."""
+def _of_init(init: str, named: NetworkSpec | None) -> tuple[NetworkSpec, Given]:
+    """The checkpoint's network, and the settings under which it plays as it did."""
     folder = names.checkpoint_folder(init)
     if folder is None:
         raise ValueError(f"--init takes a checkpoint's name or folder, not {quoted(init)}.")
-    blueprint = checkpoints.read_blueprint(folder)
-    if named and named.kind is not blueprint.kind:
-        raise ValueError(f"{init} is a {blueprint.name} network, not {named.name}. Drop --network.")
+    spec = checkpoints.read_spec(folder)
+    if named and named.kind is not spec.kind:
+        raise ValueError(f"{init} is a {spec.name} network, not {named.name}. Drop --network.")
     weights = checkpoints.read_tensors(folder / checkpoints.WEIGHTS)
-    for name, value in options.items():
-        if (changed := blueprint.with_options({name: value})).with_weights(weights):
-            blueprint = changed
+    for name, value in named.options.items() if named else ():
+        if (changed := spec.with_options({name: value})).with_weights(weights):
+            spec = changed
         else:
-            kept = blueprint.options.get(name)
+            kept = spec.options.get(name)
             warn(f"{name}={value} is ignored: the weights of {init} need {name}={kept}.")
-    return blueprint
+    policy = names.load(init)
+    play = {"temperature": policy.temperature, "learn_race": not policy.random_spoons}  # type: ignore[union-attr]
+    return spec, play | {"imitation_share": 0}
 
 
-def _defaults_of(blueprint: Blueprint, given: Given) -> Given:
-    own, if_long = (
-        _checked_in(f"the defaults of {blueprint.name}", each, _NOT_STORED)
-        for each in (blueprint.kind.defaults, blueprint.kind.long_run_defaults)
-    )
-    own = {**Network.defaults, **own}
-    own |= task_settings(given["task"], given) if given.get("task") else {}
-    if "teacher" in given and own.get("imitation") == 0:
-        del own["imitation"]  # naming a teacher asks for imitation
-    length = Settings(**_over(own, given))
-    is_long = not (length.minutes or length.init) and (length.steps or DEFAULT_STEPS) >= LONG_RUN
-    return own | if_long if is_long and not if_long.keys() & given.keys() else own
+def _new_run(given: Given, named: NetworkSpec | None) -> tuple[Given, NetworkSpec]:
+    if given.get("out"):
+        check_unused(given["out"])
+    if given.get("init"):
+        spec, of_init = _of_init(given["init"], named)
+    else:
+        spec, of_init = (named or NetworkSpec.of(Settings.network)).completed(), {}
+    of_network = _checked_in(f"the defaults of {spec.name}", spec.kind.defaults, _NOT_STORED)
+    of_task = _of_task(given["task"], given) if given.get("task") else {}
+    layers = [of_network, of_init, of_task, given]
+    if functools.reduce(_over, layers).get("reward") == "win":
+        # A network's own values stand only if they were chosen for this reward.
+        layers.insert(int(of_network.get("reward") != "win"), _FOR_A_SPARSE_REWARD)
+    return functools.reduce(_over, layers), spec
 
 
-def _resumed(folder: Path, given: Given, named: Blueprint | None, options: Given) -> Any:
+def _resumed_run(given: Given, named: NetworkSpec | None) -> tuple[Given, NetworkSpec]:
+    folder = given["resume"]
     written = checkpoints.read_config(folder)["training"]
     saved = _checked_in(folder / checkpoints.CONFIG, written, _NOT_STORED)
     for name in ("opponents", "teacher", "held_out"):
-        for spec in checked(name, written.get(name, ()), tuple[str, ...]):
-            if names.split(spec)[0] == "master" and names.absolute(spec) != spec:
+        for agent in checked(name, written.get(name) or (), tuple[str, ...]):
+            if names.split(agent)[0] == "master" and names.absolute(agent) != agent:
                 raise ValueError("./master hides the master of this run. Resume in another folder.")
-    settings, blueprint = Settings(**saved, out=folder), checkpoints.read_blueprint(folder)
-    given = {name: value for name, value in given.items() if name not in NETWORK_OPTIONS}
-    changed = [
-        k for k, v in given.items() if k not in _FREE_ON_RESUME and v != getattr(settings, k)
-    ]
-    changed += [
-        name if name in NETWORK_OPTIONS else "network"
-        for name, value in options.items()
-        if value != blueprint.options.get(name)
-    ]
-    for name in changed + ["network"] * bool(named and named.kind is not blueprint.kind):
+    settings, spec = Settings(**saved, out=folder), checkpoints.read_spec(folder)
+    changed = [k for k in given if k not in _FREE_ON_RESUME and given[k] != getattr(settings, k)]
+    if named and not (named.kind is spec.kind and named.options.items() <= spec.options.items()):
+        changed.append("network")
+    for name in changed:
         raise ValueError(
             f"A resumed run keeps its own {as_flag(name)}. Leave the flag out, "
             "or start a new run from its weights with --init."
         )
     agents = {"opponents": settings.opponents, "held_out": settings.held_out}
-    for name, specs in (agents | {"teacher": (settings.teacher,)}).items():
-        for spec in () if name in given else specs:
-            names.vet(spec, folder, shlex.join([as_flag(name), *specs]))
-    return _over(saved, given), blueprint
+    for name, own in (agents | {"teacher": (settings.teacher or "",)}).items():
+        for agent in () if name in given else own:
+            names.vet(agent, folder, shlex.join([as_flag(name), *own]))
+    return _over(saved, given), spec
 
 
-def resolve(given: Mapping[str, Any]) -> tuple[Settings, Blueprint]:
+def _warn_of_surprises(settings: Settings, given: Given) -> None:
+    imitates = settings.imitation and (settings.imitation_share or settings.etiquette)
+    needs = {
+        "--etiquette": (settings.etiquette, "etiquette_share slip attention"),
+        "--learn-race": (settings.picks_spoons, "race_entropy"),
+        "a --stall-cost": (settings.stall_cost, "stall_share"),
+        "--held-out": (settings.held_out, "held_out_matches"),
+        "a --teacher": (settings.teacher, "imitation imitation_share"),
+        "--imitation and --imitation-share above 0": (imitates, "teacher"),
+    }
+    for need, (is_met, idle) in needs.items():
+        for name in () if is_met or settings.resume else idle.split():
+            if given.get(name):
+                warn(f"{as_flag(name)} is ignored: it needs {need}.")
+    met = {names.split(each)[0] for each in settings.opponents}
+    for name in settings.held_out:
+        if names.split(name)[0] in met | ({settings.teacher} if imitates else set()):
+            warn(f"{name} is not held out: the run also trains with it.")
+    if settings.task:
+        budget = TASKS[settings.task].steps
+        if settings.minutes or settings.init or (settings.steps or 0) > budget:
+            warn(
+                f"The budget of {settings.task} is {budget:,} steps from nothing. "
+                "The score of a run that has more cannot be compared with others."
+            )
+
+
+def resolve(given: Mapping[str, Any]) -> tuple[Settings, NetworkSpec]:
     """The settings and the network of a new run, or those of the run to resume."""
     flags = check(given)
     in_file = _from_toml(flags["config"]) if flags.get("config") else {}
     if flags.get("resume"):
         in_file.pop("out", None)
-    merged = {k: v for k, v in _over(in_file, flags).items() if k != "config"}
-    named = Blueprint.of(merged.pop("network")) if "network" in merged else None
-    options = _network_options(in_file) | dict(named.options if named else {})
-    options |= _network_options(flags)
-    if merged.get("resume"):
-        merged, blueprint = _resumed(merged["resume"], merged, named, options)
-    else:
-        if merged.get("out"):
-            check_unused(merged["out"])
-        if merged.get("init"):
-            blueprint = _from_init(merged["init"], named, options)
-        else:
-            blueprint = (named or Blueprint.of(Settings.network)).with_options(options).completed()
-        merged = _over(_defaults_of(blueprint, typed := merged), merged)
-        if rule_options(merged.get("rules", ())).get("race_only"):
-            merged["learn_race"] = True  # there is nothing else to learn
-        warn_of_surprises(Settings(**merged), typed)
-    settings = Settings(**merged, network=blueprint.name)
-    warn_if_over_budget(settings)
-    agents = (settings.init or "", settings.teacher, *settings.opponents, *settings.held_out)
+    typed = {k: v for k, v in _over(in_file, flags).items() if k != "config"}
+    named = NetworkSpec.of(typed.pop("network")) if "network" in typed else None
+    merged, spec = (_resumed_run if typed.get("resume") else _new_run)(typed, named)
+    if not (merged.get("steps") or merged.get("minutes")):
+        merged["steps"] = DEFAULT_STEPS
+    settings = Settings(**merged, network=spec.name)
+    agents = (settings.init or "", settings.teacher or "", *settings.opponents, *settings.held_out)
     into_master = settings.out and settings.out.resolve() == Path("master").resolve()
     if into_master and any(names.split(each)[0] == "master" for each in agents):
         raise ValueError("A run in ./master would hide the master that it names. Change --out.")
-    if len(settings.opponents) > settings.num_envs:
-        raise ValueError("There are more --opponents than games. Raise --num-envs.")
-    if settings.held_out and not settings.keep_steps:
+    if settings.held_out and not settings.keeps_every:
         raise ValueError("--held-out evaluates the checkpoints that are kept. Add --keep-steps.")
-    if settings.steps is None and settings.minutes is None:
-        settings = replace(settings, steps=DEFAULT_STEPS)
-    return settings, blueprint
+    _warn_of_surprises(settings, typed)
+    return settings, spec

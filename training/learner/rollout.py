@@ -1,83 +1,139 @@
-"""The learner's transitions, cut into minibatches."""
+"""The learner's decisions since its last update, and the minibatches that are cut from them."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from spoons_env import Transitions
+from training.learner.gae import gae
 from training.learner.settings import Settings
 from training.networks import Inputs
 
-UNTAUGHT = -1
-INPUT = "input."  # before the name of each of the network's inputs, among what is attached
+NONE = -1
+_COUNTS = "#"  # ends the name of a ragged tensor's counts
 
 
 class Minibatch(NamedTuple):
     choices: Inputs
+    targets: Inputs
     sizes: list[int] | None
     """For a recurrent network, how many sequences reach each step, as `Network.unroll` takes it."""
-    hands: Tensor | None
-    phases: Tensor
-    actions: Tensor
-    taught: Tensor | None
-    """The teacher's actions, if it was asked."""
-    log_probabilities: Tensor
-    advantages: Tensor
-    returns: Tensor
+
+
+class Store:
+    """Tensors by name, which grow by rows in memory that is used again and again."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._device, self._buffers, self._sizes = device, dict[str, Tensor](), dict[str, int]()
+
+    def append(self, named: Mapping[str, Any]) -> None:
+        for name, rows in named.items():
+            if isinstance(rows, tuple):
+                self.append({name: rows[0], name + _COUNTS: rows[1]})
+                continue
+            buffer, start = self._buffers.get(name), self._sizes.get(name, 0)
+            end = self._sizes[name] = start + len(rows)
+            if buffer is None or end > len(buffer):
+                self._buffers[name] = rows.new_empty(
+                    end * 3 // 2, *rows.shape[1:], device=self._device
+                )
+                self._buffers[name][:start] = 0 if buffer is None else buffer[:start]
+            self._buffers[name][start:end] = rows
+
+    def count(self, name: str) -> int:
+        return self._sizes.get(name, 0)
+
+    def flat(self) -> dict[str, Tensor]:
+        return {name: buffer[: self._sizes[name]] for name, buffer in self._buffers.items()}
+
+    def filled(self) -> Inputs:
+        flat = self.flat()
+        pairs = {k: (flat[k], flat[k + _COUNTS]) for k in flat if k + _COUNTS in flat}
+        return Inputs({k: rows for k, rows in flat.items() if not k.endswith(_COUNTS)} | pairs)
+
+    def replace(self, named: Mapping[str, Any]) -> None:
+        self._sizes = dict.fromkeys(self._sizes, 0)
+        self.append(named)
 
 
 class Rollout:
-    def __init__(self, transitions: Transitions, settings: Settings) -> None:
-        self._transitions, self._settings = transitions, settings
-        self._inputs = [name for name in dir(transitions) if name.startswith(INPUT)]
-        self.values, self._taught = transitions.value, (transitions.taught != UNTAUGHT).any()
-        self.advantages = transitions.advantages(settings.gamma, settings.gae_lambda)
-        self.returns = self.values + self.advantages
+    def __init__(self, settings: Settings, device: torch.device) -> None:
+        self._settings = settings
+        self.choices, self.targets = Store(device), Store(device)
+        """A row for each decision: the network's inputs, and what the loss needs besides."""
+        self.steps = Store(device)
+        """[T, N]: each game's `seat`, its `decision`'s row or NONE, its `rewards` and `ended`."""
 
-    def _shuffled(self, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, None]]:
-        # Parts of one size, a few rows being used twice or not at all: a tiny last part would
-        # make a noisy step.
-        order = rng.permutation(len(self.values))
-        size = min(self._settings.minibatch, len(order))
-        for rows in np.resize(order, (round(len(order) / size), size)):
-            yield rows, None
+    def __len__(self) -> int:
+        return self.targets.count("actions")
 
-    def _sequences(self, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, list[int]]]:
+    def estimate(self) -> int:
+        """Work out the advantages. Returns how many decisions have one."""
+        if not len(self):
+            return 0
+        steps, values, settings = self.steps.filled(), self.targets.flat()["values"], self._settings
+        seats = torch.arange(steps.rewards.shape[2], device=values.device)
+        acts = (steps.seat[:, :, None] == seats) & (steps.decision != NONE)[:, :, None]
+        advantages, complete, self._earned = gae(
+            acts,
+            values[steps.decision],
+            steps.rewards,
+            steps.ended,
+            settings.gamma,
+            settings.gae_lambda,
+        )
+        self._rows, self._open = steps.decision[complete], (steps.decision != NONE) & ~complete
+        self.values, self.advantages = values[self._rows], advantages[complete]
+        return len(self._rows)
+
+    def carry_over(self) -> None:
+        """Keep only the decisions that have no advantage yet, as a step for each seat."""
+        steps, games = self.steps.filled(), self._open.nonzero()[:, 1]
+        rows, seats = steps.decision[self._open], steps.seat[self._open]
+        for store in (self.choices, self.targets):
+            store.replace(vars(store.filled()._take(rows)))
+        shape = int(seats.max()) + 1 if len(seats) else 0, steps.seat.shape[1]
+        kept = Inputs({k: v.new_zeros(*shape, *v.shape[2:]) for k, v in vars(steps).items()})
+        kept.decision[:] = NONE
+        kept.decision[seats, games] = torch.arange(len(rows), device=rows.device)
+        kept.seat[seats, games], kept.rewards[seats, games, seats] = seats, self._earned[self._open]
+        self.steps.replace(vars(kept))
+
+    def _shuffled(self, parts: int) -> Iterator[tuple[Tensor, None]]:
+        # Of one size, a few rows being used twice: a tiny last part would make a noisy step.
+        count = len(self._rows)
+        size = max(-(-count // parts), 2)
+        order = torch.randperm(count, device=self._rows.device).repeat(-(-size * parts // count))
+        for part in order[: size * parts].view(parts, size):
+            yield part, None
+
+    def _sequences(self, parts: int) -> Iterator[tuple[Tensor, list[int]]]:
         """A sequence is some decisions in a row, of one seat in one match."""
-        every = self._transitions
-        owners = np.stack([every.match, every.seat, every.game])
-        order, count = np.lexsort(owners), len(every)  # stable, so each seat's stay in order
-        begins = np.flatnonzero(np.diff(owners[:, order], prepend=-1).any(axis=0))
+        slots, first = (
+            self.targets.flat()[k][self._rows].cpu().numpy() for k in ("slots", "first")
+        )
+        order, count = slots.argsort(kind="stable"), len(slots)
+        begins = np.flatnonzero(first[order] | (np.diff(slots[order], prepend=NONE) != 0))
         places = np.arange(count) - begins.repeat(np.diff(begins, append=count))
         starts = np.flatnonzero(places % self._settings.unroll == 0)
-        lengths, mixed = np.diff(starts, append=count), rng.permutation(len(starts))
-        parts = max(round(count / self._settings.minibatch), 1)
-        part_of = (lengths[mixed].cumsum() - 1) * parts // count
-        for part in np.split(mixed, np.flatnonzero(np.diff(part_of)) + 1):
+        lengths, mixed = np.diff(starts, append=count), torch.randperm(len(starts)).numpy()
+        for part in np.array_split(np.resize(mixed, max(parts, len(mixed))), parts):
             part = part[np.argsort(-lengths[part], kind="stable")]
-            steps = np.arange(lengths[part].max())[:, None]
-            reached = steps < lengths[part]
-            yield order[(starts[part] + steps)[reached]], reached.sum(axis=1).tolist()
+            if (lengths[part] == lengths[part[0]]).sum() == 1:  # a batch norm needs two rows
+                part = np.append(part[0], part)
+            times = np.arange(lengths[part[0]])[:, None]
+            reached = times < lengths[part]
+            rows = order[(starts[part] + times)[reached]]
+            yield torch.as_tensor(rows, device=self._rows.device), reached.sum(axis=1).tolist()
 
-    def minibatches(self, rng: np.random.Generator, device: torch.device) -> Iterator[Minibatch]:
-        def tensor(array: np.ndarray) -> Tensor:
-            return torch.as_tensor(array, device=device)
-
-        cut = self._sequences if INPUT + "state" in self._inputs else self._shuffled
-        for rows, sizes in cut(rng):
-            part = self._transitions[rows]
-            inputs = {name.removeprefix(INPUT): getattr(part, name) for name in self._inputs}
-            yield Minibatch(
-                choices=Inputs(inputs, device),
-                sizes=sizes,
-                hands=tensor(part.hands).float() if "hands" in dir(part) else None,
-                phases=tensor(part.phase),
-                actions=tensor(part.action),
-                taught=tensor(part.taught) if self._taught else None,
-                log_probabilities=tensor(part.log_probability),
-                advantages=tensor(self.advantages[rows]),
-                returns=tensor(self.returns[rows]),
+    def minibatches(self, parts: int) -> Iterator[Minibatch]:
+        choices, targets = self.choices.filled(), self.targets.filled()
+        cut = self._sequences if "state" in vars(choices) else self._shuffled
+        for part, sizes in cut(parts):
+            rows, advantages = self._rows[part], self.advantages[part]
+            own = targets._take(rows)._with(
+                advantages=advantages, returns=advantages + self.values[part]
             )
+            yield Minibatch(choices._take(rows), own, sizes)

@@ -6,8 +6,9 @@ from typing import ClassVar, Literal
 
 from training._cli.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, PLAYERS, within
 
-DEFAULT_STEPS = 30_000_000
-LONG_RUN = 20_000_000
+DEFAULT_STEPS = 20_000_000
+CURVE_POINTS = 10
+SELF = "self"
 TaskName = Literal["round", "match", "tables", "strangers", "race"]
 
 
@@ -21,7 +22,7 @@ class _Run:
     """moves, mlp, gru, or module:Class for your own, with any options as mlp@width=256.
     A network may have other defaults than those shown here."""
     steps: int | None = within(None, 1, 10**13)
-    """Learner decisions to train for: 30,000,000 unless --minutes is given."""
+    """Learner decisions to train for: 20,000,000 unless --minutes is given."""
     minutes: float | None = within(None, 0.001, 10**6)
     """Train for this long. The schedules follow the clock, so such a run does not repeat."""
     seed: int = within(0, 0, MAX_SEED)
@@ -30,14 +31,17 @@ class _Run:
     """A new folder for the run; by default one under checkpoints/."""
     resume: Path | None = None
     """Go on with the run in this folder, under its own settings."""
+    drop_callback: bool = False
+    """Resume a run that had a callback without one."""
     init: str | None = None
-    """Start from this checkpoint's network and weights."""
+    """Start from this checkpoint's network and weights, and by default play as it does."""
     config: Path | None = None
     """A TOML file of these settings. Flags override it."""
     matches: int = within(4000, 0, MAX_MATCHES)
     """Matches against each baseline after training; 0 for none."""
     keep_steps: int | None = within(None, 1, 10**13)
-    """Keep a checkpoint after every so many steps, in a folder of its own inside the run's."""
+    """Keep a checkpoint after every so many steps, in a folder of its own inside the run's.
+    A task keeps ten by default."""
     held_out: tuple[str, ...] = ()
     """Evaluate each kept checkpoint against a table of each of these agents."""
     held_out_matches: int = within(2000, 1, MAX_MATCHES)
@@ -51,7 +55,7 @@ class _Game:
     players: tuple[int, ...] = within((4,), *PLAYERS)
     """Table sizes, the learner included. Repeat one to draw it more often."""
     opponents: tuple[str, ...] = ("expert",)
-    """Bots, checkpoints or your own policies, each at an equal share of the tables.
+    """Bots, checkpoints, your own policies or self, each at an equal share of the tables.
     Also --against."""
     league: bool = False
     """Also play against the current policy and its past snapshots."""
@@ -73,15 +77,15 @@ class _Signal:
 
     reward: Literal["shaped", "win", "points"] = "shaped"
     """Each round's change in the chance to win, the match's result, or each round's points."""
-    teacher: str = "expert"
-    """An agent to imitate at first, which saves most of the early training."""
+    teacher: str | None = None
+    """An agent to imitate at first. With none, it learns from rewards alone."""
     imitation: float = within(1.0, 0, 100)
-    """The weight of imitation at the start; 0 to learn from rewards alone."""
-    imitation_share: float = within(0.05, 0.001, 1)
-    """The share of the run over which that weight falls to 0."""
+    """With a teacher, the weight of imitation at the start."""
+    imitation_share: float = within(0.5, 0, 1)
+    """The share of the run over which that weight falls to 0. Calls are imitated throughout."""
     learn_race: bool = False
     """Learn to pick spoons, which pays only against a habit. Otherwise pick at random."""
-    stall_cost: float = within(0.0, 0, 100)
+    stall_cost: float = within(0.2, 0, 100)
     """Taken from the reward for each play held back with over 12 cards, or after turn 200."""
     stall_share: float = within(1.0, 0, 1)
     """The share of the run, at its end, in which stalling costs."""
@@ -89,11 +93,11 @@ class _Signal:
 
 @dataclass(frozen=True)
 class _Update:
-    """The algorithm. A long run of moves has other defaults, which it prints at its start."""
+    """The algorithm. A run prints the values that it uses, which may be its network's."""
 
     num_envs: int = within(1024, 1, 65_536)
     """Games played at once."""
-    rollout: int = within(8192, 2, 2**21)
+    rollout: int = within(16_384, 2, 2**21)
     """Learner decisions between updates."""
     minibatch: int = within(2048, 2, 2**21)
     """Decisions in each gradient step."""
@@ -103,19 +107,22 @@ class _Update:
     """For a recurrent network, the most decisions that a gradient flows back through."""
     gamma: float = within(1.0, 0, 1)
     """The discount from one of a seat's decisions to its next."""
-    gae_lambda: float = within(0.0, 0, 1)
-    """How far advantages look ahead: 0 for one-step TD errors, 1 for whole episodes."""
+    gae_lambda: float = within(0.6, 0, 1)
+    """How far advantages look ahead: 0 for one-step TD errors, 1 for whole episodes.
+    With --reward win, whose episodes are whole matches, the default is 0.95."""
     clip_range: float = within(0.2, 0.001, 100)
     """How far an action's probability ratio may leave 1 before it stops counting."""
     value_weight: float = within(1.0, 0, 1000)
     """The weight of the critic's loss."""
-    learning_rate: float = within(2e-3, 0, 1)
-    """Adam's rate at the start."""
+    optimizer: Literal["adam", "muon"] = "muon"
+    """Muon trains the matrices, and leaves the other weights to Adam."""
+    learning_rate: float = within(4e-3, 0, 1)
+    """The optimiser's rate at the start."""
     final_learning_rate: float = within(0.0, 0, 1)
     """Its rate at the end; it changes linearly."""
-    entropy: float = within(0.1, 0, 10)
+    entropy: float = within(0.05, 0, 10)
     """The entropy bonus at the start."""
-    final_entropy: float = within(0.03, 0, 10)
+    final_entropy: float = within(0.02, 0, 10)
     """The bonus at the end; it changes linearly."""
     race_entropy: float = within(0.05, 0, 10)
     """With --learn-race, a constant bonus for picking spoons, where a habit can be exploited."""
@@ -130,43 +137,17 @@ class _Machine:
     device: str = "auto"
     """auto (CUDA where there is a GPU for it), cpu, cuda, cuda:1 or mps."""
     threads: int | None = within(None, 1, MAX_THREADS)
-    """CPU threads; by default every core, up to 8. With two or more, updates run beside play."""
+    """CPU threads; by default every core, up to 8. The algorithm is the same at any count."""
+    bf16: bool = False
+    """Run the network in bfloat16, which a GPU may do faster."""
+    compile: bool = False
+    """Run the network through torch.compile, which a GPU may do faster."""
     save_seconds: float = within(60.0, 0, 10**6)
     """Time between saves."""
 
 
 @dataclass(frozen=True)
-class _Size:
-    """Short for the network's options of the same names. The defaults shown are those of moves."""
-
-    width: int = within(96, 1, 2048)
-    """Units in each layer of the trunk."""
-    depth: int = within(2, 1, 8)
-    """Layers in the trunk."""
-    head_width: int = within(64, 2, 2048)
-    """Units in the heads that score moves and positions."""
-
-
-@dataclass(frozen=True)
-class _Variants:
-    """None of these has shown a gain. The first three are options of the network moves."""
-
-    player_weights: Literal["shared", "separate"] = "shared"
-    """Whether one encoder serves all the players."""
-    critic: Literal["hidden", "public"] = "public"
-    """Whether the critic sees the hidden hands. The actor never does."""
-    belief_weight: float = within(0.0, 0, 100)
-    """The weight of predicting the neighbours' hands as a side task."""
-    win_chance: Literal["fitted", "rough"] = "fitted"
-    """The estimate of the chance to win, in the shaped reward."""
-
-
-NETWORK_OPTIONS = ("width", "depth", "head_width", "player_weights", "critic", "belief_weight")
-"""These go to the network if they are given, and the learner never reads them."""
-
-
-@dataclass(frozen=True)
-class Settings(_Variants, _Size, _Machine, _Update, _Signal, _Game, _Run):
+class Settings(_Machine, _Update, _Signal, _Game, _Run):
     """Train a network with masked PPO, then evaluate it against the baselines."""
 
     GROUPS: ClassVar[dict[str, type]] = {
@@ -175,6 +156,15 @@ class Settings(_Variants, _Size, _Machine, _Update, _Signal, _Game, _Run):
         "learning": _Signal,
         "ppo": _Update,
         "machine": _Machine,
-        "size": _Size,
-        "experimental": _Variants,
     }
+
+    @property
+    def picks_spoons(self) -> bool:
+        """With `race_only` there is nothing else to learn."""
+        return self.learn_race or "race_only=True" in self.rules
+
+    @property
+    def keeps_every(self) -> int | None:
+        if self.keep_steps or not (self.task and self.steps):
+            return self.keep_steps
+        return max(self.steps // CURVE_POINTS, 1)

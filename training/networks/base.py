@@ -1,6 +1,5 @@
 """The class that every network extends."""
 
-import itertools
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
@@ -19,14 +18,8 @@ class Network(nn.Module):
     """Floats of recurrent state for each seat, zero at the start of a match."""
     notes_size = 0
     """Floats for each seat that `prepare` may keep notes in, zero at the start of a match."""
-    defaults: ClassVar[Mapping[str, Any]] = {"gae_lambda": 0.8, "imitation_share": 0.5}
-    """Training settings that suit it, over these two. The user's own settings come first.
-
-    These are cautious: with brief cloning and one-step advantages, a plain network can learn to
-    stall, and never recover.
-    """
-    long_run_defaults: ClassVar[Mapping[str, Any]] = {}
-    """More of them, for new runs of 20 million steps or more. One that is given any takes none."""
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """Training settings that suit it. A task, a file of settings and flags all come before them."""
     blind_to: tuple[str, ...] = ()
     """Fields of `Rules` that it cannot see. The commands warn when one of them is set."""
 
@@ -50,10 +43,13 @@ class Network(nn.Module):
         As in a `PackedSequence`, the first `sizes[0]` rows begin the sequences, longest first, the
         next `sizes[1]` rows come second in theirs, and so on.
         """
-        steps, state = [], choices.state
-        for stop, size in zip(itertools.accumulate(sizes), sizes, strict=True):
-            steps.append(self(choices._between(stop - size, stop)._with(state=state[:size])))
+        steps, seen, state = [], [], choices.state
+        for rows in torch.arange(len(state), device=state.device).split(sizes):
+            seen.append(choices._take(rows)._with(state=state[: len(rows)]))
+            steps.append(self(seen[-1]))
             state = steps[-1][-1]
+        for name in vars(seen[0]).keys() - vars(choices).keys():  # which `forward` left there
+            setattr(choices, name, torch.cat([getattr(each, name) for each in seen]))
         return tuple(torch.cat(parts) for parts in zip(*steps, strict=True))
 
     def frozen(self) -> Callable[[Inputs], tuple[Tensor, ...]]:
@@ -70,15 +66,27 @@ class Network(nn.Module):
         """
         return None
 
+    def policy_loss(self, choices: Inputs, targets: Inputs) -> Tensor:
+        """The actor's loss, which is PPO's clipped surrogate. `targets` is as for `side_losses`."""
+        ratio = (targets.log_probabilities - targets.old_log_probabilities).exp()
+        clipped = ratio.clamp(1 - targets.clip_range, 1 + targets.clip_range)
+        return -torch.min(ratio * targets.advantages, clipped * targets.advantages).mean()
+
     def side_losses(self, choices: Inputs, targets: Inputs) -> Mapping[str, Tensor]:
         """Scalars by name, already weighted, to add to the loss and the log.
 
-        `targets` has each decision's `hands`, as above, and its `actions` and `returns`.
+        `targets` has each decision's `actions`, `returns`, normalised `advantages`,
+        `old_log_probabilities` and `hands`, and the run's `clip_range`. With their gradients, it
+        has the `logits`, which are masked, the `values`, and the actions' `log_probabilities`.
         """
         return {}
 
+    def after_update(self, row: Mapping[str, float]) -> Mapping[str, float] | None:
+        """Called with each update's row of the log. It may return measures to add to that."""
+        return None
+
     @property
     def reads_hands(self) -> bool:
-        """Whether the learner must keep the hands for the two methods above."""
+        """Whether the learner must keep the hands, for `privileged_values` and for `targets`."""
         optional = ("privileged_values", "side_losses")
         return any(getattr(type(self), name) is not getattr(Network, name) for name in optional)

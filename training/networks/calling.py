@@ -1,10 +1,8 @@
 """Calling a user's network, and naming the cause when it fails or returns something unusable."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -48,55 +46,50 @@ def _shaped(network: Network, what: str, tensor: object, *shape: int) -> Tensor:
     return tensor.float()
 
 
-def _finite(network: Network, what: str, tensor: object, *shape: int) -> Tensor:
-    checked = _shaped(network, what, tensor, *shape)
-    if not math.isfinite(checked.detach().sum()):
-        raise not_finite(network, f"its {what}")
-    return checked
-
-
 def device_of(network: Network) -> torch.device:
     return next((weights.device for weights in network.parameters()), torch.device("cpu"))
 
 
-def prepared(
-    network: Network, choices: Any, rows: np.ndarray, notes: tuple[Any, Any] | None = None
-) -> dict[str, Any]:
-    """The network's inputs as arrays, but for its state, from these rows of a step or choices.
+def prepares(network: Network) -> bool:
+    """Whether its inputs must be worked out on the CPU."""
+    return type(network).prepare is not Network.prepare
 
-    `notes` are every seat's, and each row's slot among them. By default they are blank.
-    """
-    arrays = {
-        "observation": np.asarray(choices.observation, np.float32).take(rows, axis=0),
-        "action_mask": np.asarray(choices.action_mask).take(rows, axis=0) != 0,
-    }
+
+def has_own_losses(network: Network) -> bool:
+    kind = type(network)
+    return (kind.policy_loss, kind.side_losses) != (Network.policy_loss, Network.side_losses)
+
+
+def visible(network: Network, step: Any, rows: Tensor | slice = slice(None)) -> Inputs:
+    """What the network may see of these rows of a `Step` or of `Choices`."""
+
+    def taken(name: str) -> Tensor:
+        tensor = torch.as_tensor(getattr(step, name))
+        return tensor[rows] if isinstance(rows, slice) else tensor.index_select(0, rows)
+
+    seen = {"observation": taken("observation").float(), "action_mask": taken("action_mask").bool()}
     if network.history:
-        if choices.history is None or choices.history.shape[1] < network.history:
+        if step.history is None or step.history.shape[1] < network.history:
             raise fault(network, f"reads events. Use a batch with history={network.history}.")
-        arrays["history"] = choices.history[rows, -network.history :].astype(np.int64)
-        arrays["history_total"] = choices.history_total[rows]
-        arrays["seats"] = choices.seats[rows].astype(np.int64)
-    lent = {}
-    if network.notes_size:
-        lent["notes"], lent["slot"] = notes or (
-            np.zeros((len(rows), network.notes_size), np.float32),
-            np.arange(len(rows)),
-        )
-    more = _call(network, "prepare", Inputs(arrays | lent))
+        seen["history"] = taken("history")[:, -network.history :].long()
+        seen |= {"history_total": taken("history_total"), "seats": taken("seats").long()}
+    return Inputs(seen)
+
+
+def prepared(network: Network, seen: Inputs, **lent: Tensor) -> Inputs:
+    """With what `prepare` adds. It alone is lent the notes and the slots."""
+    more, count = _call(network, "prepare", seen._with(**lent)), len(seen.action_mask)
     if not isinstance(more, Mapping) or more.keys() & {"action_mask", "state"}:
         raise fault(network, "must return a dict from prepare(), with no action_mask or state.")
-    for name, value in more.items():
+    added = vars(Inputs(more))
+    for name, value in added.items():
         if isinstance(value, tuple):
-            values, counts = arrays[name] = tuple(map(np.asarray, value))
-            fits = counts.shape == rows.shape and values.shape[:1] == (counts.sum(),)
+            fits = value[1].shape == (count,) and value[0].shape[:1] == (value[1].sum(),)
         else:
-            arrays[name] = np.asarray(value)
-            fits = arrays[name].shape[:1] == rows.shape
+            fits = value.shape[:1] == (count,)
         if not fits:
-            raise fault(
-                network, f"prepared {name!r} in a shape that does not fit {len(rows)} rows."
-            )
-    return arrays
+            raise fault(network, f"prepared {name!r} in a shape that does not fit {count} rows.")
+    return seen._with(**added)
 
 
 def frozen(network: Network) -> Any:
@@ -106,9 +99,12 @@ def frozen(network: Network) -> Any:
 def outputs(
     network: Network, choices: Inputs, sizes: list[int] | None = None, frozen: Any = None
 ) -> Outputs:
-    """With `sizes`, of sequences. Logits are not checked for NaN: only the legal ones count."""
+    """With `sizes`, of sequences."""
+    if (count := len(choices.action_mask)) == 1:  # which `squeeze()` would give another shape
+        twice = outputs(network, Inputs._joined([choices, choices]), None, frozen)
+        return Outputs(*(each[:1] for each in twice if each is not None))
     method, args = ("forward", ()) if sizes is None else ("unroll", (sizes,))
-    given, count = _call(network, method, choices, *args, stand_in=frozen), len(choices.action_mask)
+    given = _call(network, method, choices, *args, stand_in=frozen)
     wanted = ["logits", "values"] + ["the next state"] * bool(network.state_size)
     if not isinstance(given, tuple | list) or len(given) != len(wanted):
         raise fault(
@@ -119,21 +115,44 @@ def outputs(
     logits, values, *state = given
     return Outputs(
         _shaped(network, "logits", logits, count, NUM_ACTIONS),
-        _finite(network, "values", values, count),
-        *(_finite(network, "state", each, count, network.state_size) for each in state),
+        _shaped(network, "values", values, count),
+        *(_shaped(network, "state", each, count, network.state_size) for each in state),
     )
 
 
 def privileged_values(network: Network, choices: Inputs, hands: Tensor) -> Tensor | None:
+    if len(hands) == 1:
+        twice = privileged_values(network, Inputs._joined([choices] * 2), torch.cat([hands] * 2))
+        return None if twice is None else twice[:1]
     values = _call(network, "privileged_values", choices, hands)
-    return None if values is None else _finite(network, "privileged values", values, len(hands))
+    return None if values is None else _shaped(network, "privileged values", values, len(hands))
+
+
+def policy_loss(network: Network, choices: Inputs, targets: Inputs) -> Tensor:
+    return _shaped(network, "its policy loss", _call(network, "policy_loss", choices, targets))
 
 
 def side_losses(network: Network, choices: Inputs, targets: Inputs) -> dict[str, Tensor]:
     losses = _call(network, "side_losses", choices, targets)
     if not isinstance(losses, Mapping) or not all(str(name).isidentifier() for name in losses):
         raise fault(network, 'must return a dict such as {"belief": loss} from side_losses().')
-    return {name: _finite(network, f"side loss {name!r}", loss) for name, loss in losses.items()}
+    return {name: _shaped(network, f"side loss {name!r}", loss) for name, loss in losses.items()}
+
+
+@torch.no_grad()
+def after_update(network: Network, row: Mapping[str, float]) -> dict[str, float]:
+    """The network's own measures, whether it returns them or adds them to its copy of the row."""
+    returned = _call(network, "after_update", own := dict(row))
+    try:
+        added = {name: own[name] for name in own if name not in row} | dict(returned or {})
+        if all(name.isidentifier() and name not in row for name in added):
+            return {name: float(value) for name, value in added.items()}
+    except (TypeError, ValueError, AttributeError, RuntimeError):
+        pass
+    raise fault(
+        network,
+        'must return None, or numbers under new names such as {"drift": 0.1}, from after_update().',
+    )
 
 
 def check_gradients(network: Network, tensors: Mapping[str, Tensor]) -> None:

@@ -1,6 +1,6 @@
 """What a network is given: tensors with a row for each decision."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -12,7 +12,10 @@ SPOONS = slice(actions.spoon(0), actions.spoon(6) + 1)
 
 
 class Inputs:
-    """Tensors by name. A ragged one is a pair: its rows, and how many belong to each decision."""
+    """Tensors by name. A ragged one is a pair: its rows, and how many belong to each decision.
+
+    `forward` may set more of them, for its losses to read.
+    """
 
     observation: Tensor
     """(n, 532) floats."""
@@ -47,11 +50,22 @@ class Inputs:
     def _with(self, **tensors: Tensor) -> "Inputs":
         return Inputs(vars(self) | tensors)
 
-    def _between(self, start: int, stop: int) -> "Inputs":
-        def cut(tensor: Any) -> Any:
+    def _take(self, rows: Tensor) -> "Inputs":
+        def taken(tensor: Any) -> Any:
             if not isinstance(tensor, tuple):
-                return tensor[start:stop]
+                return tensor.index_select(0, rows)
             values, counts = tensor
-            return values[int(counts[:start].sum()) : int(counts[:stop].sum())], counts[start:stop]
+            own = counts.index_select(0, rows)
+            shifts = (counts.cumsum(0).index_select(0, rows) - own.cumsum(0)).repeat_interleave(own)
+            return values.index_select(
+                0, shifts + torch.arange(len(shifts), device=rows.device)
+            ), own
 
-        return Inputs({name: cut(tensor) for name, tensor in vars(self).items()})
+        return Inputs({name: taken(tensor) for name, tensor in vars(self).items()})
+
+    @staticmethod
+    def _joined(parts: Sequence["Inputs"]) -> "Inputs":
+        def joined(*own: Any) -> Any:
+            return tuple(map(joined, *own)) if isinstance(own[0], tuple) else torch.cat(own)
+
+        return Inputs({name: joined(*(vars(p)[name] for p in parts)) for name in vars(parts[0])})

@@ -16,11 +16,9 @@ class MLP(Network):
     """The four suits share their weights, so that what is learned of one holds for all."""
 
     defaults: ClassVar[dict[str, Any]] = {
-        "imitation": 0,
+        "optimizer": "adam",
+        "rollout": 8192,
         "minibatch": 1024,
-        "gae_lambda": 0.6,
-        "learning_rate": 4e-3,
-        "entropy": 0.05,
         "final_entropy": 0.01,
     }
 
@@ -39,12 +37,15 @@ class MLP(Network):
     def encode(self, choices: Inputs) -> tuple[Tensor, Tensor]:
         """The position as a whole, and each suit."""
         suits, rest = choices.observation.split([4 * SUIT, REST], dim=1)
-        suits = self.suit_in(suits.reshape(-1, 4, SUIT).contiguous()).relu()
-        hidden = self.table_in(torch.cat([rest, suits.sum(1)], 1)).relu()
-        return hidden + self.trunk(hidden).relu(), suits
+        suits = self.suit_in(suits.reshape(-1, 4, SUIT).contiguous()).relu_()
+        # In two parts, which spares working out a gradient for the observation.
+        for_rest, for_suits = self.table_in.weight.split([REST, suits.shape[2]], dim=1)
+        hidden = torch.addmm(self.table_in.bias, rest, for_rest.T)
+        hidden = torch.addmm(hidden, suits.sum(1), for_suits.T).relu_()
+        return hidden + self.trunk(hidden).relu_(), suits
 
     def heads(self, hidden: Tensor, suits: Tensor) -> tuple[Tensor, Tensor]:
-        by_suit = self.suit_out((suits + self.context(hidden)[:, None]).relu())
+        by_suit = self.suit_out((suits + self.context(hidden)[:, None]).relu_())
         by_suit, rest = by_suit.transpose(1, 2).flatten(1), self.rest_out(hidden)
         cards, name_suit = by_suit.split([actions.DRAW, 4], dim=1)  # a card is rank * 4 + suit
         draw, others = rest.split([1, rest.shape[1] - 1], dim=1)

@@ -56,14 +56,13 @@ class Moves(Network):
     """
 
     blind_to = ("reshuffle", "target_score", "max_rounds", "max_turns")
-    defaults: ClassVar[dict[str, Any]] = {"gae_lambda": 0.0, "imitation_share": 0.05}
-    # Larger batches are a third faster, but a short run has too few of them to learn from.
-    long_run_defaults: ClassVar[dict[str, Any]] = {
+    defaults: ClassVar[dict[str, Any]] = {
+        "teacher": "expert",
+        "imitation_share": 0.05,
         "num_envs": 4096,
         "rollout": 32_768,
-        "minibatch": 8192,
-        "learning_rate": 4e-3,
-        "gae_lambda": 0.6,
+        "minibatch": 4096,
+        "gae_lambda": 0.5,
     }
     term_of: Tensor
 

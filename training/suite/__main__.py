@@ -110,9 +110,9 @@ def _report(options: Suite, scores: Sequence["Score"]) -> tuple[dict[str, Any], 
 
 
 def main(options: Suite) -> None:
+    from training import cluster
     from training._cli.flags import typed
     from training._cli.progress import rows_of
-    from training.evaluation import on_ray
     from training.evaluation.plots import SUFFIXES
     from training.suite import curves
 
@@ -127,7 +127,7 @@ def main(options: Suite) -> None:
     with ExitStack() as stack:
         if options.ray:
             require("ray")
-            stack.enter_context(on_ray.connected(options.ray))  # once, for all the tasks
+            stack.enter_context(cluster.connected(options.ray))  # once, for all the tasks
         with rows_of("Scoring", lambda progress: _scores(options, progress)) as scores:
             report, rows = _report(options, scores)
         if options.out:  # not after Ctrl-C, when a part could be taken for the whole

@@ -1,5 +1,6 @@
 """A study's settings, and the space of training settings that it searches."""
 
+import functools
 import json
 import re
 import shlex
@@ -17,28 +18,38 @@ from training._cli.messages import nearest, quoted
 from training._cli.options import literal
 from training._cli.rules import rule_options
 from training.agents import names
-from training.agents.blueprints import Blueprint
+from training.agents.specs import NetworkSpec
 from training.learner.resolving import resolve
 from training.learner.settings import Settings
 from training.sweep.settings import Sweep
 
 FILE, FORMAT = "sweep.json", 2  # format 1 lacks network, rules and etiquette
 _NOT_STORED = ("out", "resume", "ray", "json")
-_OWN = "steps minutes seed out resume config held_out matches players opponents rules threads"
+_OWN = "steps minutes seed out resume drop_callback config held_out matches players opponents"
+_OWN += " rules threads"
 _TYPES = {field.name: field.type for field in fields(Settings) if field.name not in _OWN.split()}
 
 
-def _value(name: str, text: str) -> Any:
-    is_text = str in (_TYPES[name], *typing.get_args(_TYPES[name]))
-    value = text.strip() if is_text else literal(text.strip())
-    return checked(f"In --vary, {name}", value, _TYPES[name])
+def _kinds(sweep: Sweep) -> dict[str, Any]:
+    """The type of each setting that may be varied, and of each of the network's options."""
+    options = NetworkSpec.of(sweep.network).completed().options
+    return {name: type(value) for name, value in options.items()} | _TYPES
+
+
+def _value(name: str, kind: Any, text: str) -> Any:
+    is_text = str in (kind, *typing.get_args(kind))
+    return checked(f"In --vary, {name}", text.strip() if is_text else literal(text.strip()), kind)
 
 
 def run_settings(sweep: Sweep, setting: dict[str, Any], run: int) -> dict[str, Any]:
     fixed = {name: getattr(sweep, name) for name in ("steps", "players", "rules", "etiquette")}
     fixed |= {"network": sweep.network} if sweep.network != Sweep.network else {}  # or --init's
     mine = {"opponents": sweep.against, "seed": sweep.seed + run, "threads": 1, "matches": 0}
-    return fixed | mine | setting
+    chosen = fixed | mine | {name: setting[name] for name in setting if name in _TYPES}
+    if options := {name: setting[name] for name in setting if name not in _TYPES}:
+        network = NetworkSpec.of(chosen.get("network", sweep.network)).with_options(options)
+        chosen["network"] = functools.partial(network.kind, **network.options)
+    return chosen
 
 
 def rules_of(sweep: Sweep, setting: dict[str, Any]) -> dict[str, Any]:
@@ -52,16 +63,17 @@ def _choices(text: str) -> list[str]:
 
 def search_space(sweep: Sweep) -> dict[str, distributions.BaseDistribution]:
     space: dict[str, distributions.BaseDistribution] = {}
+    kinds = _kinds(sweep)
     for entry in sweep.vary:
         name, _, text = str(entry).partition("=")
-        if (name := name.strip().replace("-", "_")) not in _TYPES:
+        if (name := name.strip().replace("-", "_")) not in kinds:
             raise ValueError(
-                f"--vary cannot vary {quoted(name)}.{nearest(name, _TYPES)} "
-                f"It takes {', '.join(_TYPES)}."
+                f"--vary cannot vary {quoted(name)}.{nearest(name, kinds)} "
+                f"It takes {', '.join(kinds)}."
             )
-        is_range = ":" in text and _TYPES[name] in (int, float)
+        is_range = ":" in text and kinds[name] in (int, float)
         parts = text.removesuffix(":log").split(":") if is_range else _choices(text)
-        values = list(dict.fromkeys(_value(name, part) for part in parts))
+        values = list(dict.fromkeys(_value(name, kinds[name], part) for part in parts))
         for value in values:
             resolve(run_settings(sweep, {name: value}, sweep.seeds))
         log = text.endswith(":log")
@@ -74,7 +86,7 @@ def search_space(sweep: Sweep) -> dict[str, distributions.BaseDistribution]:
             )
         if not is_range:
             space[name] = distributions.CategoricalDistribution(values)
-        elif _TYPES[name] is int:
+        elif kinds[name] is int:
             space[name] = distributions.IntDistribution(*values, log=log)  # type: ignore[misc]
         else:
             space[name] = distributions.FloatDistribution(*values, log=log)  # type: ignore[misc]
@@ -109,7 +121,7 @@ def _resumed(given: Sweep, folder: Path) -> Sweep:
     for name, _, text in [("network", "=", kept.network), *varied]:
         for choice in map(str.strip, _choices(text)):
             if name.strip() == "network":
-                Blueprint.named(choice.partition("@")[0], folder)
+                NetworkSpec.named(choice.partition("@")[0], folder)
             elif name.strip() in ("teacher", "init"):
                 names.vet(choice, folder, shlex.join(["--vary", *kept.vary]))
     return replace(given, out=folder, **_stored(kept))

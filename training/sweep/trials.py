@@ -21,6 +21,7 @@ import optuna
 
 from training import cluster
 from training._cli.files import read_json, write_whole
+from training._cli.machine import keep_freed_memory
 from training._cli.messages import say
 from training.agents import checkpoints
 from training.evaluation import evaluate
@@ -62,6 +63,7 @@ def _train_stage(sweep: Sweep, folder: Path, setting: dict[str, Any], stage: int
 def _trial(config: dict[str, Any], sweep: Sweep) -> None:
     from ray import tune
 
+    keep_freed_memory()
     folder = Path(config["folder"])
     trial = read_json(folder / "trial.json")
     for stage in range(1, sweep.stages + 1):

@@ -33,14 +33,14 @@ def _storable(value: object) -> bool:
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class NetworkSpec:
     name: str
     """A built-in network's, or module:Class."""
     kind: type[Network]
     options: Mapping[str, Any]
 
     @classmethod
-    def named(cls, name: str, named_in: Path | None = None) -> "Blueprint":
+    def named(cls, name: str, named_in: Path | None = None) -> "NetworkSpec":
         if name not in BUILT_IN and ":" not in name:
             raise ValueError(
                 f"{quoted(name)} is not a network.{nearest(name, BUILT_IN)} Name one of "
@@ -52,7 +52,7 @@ class Blueprint:
         return cls(next((k for k, path in BUILT_IN.items() if path == name), name), kind, {})
 
     @classmethod
-    def of(cls, network: object) -> "Blueprint":
+    def of(cls, network: object) -> "NetworkSpec":
         """From a name with any options after an @, a class, or a `functools.partial` of one."""
         if isinstance(network, functools.partial) and not network.args:
             return cls.of(network.func).with_options(network.keywords)
@@ -67,7 +67,7 @@ class Blueprint:
         plain = cls.named(name.strip())
         return plain.with_options(read_options(plain.kind, listed))
 
-    def with_options(self, options: Mapping[str, Any]) -> "Blueprint":
+    def with_options(self, options: Mapping[str, Any]) -> "NetworkSpec":
         options = keywords(self.name, self.kind, options)
         for key, value in options.items():
             if not _storable(value):
@@ -75,15 +75,17 @@ class Blueprint:
                     f"The option {key} of {self.name} must be stored as JSON, so it cannot be "
                     f"{quoted(value)}. Give a number, text, a truth value or a list."
                 )
-        return Blueprint(self.name, self.kind, {**self.options, **json.loads(json.dumps(options))})
+        return NetworkSpec(
+            self.name, self.kind, {**self.options, **json.loads(json.dumps(options))}
+        )
 
-    def completed(self) -> "Blueprint":
+    def completed(self) -> "NetworkSpec":
         """With the plain defaults written out, so that editing one spoils no checkpoint."""
         parameters = inspect.signature(self.kind).parameters.items()
         defaults = {k: p.default for k, p in parameters if isinstance(p.default, int | float | str)}
         plain = {k: v for k, v in defaults.items() if type(v) in (int, float, bool, str)}
         options = {k: v for k, v in plain.items() if _storable(v)} | dict(self.options)
-        return Blueprint(self.name, self.kind, options)
+        return NetworkSpec(self.name, self.kind, options)
 
     def build(self) -> Network:
         try:

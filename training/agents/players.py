@@ -1,0 +1,84 @@
+"""Networks that play the caller's seats of a `Batch` of tensors.
+
+A seated network would be asked again and again, for ever fewer games. Here a row is one game's next
+decision, whoever makes it, and so each network is called once a step, on its own rows.
+"""
+
+import functools
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from spoons_env import Step
+from training.agents.policies import Answer, NetworkPolicy
+from training.networks import Inputs, calling
+
+_ROWS_A_THREAD = 256
+
+
+class Played(NamedTuple):
+    """Some of one player's decisions."""
+
+    player: int
+    rows: Tensor
+    answer: Answer
+    actions: Tensor
+    log_probabilities: Tensor
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(256, "play", torch.set_num_threads, (1,))
+
+
+def _on_threads(work: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
+    others = [_pool(os.getpid()).submit(work, part) for part in parts[1:]]
+    return [work(parts[0]), *(other.result() for other in others)]
+
+
+class Players:
+    """`lineups` has a player's number for each game and seat, on the batch's device."""
+
+    def __init__(
+        self, policies: Mapping[int, NetworkPolicy], lineups: Tensor, bf16: bool = False
+    ) -> None:
+        self.policies, self._lineups, self._bf16 = policies, lineups, bf16
+        self._rows = torch.arange(len(lineups), device=lineups.device)
+
+    def choose(self, step: Step, noise: Tensor, threads: int = 1) -> Iterator[Played]:
+        """`noise` has a number in [0, 1) for each row, from which its action is sampled."""
+        player = self._lineups.gather(1, step.seat[:, None]).squeeze(1)
+        for number, policy in self.policies.items():
+            alone = len(self.policies) == 1
+            if len(rows := self._rows if alone else (player == number).nonzero().squeeze(1)):
+                policy.make_room(step.seats.numel() * policy.remembers)
+                yield from self._play(number, step, rows, noise, threads if rows.is_cpu else 1)
+
+    def _play(
+        self, player: int, step: Step, rows: Tensor, noise: Tensor, threads: int
+    ) -> list[Played]:
+        policy, slots = self.policies[player], step.slot
+        device = calling.device_of(policy.network)
+
+        @torch.no_grad()
+        def prepare(part: Tensor) -> Inputs:
+            # With every row, a part is a stretch of the step, and need not be copied.
+            whole = len(rows) == len(slots) and part.is_cpu
+            own: Any = slice(int(part[0]), int(part[-1]) + 1) if whole else part
+            seen = calling.visible(policy.network, step, own)
+            return policy.prepare(seen, slots[own], step.first[own])
+
+        def play(part: Tensor, choices: Inputs) -> Played:
+            with torch.autocast(device.type, torch.bfloat16, self._bf16):
+                answer = policy.answer(choices, slots[part])
+            return Played(player, part, answer, *answer.distribution.sample(noise[part].to(device)))
+
+        parts = rows.tensor_split(max(min(threads, len(rows) // _ROWS_A_THREAD), 1))
+        if device == rows.device:
+            return _on_threads(lambda part: play(part, prepare(part)), parts)
+        return [play(rows, Inputs._joined(_on_threads(prepare, parts)))]

@@ -1,0 +1,201 @@
+"""Masked PPO for turn-based games: play a rollout, update on it, and again."""
+
+import math
+import time
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from training.agents.players import Played, Players
+from training.agents.policies import NetworkPolicy
+from training.agents.specs import NetworkSpec
+from training.learner.env import TrainEnv
+from training.learner.log import RESULTS, Log
+from training.learner.loss import losses_of
+from training.learner.opponents import LEARNER, SNAPSHOT_UPDATES, first_opponent, load_opponents
+from training.learner.optimizer import Optimizer
+from training.learner.process import seed_torch, torch_threads
+from training.learner.rollout import NONE, Minibatch, Rollout
+from training.learner.settings import Settings
+from training.learner.team import Team
+from training.networks import Network, calling
+
+TRAINING = 1  # keeps these seeds apart from the evaluator's
+MAX_GRADIENT_NORM = 0.5
+
+
+class PPO:
+    """Torch is seeded afresh for each step and each update, so there is no random state to save."""
+
+    def __init__(
+        self, settings: Settings, spec: NetworkSpec, network: Network, team: Team, threads: int = 1
+    ) -> None:
+        self.settings, self.spec, self.team, self.threads = settings, spec, team, threads
+        self.network, self.log = network.to(team.device), Log()
+        self.optimizer = Optimizer(network, settings.optimizer)
+        self.seconds = {"play": 0.0, "update": 0.0}
+
+        # Built anew, because a copy may keep ties to the weights that it was copied from.
+        snapshots = [spec.build().eval() for _ in range(1, first_opponent(settings))]
+        for snapshot in snapshots:
+            snapshot.load_state_dict(network.state_dict())
+        networks = {
+            number: NetworkPolicy(each, spec.name, settings.temperature, settings.picks_spoons)
+            for number, each in enumerate([network, *snapshots])
+        }
+        networks[LEARNER].temperature = 1
+        self.opponents = load_opponents(settings)
+        networks |= {n: p for n, p in self.opponents.items() if isinstance(p, NetworkPolicy)}
+        for number, policy in networks.items():
+            policy.network.to(team.device)
+            networks[number] = policy.fork()  # whose memory is on that device too
+        seated = {number: each for number, each in self.opponents.items() if number not in networks}
+        rng = np.random.default_rng([TRAINING, settings.seed, *[team.rank] * bool(team.rank)])
+        self.env = TrainEnv(settings, team.share(settings.num_envs), networks, seated, rng, threads)
+        self.players = Players(networks, self.env.lineups, settings.bf16)
+        self.rollout = Rollout(settings, team.device)
+
+    @property
+    def steps(self) -> int:
+        return int(self.log.last("steps"))
+
+    @property
+    def progress(self) -> float:
+        steps, minutes = self.settings.steps or math.inf, self.settings.minutes or math.inf
+        return min(max(self.steps / steps, self.log.last("seconds") / 60 / minutes), 1)
+
+    def _seed(self, *keys: int) -> None:
+        own = TRAINING, self.settings.seed, self.team.rank, len(self.log)
+        seed_torch(self.team.device, *own, *keys)
+
+    def schedules(self) -> dict[str, float]:
+        """The learning rate, the cost of stalling, and the weight of each loss."""
+        settings, progress = self.settings, self.progress
+        imitation = settings.imitation * bool(settings.teacher)
+        # Steeply at first, then with a long tail that steadies what the rewards change. It never
+        # rises, so a run that is extended does not go back to its teacher.
+        share = settings.imitation_share
+        fading = (1 - progress / share) ** 4 if progress < share else 0
+
+        def between(first: float, final: float) -> float:
+            return first + progress * (final - first)
+
+        return {
+            "learning_rate": between(settings.learning_rate, settings.final_learning_rate),
+            "stall_cost": settings.stall_cost * (progress >= 1 - settings.stall_share),
+            "value": settings.value_weight,
+            "privileged_value": settings.value_weight,
+            "entropy": between(settings.entropy, settings.final_entropy),
+            "race_entropy": settings.race_entropy,
+            "imitation": min(imitation * fading, self.log.last("imitation", imitation)),
+            # Throughout, because by rewards alone a short run settles on the commonest call.
+            "call_imitation": imitation * settings.etiquette,
+        }
+
+    def _keep(self, played: Played, teacher_actions: Tensor) -> None:
+        """Store what the update will need of some of the learner's decisions."""
+        step, rows, (choices, _, values) = self.env.now, played.rows, played.answer
+        targets = {"actions": played.actions, "log_probabilities": played.log_probabilities}
+        targets |= {"teacher_actions": teacher_actions[rows], "phases": step.phase[rows]}
+        if self.network.state_size:
+            targets |= {"slots": step.slot[rows], "first": step.first[rows]}
+        if self.network.reads_hands:
+            hands = targets["hands"] = self.env.hands(rows).to(self.team.device)
+            privileged = calling.privileged_values(self.network, choices._with(), hands.float())
+            values = values if privileged is None else privileged
+        self.rollout.choices.append(vars(choices))
+        self.rollout.targets.append(targets | {"values": values})
+
+    def play_step(self, now: Mapping[str, float]) -> None:
+        env, rollout, seat = self.env, self.rollout, self.env.now.seat.clone()
+        self._seed(rollout.steps.count("seat"))
+        chosen, decision, teacher_actions = (torch.full_like(seat, NONE) for _ in range(3))
+        if env.teacher and (now["imitation"] or now["call_imitation"]):
+            teacher_actions = env.batch.suggest(env.teacher)
+        noise = torch.rand(len(seat), device=env.device)
+        for played in self.players.choose(env.now, noise, self.threads):
+            chosen[played.rows] = played.actions.to(env.device)
+            if played.player == LEARNER:
+                count = len(played.rows)
+                decision[played.rows] = len(rollout) + torch.arange(count, device=env.device)
+                self._keep(played, teacher_actions)
+        rewards, ended = env.step(chosen, now["stall_cost"])
+        step = {"seat": seat, "decision": decision, "rewards": rewards, "ended": ended}
+        rollout.steps.append({name: each[None] for name, each in step.items()})
+
+    @torch.no_grad()
+    def collect(self, now: Mapping[str, float]) -> int:
+        """Play until there is enough to learn from. Returns how many decisions were made."""
+        self.network.eval()
+        for number, interval in enumerate(SNAPSHOT_UPDATES if self.settings.league else (), 1):
+            if len(self.log) % interval == 0:
+                self.players.policies[number].network.load_state_dict(self.network.state_dict())
+        for policy in self.players.policies.values():
+            policy.freeze()
+        rollout, left = self.rollout, (self.settings.steps or math.inf) - self.steps
+        wanted, carried = self.team.share(int(min(self.settings.rollout, left))), len(rollout)
+        with torch_threads(1):  # the rows are split among threads instead
+            while len(rollout) < carried + wanted or not rollout.estimate():
+                self.play_step(now)
+        return len(rollout) - carried
+
+    def gradient_step(self, batch: Minibatch, now: Mapping[str, float]) -> dict[str, Tensor]:
+        """A loss that has no schedule has the weight 1. Returns what there is to log."""
+        imitates = bool(now["imitation"] or now["call_imitation"])
+        with torch.autocast(self.team.device.type, torch.bfloat16, self.settings.bf16):
+            losses, measures = losses_of(self.network, batch, self.settings.clip_range, imitates)
+        total = torch.stack([now.get(name, 1) * loss for name, loss in losses.items()]).sum()
+        self.network.zero_grad()
+        try:
+            total.backward()
+        except RuntimeError as error:
+            raise calling.fault(self.network, f"cannot be differentiated: {error}") from None
+        self.team.average_gradients(self.network)
+        norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
+        if not norm.isfinite():
+            raise calling.not_finite(self.network, "its gradient")
+        self.optimizer.step(now["learning_rate"])
+        logged = {f"{name}_loss": loss for name, loss in losses.items()} | {"loss": total}
+        return {
+            k: v.detach().float() for k, v in (logged | measures | {"gradient_norm": norm}).items()
+        }
+
+    def update(self, parts: int, now: Mapping[str, float]) -> dict[str, float]:
+        """Returns the means of the losses and the measures."""
+        rollout = self.rollout
+        self._seed()
+        self.network.train()
+        steps = [
+            self.gradient_step(batch, now)
+            for _ in range(self.settings.epochs)
+            for batch in rollout.minibatches(parts)
+        ]
+        self.network.eval()
+        self.team.follow_the_first(self.network.buffers())
+        names = dict.fromkeys(name for step in steps for name in step)
+        means = {k: torch.stack([step[k] for step in steps if k in step]).nanmean() for k in names}
+        returns = rollout.values + rollout.advantages
+        means["explained_variance"] = 1 - rollout.advantages.var(False) / returns.var(False)
+        rollout.carry_over()
+        return self.team.means(
+            dict(zip(means, torch.stack([*means.values()]).tolist(), strict=True))
+        )
+
+    def iterate(self) -> dict[str, float]:
+        """One rollout and its update. Returns the log's new row."""
+        started, now = time.monotonic(), self.schedules()
+        steps, *results = self.team.sums([self.collect(now), *self.env.results.tolist()])
+        played = time.monotonic()
+        self.env.results.zero_()
+        means = self.update(max(round(steps / self.settings.minibatch), 1), now)
+        self.seconds["play"] += played - started
+        self.seconds["update"] += time.monotonic() - played
+        row: dict[str, float] = {"steps": self.steps + int(steps)}
+        row |= self.team.means({"seconds": self.log.last("seconds") + time.monotonic() - started})
+        row |= dict(zip(RESULTS, results, strict=True))
+        row |= {name: now[name] for name in ("learning_rate", "entropy", "imitation")} | means
+        row |= calling.after_update(self.network, row)
+        self.log.add(row)
+        return row

@@ -1,0 +1,76 @@
+"""PPO's loss on one minibatch."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from spoons_env import Phase
+from training.learner.rollout import NONE, Minibatch
+from training.networks import Inputs, Network, calling
+from training.networks.distribution import Categorical
+
+_RACE, _CALL = list(Phase).index(Phase.SPOONS), list(Phase).index(Phase.CALL)
+_ILLEGAL = -1e8  # finite, so that its chance times its log is 0
+
+
+def _with_unrolled_states(choices: Inputs, states: Tensor, sizes: list[int]) -> Inputs:
+    """Each decision with the state that its predecessor gave just now, which has a gradient."""
+    steps = zip(states.split(sizes), sizes[1:], strict=False)
+    before = [choices.state[: sizes[0]], *(step[:size] for step, size in steps)]
+    return choices._with(state=torch.cat(before))
+
+
+def losses_of(
+    network: Network, batch: Minibatch, clip_range: float, imitates: bool
+) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """Each term of the loss before its weight, and some measures of the step."""
+    choices, stored, sizes = batch
+    logits, values, states = calling.outputs(network, choices, sizes)
+    if states is not None and sizes is not None:
+        choices = _with_unrolled_states(choices, states, sizes)
+    policy, advantages = Categorical(logits, choices.action_mask), stored.advantages
+    targets = Inputs(
+        {
+            "actions": stored.actions,
+            "returns": stored.returns,
+            "advantages": (advantages - advantages.mean()) / (advantages.std() + 1e-8),
+            "old_log_probabilities": stored.log_probabilities,
+            "log_probabilities": policy.log_probability(stored.actions),
+            "values": values,
+            "clip_range": values.new_full((), clip_range),
+        }
+    )
+    if calling.has_own_losses(network):
+        targets.logits = logits.masked_fill(~choices.action_mask, _ILLEGAL)  # type: ignore[attr-defined]
+    if network.reads_hands:
+        targets.hands = stored.hands.float()  # type: ignore[attr-defined]
+
+    entropy, racing = policy.entropy(), stored.phases == _RACE
+    losses = {
+        "policy_gradient": calling.policy_loss(network, choices, targets),
+        "value": mse_loss(values, stored.returns),
+        "entropy": -(entropy * ~racing).mean(),
+        "race_entropy": -(entropy * racing).mean(),
+    }
+    if imitates:
+        surprise = -policy.log_probability(stored.teacher_actions) * (
+            stored.teacher_actions != NONE
+        )
+        losses["imitation"] = (surprise * (stored.phases != _CALL)).mean()
+        losses["call_imitation"] = (surprise * (stored.phases == _CALL)).mean()
+    if network.reads_hands:
+        privileged = calling.privileged_values(network, choices, targets.hands)
+        losses |= (
+            {} if privileged is None else {"privileged_value": mse_loss(privileged, stored.returns)}
+        )
+    for name, loss in calling.side_losses(network, choices, targets).items():
+        losses[f"side_{name}"] = loss
+
+    with torch.no_grad():
+        log_ratio = targets.log_probabilities - stored.log_probabilities
+        measures = {
+            "policy_entropy": entropy.mean(),
+            "approx_kl": (log_ratio.expm1() - log_ratio).mean(),
+            "clip_fraction": (log_ratio.expm1().abs() > clip_range).float().mean(),
+        }
+    return losses, measures
