@@ -50,7 +50,7 @@ done:
 def word_count(kind: Any) -> int:
     """An array is its address and its shape, and a tuple is its items."""
     if isinstance(kind, types.BaseTuple):
-        return sum([word_count(each) for each in kind])  # type: ignore[attr-defined]
+        return sum(map(word_count, kind.types))  # type: ignore[attr-defined]
     return 1 + kind.ndim if isinstance(kind, types.Array) else 1
 
 

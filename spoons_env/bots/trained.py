@@ -158,16 +158,19 @@ class CompiledNetwork(OwnsArrays):
             forward.softmax(found.actions, found.action_counts[:count], *temperatures, out)
             yield some, out
 
-    def _make_room(self, choices: Choices) -> None:
+    def _slots(self, choices: Choices) -> tuple[np.ndarray, np.ndarray]:
+        """The choices' slots, which now have notes, and those of them that begin a match."""
         if choices.slot is None or choices.first is None:
             raise ValueError(f"{self.name} has a memory, which needs each choice's slot and first.")
-        if (missing := np.max(choices.slot, initial=-1) + 1 - len(self._notes)) > 0:
+        slots = np.asarray(choices.slot)
+        if (missing := slots.max(initial=-1) + 1 - len(self._notes)) > 0:
             self._notes = np.pad(self._notes, ((0, missing), (0, 0)))
+        return slots, slots.compress(np.asarray(choices.first))
 
     def _recalling(self, choices: Choices) -> Callable[..., int]:
-        self._make_room(choices)
+        _, beginning = self._slots(choices)
         arrays = notes.checked(choices, self._notes)
-        self._notes[np.compress(choices.first, choices.slot)] = 0
+        self._notes[beginning] = 0
         return functools.partial(notes.recall_into, arrays, self._notes)
 
     def outputs(self, described: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
@@ -195,13 +198,13 @@ class CompiledNetwork(OwnsArrays):
         """The critic's estimate for each choice, from public facts. It moves no memory on."""
         if not self.history:
             return self.outputs(features.describe(choices.observation, choices.action_mask))[1]
-        self._make_room(choices)
-        before = self._notes[choices.slot]
-        self._notes[np.compress(choices.first, choices.slot)] = 0
+        slots, beginning = self._slots(choices)
+        before = self._notes[slots]
+        self._notes[beginning] = 0
         try:
             return self.outputs(notes.recall(choices, self._notes))[1]
         finally:
-            self._notes[choices.slot] = before
+            self._notes[slots] = before
 
     def act(self, view: View, rng: np.random.Generator) -> int:
         """Sample an action, for use with one `Game`. A view has no events, so no memory is used."""

@@ -304,3 +304,9 @@ def test_nvidias_assembler_takes_the_ptx_and_spills_nothing(every_ptx, gpu, tmp_
         said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         assert said.count("Function properties") == 1, said
         assert "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in said
+
+
+@pytest.mark.parametrize("name", ["baseline", "master"])
+def test_a_shipped_network_takes_a_step_of_tensors(name):
+    steps = [Batch(6, 0, history=128, device=device).reset() for device in ("cpu", None)]
+    assert_same(*([bots.make(name).probabilities(s), bots.make(name).values(s)] for s in steps))

@@ -57,6 +57,13 @@ def test_a_run_that_learns_nothing_plays_as_its_init_does(init, tmp_path):
     assert learner(init=init, num_envs=8).schedules()["imitation"] == 0
 
 
+def test_a_teacher_that_is_named_is_cloned_on_any_task():
+    options = {"task": "race", "num_envs": 8}
+    assert [
+        learner(**options, **t).schedules()["imitation"] for t in ({}, {"teacher": "greedy"})
+    ] == [0, 1]
+
+
 def test_a_league_and_the_sparse_reward_need_no_further_flag():
     assert learner(league=True, num_envs=8).schedules()["stall_cost"] > 0
     assert resolve({"reward": "win"})[0].gae_lambda > 0.9

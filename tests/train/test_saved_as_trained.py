@@ -92,7 +92,10 @@ def test_a_network_that_would_not_survive_saving_is_refused(network, cause, tmp_
 class Compiled(Plain):
     def __init__(self):
         super().__init__()
-        self.fast = torch.compile(super().hidden, backend="eager", dynamic=True)
+        self.fast = torch.compile(self.slow, backend="aot_eager", dynamic=True)
+
+    def slow(self, observation):
+        return self.body(observation).relu().square()
 
     def hidden(self, observation):
         return self.fast(observation)
@@ -127,6 +130,19 @@ def test_any_other_loads_and_resumes_as_it_was_in_any_size_of_minibatch(network,
     assert files[0] == files[1]
     step, learned = Batch(9, 0).reset(), NetworkPolicy(rows[-1]["network"], "", 0.1, False)
     assert (training.load(whole).probabilities(step) == learned.probabilities(step)).all()
+
+
+class FailsInBfloat16(Plain):
+    def hidden(self, observation):
+        return torch.zeros(len(observation), 8).index_add(
+            1, torch.arange(8), self.body(observation)
+        )
+
+
+def test_the_rehearsal_takes_the_runs_precision(tmp_path):
+    with pytest.raises(ValueError, match="FailsInBfloat16 raised"):
+        training.train(out=tmp_path / "run", network=FailsInBfloat16, bf16=True, **SMALL)
+    assert not any(tmp_path.iterdir())
 
 
 def test_a_snapshot_of_a_compiled_network_stays_frozen():

@@ -125,13 +125,13 @@ class NetworkPolicy(TrainedPolicy):
             return torch.arange(len(choices.observation))
         if choices.first is None:
             raise ValueError(f"{self.name} has a memory, which needs each choice's slot and first.")
-        slots = torch.as_tensor(choices.slot).long()
+        slots = torch.as_tensor(choices.slot).cpu().long()
         self.make_room(int(slots.max()) + 1 if len(slots) else 0)
-        self._forget(slots[torch.as_tensor(choices.first)])
+        self._forget(slots[torch.as_tensor(choices.first).cpu()])
         return slots
 
     def _ask(self, choices: Any, rows: Tensor, slots: Tensor) -> Answer:
-        seen = calling.visible(self.network, choices, rows)
+        seen = Inputs(vars(calling.visible(self.network, choices, rows)), "cpu")
         return self.answer(
             self.prepare(seen, slots, torch.zeros_like(slots, dtype=torch.bool)), slots
         )
@@ -145,7 +145,7 @@ class NetworkPolicy(TrainedPolicy):
 
     @torch.no_grad()
     def probabilities(self, choices: Choices) -> np.ndarray:
-        slots, mask = self._slots(choices), torch.as_tensor(choices.action_mask) != 0
+        slots, mask = self._slots(choices), torch.as_tensor(choices.action_mask).cpu() != 0
         self._asked = (choices, self._aside(slots)) if self.remembers else None
         chances = mask / mask.sum(1, keepdim=True).clamp(min=1)
         if len(rows := (~(in_the_race(mask) & self.random_spoons)).nonzero().squeeze(1)):

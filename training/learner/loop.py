@@ -173,7 +173,6 @@ class PPO:
             for batch in rollout.minibatches(parts)
         ]
         self.network.eval()
-        self.team.follow_the_first(self.network.buffers())
         names = dict.fromkeys(name for step in steps for name in step)
         means = {k: torch.stack([step[k] for step in steps if k in step]).nanmean() for k in names}
         returns = rollout.values + rollout.advantages
@@ -186,6 +185,8 @@ class PPO:
     def iterate(self) -> dict[str, float]:
         """One rollout and its update. Returns the log's new row."""
         started, now = time.monotonic(), self.schedules()
+        # Buffers, `after_update` and a callback may each have left the processes apart.
+        self.team.follow_the_first(self.network.state_dict().values())
         steps, *results = self.team.sums([self.collect(now), *self.env.results.tolist()])
         played = time.monotonic()
         self.env.results.zero_()

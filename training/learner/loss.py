@@ -40,7 +40,7 @@ def losses_of(
             "clip_range": values.new_full((), clip_range),
         }
     )
-    if calling.has_own_losses(network):
+    if network.reads_hands or type(network).policy_loss is not Network.policy_loss:
         targets.logits = logits.masked_fill(~choices.action_mask, _ILLEGAL)  # type: ignore[attr-defined]
     if network.reads_hands:
         targets.hands = stored.hands.float()  # type: ignore[attr-defined]
@@ -63,8 +63,8 @@ def losses_of(
         losses |= (
             {} if privileged is None else {"privileged_value": mse_loss(privileged, stored.returns)}
         )
-    for name, loss in calling.side_losses(network, choices, targets).items():
-        losses[f"side_{name}"] = loss
+        for name, loss in calling.side_losses(network, choices, targets).items():
+            losses[f"side_{name}"] = loss
 
     with torch.no_grad():
         log_ratio = targets.log_probabilities - stored.log_probabilities

@@ -22,7 +22,7 @@ from training.networks import Network, calling
 from training.networks.distribution import Categorical
 
 _SMALL: dict[str, Any] = {"num_envs": 16, "rollout": 48, "minibatch": 1000, "epochs": 1}
-_PLAIN: dict[str, Any] = {"league": False, "opponents": ("expert",), "bf16": False, "steps": 1000}
+_PLAIN: dict[str, Any] = {"league": False, "opponents": ("expert",), "steps": 1000}
 _IN_MEMORY = Path("the saved copy")
 
 
@@ -74,31 +74,35 @@ def _check_alike(what: str, found: Any, expected: Any, first: Network, second: N
 
 
 def _check_gradients(ppo: PPO) -> None:
-    network, now = ppo.network, ppo.schedules()
-    ppo.collect(now)
-    batch = next(ppo.rollout.minibatches(1))
-    logits, values, _ = calling.outputs(network.train(), batch.choices._with(), batch.sizes)
-    results = {"logits": Categorical(logits, batch.choices.action_mask).logits, "values": values}
-    calling.check_gradients(network, results)
+    """Each check has a forward pass of its own, as a compiled one can be differentiated once."""
+    ppo.collect(ppo.schedules())
+    network, batch = ppo.network.train(), next(ppo.rollout.minibatches(1))
+
+    def outputs() -> calling.Outputs:
+        return calling.outputs(network, batch.choices._with(), batch.sizes)
+
+    legal = Categorical(outputs().logits, batch.choices.action_mask).logits
+    calling.check_gradient(network, "logits", legal)
+    calling.check_gradient(network, "values", outputs().values)
     for name, loss in losses_of(network, batch, ppo.settings.clip_range, False)[0].items():
         # One that reads the state, or rare decisions, may have nothing to learn from just yet.
         is_own = name.startswith(("side_", "privileged_", "policy_"))
         if is_own and not (loss.requires_grad or network.state_size or not loss.abs() > 0):
-            calling.check_gradients(network, {f"loss {name.removeprefix('side_')!r}": loss})
+            calling.check_gradient(network, f"loss {name.removeprefix('side_')!r}", loss)
 
 
 def rehearse(settings: Settings, spec: NetworkSpec, network: Network, device: torch.device) -> None:
     """It trains only copies of the network."""
     small = replace(settings, **_SMALL, **_PLAIN, minutes=None, teacher=None)
 
-    def loaded(state: saving.State, builds: int) -> PPO:
+    def loaded(state: saving.State, builds: int, bf16: bool = False) -> PPO:
         seed_torch(device, builds)  # what the constructor draws at random must not matter
         try:
             state = safetensors.torch.load(checkpoints.as_bytes(state))
         except (AttributeError, KeyError, RuntimeError, ValueError) as error:
             raise calling.fault(network, f"cannot be saved as tensors: {error!r}.") from None
         copy = checkpoints.checked_network(spec, saving.part_of(state, "network"), _IN_MEMORY)
-        ppo = PPO(small, spec, copy, Team(device))
+        ppo = PPO(replace(small, bf16=bf16), spec, copy, Team(device))
         if saving.part_of(state, "log"):
             saving.restore(ppo, state, _IN_MEMORY)
         return ppo
@@ -118,6 +122,8 @@ def rehearse(settings: Settings, spec: NetworkSpec, network: Network, device: to
     plays_alike("changes as it plays", network, network, before)
     plays_alike("plays differently once it is saved and loaded", network, learner.network)
     _check_gradients(learner)
+    if settings.bf16:  # which rounds too coarsely for the comparisons
+        loaded(weights, 1, bf16=True).iterate()
     learner.iterate(), learner.iterate()
     plays_alike("changes when a copy of it is trained", network, network, before)
     resumed = loaded(saving.state_of(learner), 2)

@@ -33,7 +33,7 @@ _FOR_A_TASK: dict[str, Given] = {
     "race": {
         "reward": "points",
         "learn_race": True,
-        "imitation_share": 0,
+        "teacher": None,
         "num_envs": 256,
         "rollout": 8192,
         "learning_rate": 8e-3,

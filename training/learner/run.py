@@ -52,7 +52,6 @@ def assemble(settings: Settings, spec: NetworkSpec, team: Team, threads: int = 1
         names.load(name)  # so that a mistake is found now
     head_start.finish()
     rehearse(settings, spec, network, team.device)
-    team.follow_the_first(network.state_dict().values())
     ppo = PPO(settings, spec, network, team, threads)
     if state is not None:
         saving.restore(ppo, state, path)

@@ -87,6 +87,6 @@ class Network(nn.Module):
 
     @property
     def reads_hands(self) -> bool:
-        """Whether the learner must keep the hands, for `privileged_values` and for `targets`."""
+        """Whether the learner keeps the hands, and calls `privileged_values` and `side_losses`."""
         optional = ("privileged_values", "side_losses")
         return any(getattr(type(self), name) is not getattr(Network, name) for name in optional)

@@ -55,17 +55,16 @@ def prepares(network: Network) -> bool:
     return type(network).prepare is not Network.prepare
 
 
-def has_own_losses(network: Network) -> bool:
-    kind = type(network)
-    return (kind.policy_loss, kind.side_losses) != (Network.policy_loss, Network.side_losses)
-
-
 def visible(network: Network, step: Any, rows: Tensor | slice = slice(None)) -> Inputs:
     """What the network may see of these rows of a `Step` or of `Choices`."""
 
     def taken(name: str) -> Tensor:
         tensor = torch.as_tensor(getattr(step, name))
-        return tensor[rows] if isinstance(rows, slice) else tensor.index_select(0, rows)
+        return (
+            tensor[rows]
+            if isinstance(rows, slice)
+            else tensor.index_select(0, rows.to(tensor.device))
+        )
 
     seen = {"observation": taken("observation").float(), "action_mask": taken("action_mask").bool()}
     if network.history:
@@ -155,18 +154,17 @@ def after_update(network: Network, row: Mapping[str, float]) -> dict[str, float]
     )
 
 
-def check_gradients(network: Network, tensors: Mapping[str, Tensor]) -> None:
-    """Each must depend on some weight. One that does not would train in silence, to no effect."""
+def check_gradient(network: Network, what: str, tensor: Tensor) -> None:
+    """It must depend on some weight, or it would train in silence, to no effect."""
     weights = [each for each in network.parameters() if each.requires_grad]
-    for what, tensor in tensors.items():
-        gradients: tuple[Any, ...] = ()
-        if tensor.requires_grad and weights:
-            # Uneven, because an even push cancels out in logits that are already normalised.
-            push = torch.linspace(1, 2, tensor.numel(), device=tensor.device).view_as(tensor)
-            gradients = torch.autograd.grad(tensor, weights, push, True, allow_unused=True)
-        if not any(gradient is not None and gradient.any() for gradient in gradients):
-            raise fault(
-                network,
-                f"gives no gradient from its {what} to any weight. Look for detach(), no_grad(), "
-                "frozen weights, or layers kept in a plain list and not in a torch.nn.ModuleList.",
-            )
+    gradients: tuple[Any, ...] = ()
+    if tensor.requires_grad and weights:
+        # Uneven, because an even push cancels out in logits that are already normalised.
+        push = torch.linspace(1, 2, tensor.numel(), device=tensor.device).view_as(tensor)
+        gradients = torch.autograd.grad(tensor, weights, push, allow_unused=True)
+    if not any(gradient is not None and gradient.any() for gradient in gradients):
+        raise fault(
+            network,
+            f"gives no gradient from its {what} to any weight. Look for detach(), no_grad(), "
+            "frozen weights, or layers kept in a plain list and not in a torch.nn.ModuleList.",
+        )

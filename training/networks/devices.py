@@ -2,6 +2,8 @@
 
 import torch
 
+from spoons_env import Batch
+
 
 def pick_device(name: str) -> torch.device:
     if name == "auto":
@@ -15,5 +17,8 @@ def pick_device(name: str) -> torch.device:
 
 
 def steps_games(device: torch.device) -> bool:
-    """Whether it is a GPU that a `Batch` can run on. Torch calls AMD's "cuda" too."""
-    return device.type == "cuda" and torch.version.cuda is not None
+    """Whether it is a GPU that a `Batch` can run on, which an old one or AMD's is not."""
+    try:
+        return device.type == "cuda" and bool(Batch(1, device=device))
+    except ValueError:
+        return False
