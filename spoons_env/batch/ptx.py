@@ -50,7 +50,8 @@ done:
 def word_count(kind: Any) -> int:
     """An array is its address and its shape, and a tuple is its items."""
     if isinstance(kind, types.BaseTuple):
-        return sum(map(word_count, kind.types))  # type: ignore[attr-defined]
+        items: Any = kind
+        return sum(map(word_count, items))
     return 1 + kind.ndim if isinstance(kind, types.Array) else 1
 
 
