@@ -191,6 +191,7 @@ def test_a_league_seats_everybody_and_renews_its_snapshots_at_their_own_pace():
     ppo = learner(**settings, num_envs=8, rollout=8)
     for _ in range(80):
         ppo.log.add({"steps": 1, "seconds": 0, "imitation": 0})
+    next(ppo.network.parameters()).data += 0.01  # as if it had learned since the start
     collected(ppo)
     pasts = [weights(ppo.players.policies[number].network) for number in (1, 2, 3)]
     assert [torch.equal(past, weights(ppo.network)) for past in pasts] == [True, True, False]

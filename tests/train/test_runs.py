@@ -165,7 +165,7 @@ def test_a_real_run_survives_being_killed_again_and_again(command, tmp_path):
     done, rates = progress(folder)["steps"], progress(folder)["learning_rate"]
     assert (np.diff(done) > 0).all() and done[0] < 400 and done[-1] == steps
     assert rates[1:] == pytest.approx(2e-3 * (1 - done[:-1] / 1e6))  # the schedule went on
-    assert resumable(folder)["optimizer/table_in.weight/step"] >= 1.5 * len(done)  # and so did Adam
+    assert resumable(folder)["optimizer/table_in.bias/step"] >= 1.5 * len(done)  # and so did Adam
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,8 @@ from training.learner.team import Team
 from training.networks import Inputs, Network, calling
 from training.networks.distribution import Categorical
 
-# Stock MaskablePPO must learn the race, and has no teacher.
-SETTINGS: dict[str, Any] = {"device": "cpu", "learn_race": True, "teacher": None}
+# Stock MaskablePPO must learn the race, has no teacher, and uses Adam.
+SETTINGS = {"device": "cpu", "learn_race": True, "teacher": None, "optimizer": "adam"}
 
 
 class StockPolicy(MaskableActorCriticPolicy):
