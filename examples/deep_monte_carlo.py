@@ -16,7 +16,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from spoons_env import Batch, Trajectories, actions, bots, features
+from spoons_env import Batch, Trajectories, actions, bots, features, files
 from training.evaluation import evaluate
 
 GAMES, STEPS_BETWEEN_FITS, MINIBATCH = 512, 16, 512
@@ -38,7 +38,7 @@ class DMC(nn.Module):
         self.move, outputs = nn.Linear(MOVE, 64), OUTPUT[-1] + 1
         self.head = nn.Sequential(nn.ReLU(), nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, outputs))
         if path is not None:
-            self.load_state_dict(safetensors.torch.load_file(path))
+            self.load_state_dict(safetensors.torch.load(files.read_tensor_file(path)))
 
     def forward(self, positions, moves, owners=slice(None)):
         """`owners` says which position each move is made in."""
@@ -113,7 +113,8 @@ def main():
     # Untrained players seldom go out, so their rounds are cut short.
     fits = train(options.seed, lambda _: (time.monotonic() - started) / seconds, max_turns=200)
     *_, (agent, steps) = fits
-    safetensors.torch.save_file(agent.state_dict(), out, {"format_version": "1"})
+    weights = safetensors.torch.save(agent.state_dict(), {"format_version": "1"})
+    files.write_whole(out, files.with_checksum(weights))
     print(f"Saved, at step {steps:,}. Its name as an agent is {Path(__file__).stem}:DMC@path={out}")
     for bot in ("greedy", "expert"):
         result = evaluate(agent, against=bot, matches=options.matches, seed=options.seed)

@@ -11,6 +11,7 @@ from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
 from ray.tune import register_env
 from torch import nn
 
+from spoons_env import NUM_ACTIONS
 from training import cluster
 from training.evaluation import evaluate
 
@@ -18,7 +19,7 @@ from training.evaluation import evaluate
 class Masked(TorchRLModule, ValueFunctionAPI):
     def setup(self):
         size = self.observation_space["observation"].shape[0]
-        self.actor = nn.Sequential(nn.Linear(size, 64), nn.Tanh(), nn.Linear(64, 131))
+        self.actor = nn.Sequential(nn.Linear(size, 64), nn.Tanh(), nn.Linear(64, NUM_ACTIONS))
         self.critic = nn.Sequential(nn.Linear(size, 64), nn.Tanh(), nn.Linear(64, 1))
 
     def _forward(self, batch, **kwargs):

@@ -11,6 +11,7 @@ from tianshou.env import DummyVectorEnv
 from tianshou.trainer import OffPolicyTrainerParams
 from tianshou.utils.net.common import Net
 
+from spoons_env import NUM_ACTIONS, OBSERVATION_SIZE
 from training.evaluation import evaluate
 
 
@@ -18,7 +19,7 @@ def make():
     # Short rounds that pay in points teach the basics quickly.
     options = {"opponents": "random", "reward": "points", "max_rounds": 1, "max_turns": 24}
     env = gymnasium.make("spoons_env:Spoons-v0", on_illegal="raise", **options)
-    space = {"obs": env.observation_space, "mask": gymnasium.spaces.MultiBinary(131)}
+    space = {"obs": env.observation_space, "mask": gymnasium.spaces.MultiBinary(NUM_ACTIONS)}
     return gymnasium.wrappers.TransformObservation(
         env,
         lambda obs: {"obs": obs, "mask": env.unwrapped.action_masks() == 1},
@@ -29,14 +30,14 @@ def make():
 class Greedy:
     def probabilities(self, choices):
         q = network(choices.observation)[0].detach().numpy()
-        return np.eye(131)[np.where(choices.action_mask, q, -np.inf).argmax(axis=1)]
+        return np.eye(NUM_ACTIONS)[np.where(choices.action_mask, q, -np.inf).argmax(axis=1)]
 
 
 torch.manual_seed(0)
 np.random.seed(0)
 envs = DummyVectorEnv([make] * 16)
 envs.seed(0)
-network = Net(state_shape=532, action_shape=131, hidden_sizes=[64])
+network = Net(state_shape=OBSERVATION_SIZE, action_shape=NUM_ACTIONS, hidden_sizes=[64])
 policy = DiscreteQLearningPolicy(model=network, action_space=envs.action_space[0], eps_training=0.3)
 optimizer = AdamOptimizerFactory(lr=1e-3)
 dqn = DQN(policy=policy, optim=optimizer, gamma=1, n_step_return_horizon=8, target_update_freq=100)

@@ -8,7 +8,7 @@ from torchrl.modules import MLP, MaskedCategorical, ProbabilisticActor
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value.functional import generalized_advantage_estimate
 
-import spoons_env  # noqa: F401  (registers the environments)
+from spoons_env import NUM_ACTIONS  # importing it also registers the environments
 from training.evaluation import evaluate
 
 SEEN, MASK, ACTION = ("observation", "observation"), "action_mask", "action"
@@ -16,7 +16,7 @@ SEEN, MASK, ACTION = ("observation", "observation"), "action_mask", "action"
 
 class Learner:
     def __init__(self, size):
-        self.network = MLP(size, 131, num_cells=[64])
+        self.network = MLP(size, NUM_ACTIONS, num_cells=[64])
         self.actor = ProbabilisticActor(
             TensorDictModule(self.network, [SEEN], ["logits"]),
             in_keys={"logits": "logits", "mask": MASK},

@@ -5,16 +5,19 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
-from spoons_env import actions, bots, cards, events, features, records, spoons_v0, tasks
+from spoons_env import actions, bots, cards, events, features, files, records, spoons_v0, tasks
+from spoons_env.actions import NUM_ACTIONS
 from spoons_env.batch import Batch, Step, Trajectories, Transitions, play
 from spoons_env.game import Game, IllegalAction
-from spoons_env.layout import LAYOUT
+from spoons_env.layout import LAYOUT, OBSERVATION_SIZE
 from spoons_env.rules import ENV_VERSION, Phase, Rules
 from spoons_env.view import Table, View
 
 __all__ = [
     "ENV_VERSION",
     "LAYOUT",
+    "NUM_ACTIONS",
+    "OBSERVATION_SIZE",
     "Batch",
     "Game",
     "IllegalAction",
@@ -30,6 +33,7 @@ __all__ = [
     "cards",
     "events",
     "features",
+    "files",
     "play",
     "records",
     "spoons_v0",

@@ -31,7 +31,7 @@ _SUIT_IDS = {
 }
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     return "".join(text.split()).upper().translate(_SIGNS)
 
 
@@ -39,7 +39,7 @@ def card_id(card: str | int) -> int:
     """The id of a card given by name ("TH", "10h", "10♥") or by id."""
     if isinstance(card, numbers.Integral):
         return whole("A card's id", card, 0, 51)
-    if isinstance(card, str) and (name := _tidy(card).replace("10", "T")) in _CARD_IDS:
+    if isinstance(card, str) and (name := tidy(card).replace("10", "T")) in _CARD_IDS:
         return _CARD_IDS[name]
     raise ValueError(
         f"{brief(card)} is not a card. Write a rank (2-9, T or 10, J, Q, K, A) "
@@ -56,6 +56,6 @@ def suit_id(suit: str | int) -> int:
     """The id of a suit given by letter, word, sign or id."""
     if isinstance(suit, numbers.Integral):
         return whole("A suit's id", suit, 0, 3)
-    if isinstance(suit, str) and _tidy(suit) in _SUIT_IDS:
-        return _SUIT_IDS[_tidy(suit)]
+    if isinstance(suit, str) and tidy(suit) in _SUIT_IDS:
+        return _SUIT_IDS[tidy(suit)]
     raise ValueError(f"{brief(suit)} is not a suit. Write C, D, H or S.")

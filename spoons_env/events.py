@@ -1,7 +1,10 @@
 """What happens in a game, as rows of four integers."""
 
+import functools
 from enum import IntEnum
 from typing import NamedTuple
+
+import numpy as np
 
 __all__ = ["Event", "Kind"]
 
@@ -82,3 +85,13 @@ class Event(NamedTuple):
     """A card, a seat, a spoon or the like, as the kind says."""
     count: int  # type: ignore[assignment]  # hides tuple.count
     """A number of cards, unless the kind says otherwise."""
+
+
+@functools.cache
+def _event(packed: int) -> Event:
+    actor, kind, value, count = np.array([packed]).view(np.int16).tolist()
+    return Event(actor, Kind(kind), value, count)
+
+
+def as_events(rows: np.ndarray) -> tuple[Event, ...]:
+    return tuple(map(_event, rows.view(np.int64).ravel().tolist()))

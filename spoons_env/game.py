@@ -1,6 +1,5 @@
 """One game, for Python code."""
 
-import copy
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,13 +10,13 @@ from spoons_env._checks import brief, seed_or_random, whole
 from spoons_env._locks import Lock, locked
 from spoons_env._pickling import OwnsArrays
 from spoons_env.cards import NAMES
+from spoons_env.chronicle import Chronicle
 from spoons_env.engine import entry
 from spoons_env.engine.bits import members
-from spoons_env.engine.journal import JOURNAL
 from spoons_env.engine.legal import legal_ids
-from spoons_env.engine.sampling import WORK
-from spoons_env.engine.state import GAME, blank, new_games
-from spoons_env.events import PRIVATE, Event, Kind
+from spoons_env.engine.sampling import WORK, set_beliefs
+from spoons_env.engine.state import GAME, blank
+from spoons_env.events import Event, as_events
 from spoons_env.rules import Rules
 from spoons_env.setups import SetUp
 from spoons_env.view import Table, View, hand_names, stored_rules
@@ -37,42 +36,6 @@ def refusal(view: View, action: int) -> IllegalAction:
         f"Seat {view.seat} may not take action {action} ({actions.describe(action)}) "
         f"in the phase '{view.phase}'. {why}"
     )
-
-
-class _Chronicle(OwnsArrays):
-    """A game's events. They are made by replaying its moves, so they cost nothing until read."""
-
-    def __init__(self, game: "Game") -> None:
-        self.events: list[Event] = []
-        self._moves_read = 0
-        self._journal = blank(JOURNAL)
-        self._journal.view(JOURNAL)["wanted"] = 1
-        if isinstance(game._origin, np.ndarray):
-            self._state = game._origin.copy()
-        else:
-            seed, set_up = game._origin
-            self._state = new_games(game.rules)
-            set_up.start(self._state, self._journal, seed)
-            self._read_journal()
-
-    def copy(self) -> "_Chronicle":
-        twin = copy.copy(self)
-        twin.events, twin._journal = self.events.copy(), self._journal.copy()
-        twin._state = self._state.copy()
-        return twin
-
-    def _read_journal(self) -> None:
-        journal = self._journal.view(JOURNAL)[0]
-        for actor, kind, value, count in journal["rows"][: journal["count"]].tolist():
-            self.events.append(Event(actor, Kind(kind), value, count))
-        journal["count"] = 0
-
-    def catch_up(self, moves: list[tuple[int, int]]) -> list[Event]:
-        for seat, action in moves[self._moves_read :]:
-            entry.apply(self._state, self._journal, seat, action)
-            self._read_journal()
-        self._moves_read = len(moves)
-        return self.events
 
 
 class Game(OwnsArrays):
@@ -101,41 +64,60 @@ class Game(OwnsArrays):
         if not isinstance(rules, Rules):
             raise ValueError(f"rules must be like Rules(num_players=4), not {brief(rules)}.")
         given = dict(dealer=dealer, hands=hands, discard=discard, stock=stock, scores=scores)
-        self._begin(rules, seed_or_random(seed), SetUp.checked(rules, given))
+        self._begin(Chronicle(rules, (seed_or_random(seed), SetUp.checked(rules, given))))
 
-    def _begin(self, rules: Rules, seed: int, set_up: SetUp) -> None:
-        self._hold(rules, new_games(rules), (seed, set_up))
-        set_up.start(self._state, entry.NO_JOURNAL, seed)
+    def _begin(self, chronicle: Chronicle) -> None:
+        self._hold(chronicle, chronicle.first_state())
 
-    def _hold(
-        self, rules: Rules, state: np.ndarray, origin: tuple[int, SetUp] | np.ndarray
-    ) -> None:
-        self._rules = rules
-        self._state = state
-        self._origin = origin  # how it was dealt, or else the position that it was copied from
-        self._moves: list[tuple[int, int]] = []
-        self._chronicle: _Chronicle | None = None
+    def _hold(self, chronicle: Chronicle, state: np.ndarray, borrowed: int | None = None) -> None:
+        self._rules, self._chronicle, self._state = chronicle.rules, chronicle, state
+        self._borrowed = borrowed  # so many moves of another game's chronicle, until it moves
+
+    @classmethod
+    def _holding(cls, chronicle: Chronicle, state: np.ndarray, moves: int | None) -> "Game":
+        game = cls.__new__(cls)
+        game._hold(chronicle, state, moves)
+        return game
 
     @classmethod
     def _dealt(cls, rules: Rules, seed: int, set_up: SetUp) -> "Game":
         game = cls.__new__(cls)
-        game._begin(rules, seed, set_up)
+        game._begin(Chronicle(rules, (seed, set_up)))
         return game
 
     @classmethod
-    def _at(cls, state: np.ndarray) -> "Game":
-        game = cls.__new__(cls)
-        game._hold(stored_rules(state.view(GAME)[0]["public"]), state.copy(), state.copy())
-        return game
+    def _at(cls, state: np.ndarray, is_whole: bool = True) -> "Game":
+        rules = stored_rules(state.view(GAME)[0]["public"])
+        return cls._holding(Chronicle(rules, state.copy(), (), is_whole), state.copy(), None)
+
+    @property
+    def _moves_made(self) -> int:
+        return len(self._chronicle.moves) if self._borrowed is None else self._borrowed
+
+    @property
+    def _moves(self) -> list[tuple[int, int]]:
+        return self._chronicle.moves[: self._moves_made]
+
+    def _own_chronicle(self) -> Chronicle:
+        if self._borrowed is not None:
+            self._hold(self._chronicle.branch(self._borrowed, self._state), self._state)
+        return self._chronicle
+
+    @locked
+    def __getstate__(self) -> dict[str, Any]:
+        twin = self.clone()
+        twin._own_chronicle()
+        return vars(twin)
 
     @classmethod
     def from_view(cls, view: View, seed: int | None = None) -> "Game":
         """A game with the hidden cards dealt at random, consistent with the public memory."""
         if not isinstance(view, View):
             raise ValueError(f"view must be a View from Game.view(seat), not {brief(view)}.")
-        state = blank(GAME)
+        state, work = blank(GAME), blank(WORK)
+        set_beliefs(work, view._beliefs)
         stream = np.array([entry.seed_of_episode(np.uint64(seed_or_random(seed)), 0)], np.uint64)
-        entry.sample(view._raw, state, blank(WORK), stream)
+        entry.sample(view._raw, state, work, stream)
         return cls._at(state)
 
     @classmethod
@@ -148,13 +130,7 @@ class Game(OwnsArrays):
     def positions(cls, record: Mapping[str, Any]) -> Iterator["Game"]:
         """An independent game for each position of a record: as dealt, and after each move."""
         cls.replay(record)  # so that a faulty record is refused now, and not half-way
-
-        def each() -> Iterator["Game"]:
-            for game in cls._replaying(record):
-                game._events()  # or each copy would work its history out from the start
-                yield game.clone()
-
-        return each()
+        return (game.clone() for game in cls._replaying(record))
 
     @classmethod
     def _replaying(cls, record: Mapping[str, Any]) -> Iterator["Game"]:
@@ -172,12 +148,8 @@ class Game(OwnsArrays):
 
     def _positions(self) -> Iterator["Game"]:
         """As `_replaying`, for any game: one without a record begins where it was copied."""
-        origin = self._origin
-        game = (
-            Game._at(origin)
-            if isinstance(origin, np.ndarray)
-            else Game._dealt(self._rules, *origin)
-        )
+        past = self._chronicle
+        game = Game._holding(past, past.first_state(), 0)
         yield game
         for move in self._moves:
             game._apply(*move)
@@ -225,7 +197,11 @@ class Game(OwnsArrays):
         return legal_ids(entry.legal(self._state, self._seat(seat)))
 
     def apply(self, seat: int, action: int) -> None:
-        """Make a move, or raise `IllegalAction` and change nothing."""
+        """Make a move, and deal the next round if one is due.
+
+        Raises:
+            IllegalAction: The seat may not take that action now. Nothing has changed.
+        """
         try:
             seat, action = self._seat(seat), actions.checked(action)
         except ValueError as error:
@@ -234,29 +210,28 @@ class Game(OwnsArrays):
 
     @locked
     def _apply(self, seat: int, action: int) -> int:
+        moves = self._own_chronicle().moves
         outcome = entry.apply(self._state, entry.NO_JOURNAL, seat, action)
         if outcome == entry.ILLEGAL:
             raise refusal(self.view(seat), action)
-        self._moves.append((seat, action))
+        moves.append((seat, action))
         return outcome
 
+    @locked
     def view(self, seat: int) -> View:
         """All that the seat knows now."""
-        return View._of(self._state, self._seat(seat))
+        return View._of(self._state, self._seat(seat), self._chronicle, self._moves_made)
 
-    @locked
-    def _events(self) -> list[Event]:
-        self._chronicle = self._chronicle or _Chronicle(self)
-        return self._chronicle.catch_up(self._moves)
+    def _events(self, since: int = 0) -> tuple[Event, ...]:
+        return as_events(self._chronicle.events(self._moves_made, since))
 
     def events(self) -> tuple[Event, ...]:
         """Every event, with those that only one seat saw. Like `reveal`, it is not for players."""
-        return tuple(self._events())
+        return self._events()
 
     def history(self, seat: int) -> tuple[Event, ...]:
         """The events that the seat has seen, oldest first."""
-        seat = self._seat(seat)
-        return tuple(e for e in self._events() if e.actor == seat or e.kind not in PRIVATE)
+        return as_events(self._chronicle.history(self._seat(seat), self._moves_made))
 
     @locked
     def reveal(self) -> Table:
@@ -272,10 +247,8 @@ class Game(OwnsArrays):
     @locked
     def clone(self) -> "Game":
         """An independent copy, with the same luck to come."""
-        twin = type(self).__new__(type(self))
-        twin._hold(self._rules, self._state.copy(), self._origin)
-        twin._moves, twin._names = copy.copy(self._moves), self._names
-        twin._chronicle = self._chronicle and self._chronicle.copy()
+        twin = self._holding(self._chronicle, self._state.copy(), self._moves_made)
+        twin._names = self._names
         return twin
 
     __copy__ = clone
@@ -283,9 +256,9 @@ class Game(OwnsArrays):
     @locked
     def record(self) -> dict[str, Any]:
         """The match so far as JSON-ready data, for `Game.replay`."""
-        if isinstance(self._origin, np.ndarray):
+        if isinstance(origin := self._chronicle.origin, np.ndarray):
             raise ValueError(
                 "This game was sampled from a view or copied out of a batch, so its earlier moves "
                 "are not known. Record a Game, a single environment, or Batch(records=True)."
             )
-        return records.encode(self._rules, *self._origin, self._names, self._moves)
+        return records.encode(self._rules, *origin, self._names, self._moves)

@@ -61,6 +61,7 @@ PLAYER_WIDTH = _width(_PLAYER)
 TABLE_START = 4 * SUIT_WIDTH
 PLAYERS_START = TABLE_START + _width(_TABLE)
 OBSERVATION_SIZE = PLAYERS_START + MAX_PLAYERS * PLAYER_WIDTH
+"""How many numbers an observation has."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,22 +2,19 @@
 
 import json
 import os
-import shutil
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from spoons_env import actions
 from spoons_env._checks import MAX_SEED, brief, keyed, listed, read_json, whole
-from spoons_env.rules import ENV_VERSION, RULE_NAMES, Rules
+from spoons_env.files import write_whole
+from spoons_env.rules import ENV_VERSION, HOUSE_RULES, RULE_NAMES, Rules
 from spoons_env.setups import SetUp
 
 __all__ = ["load", "save", "write_whole"]
 
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 64 * 2**20
 MAX_NAME = 200
 _KEYS = ("version", "env", "rules", "seed", "setup", "names", "actions")
@@ -36,11 +33,14 @@ def checked_names(given: object, rules: Rules) -> tuple[str, ...]:
 def encode(
     rules: Rules, seed: int, set_up: SetUp, names: Sequence[str], moves: Iterable[tuple[int, int]]
 ) -> dict[str, Any]:
-    """In version 1 where that can hold it, so that it opens in every release."""
+    """In the first version that can hold it, so that it opens in as many releases as it can."""
+    later = {"race_only", *HOUSE_RULES}
     return {
-        "version": VERSION if names or rules.race_only else 1,
+        "version": VERSION if rules.house_rules else 2 if names or rules.race_only else 1,
         "env": ENV_VERSION,
-        "rules": {k: v for k, v in asdict(rules).items() if v or k != "race_only"},
+        "rules": {
+            k: v for k, v in asdict(rules).items() if k not in later or v != getattr(Rules, k)
+        },
         "seed": seed,
         "setup": json.loads(json.dumps(set_up.parts)),  # a copy
         **({"names": list(names)} if names else {}),
@@ -97,43 +97,13 @@ def save(record: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
     """Write a record with one move a line. A failed write leaves an older file as it was."""
     lines = [f" {json.dumps(k)}: {json.dumps(v)}," for k, v in record.items() if k != "actions"]
     moves = ",\n".join(f"  {json.dumps(move)}" for move in record["actions"])
-    write_whole(path, "\n".join(["{", *lines, ' "actions": [', moves, " ]", "}\n"]).encode())
-
-
-def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
-    """Write any file so that a crash or a full disk leaves the older one whole.
-
-    A link is followed, and a pipe, a device or standard output is written to as it is.
-    """
-    path = Path(path)
-    try:
-        if path.exists() and (not path.is_file() or _is_printed_to(path)):
-            with path.open("ab") as stream:
-                stream.write(data)
-            return
-        target = Path(os.path.realpath(path))
-        draft = target.with_name(f".{target.name[:200]}.{os.getpid()}.part")
-        try:
-            with draft.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise OSError(error.errno, f"Could not write {path}: {error.strerror}") from None
-
-
-def _is_printed_to(path: Path) -> bool:
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError, ValueError, AttributeError):  # it may be no file at all
-            if os.path.samestat(path.stat(), os.fstat(stream.fileno())):
-                stream.flush()
-                return True
-    return False
+    data = "\n".join(["{", *lines, ' "actions": [', moves, " ]", "}\n"]).encode()
+    if len(data) > MAX_BYTES:
+        raise ValueError(
+            f"This record is over the limit of {MAX_BYTES:,} bytes, and so could not be loaded. "
+            "Record a shorter match."
+        )
+    write_whole(path, data)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -10,8 +10,9 @@ import numpy as np
 from spoons_env._checks import keyed, listed, whole
 from spoons_env.cards import NAMES, card_id, card_name
 from spoons_env.engine import entry
-from spoons_env.engine.dealing import TO_PILE, TO_STOCK, hand_size
-from spoons_env.engine.state import DECK
+from spoons_env.engine.dealing import TO_PILE, TO_STOCK
+from spoons_env.engine.state import DECK, GAME, deck_counts
+from spoons_env.house import cards_of
 from spoons_env.rules import Rules
 
 SETUP_KEYS = ("dealer", "hands", "discard", "stock", "scores")
@@ -75,17 +76,18 @@ class SetUp:
 
     def _check_the_deck(self, rules: Rules) -> None:
         named = Counter(card for _, card in self._placed())
+        deck = cards_of(rules.deck)
         for card, copies in named.items():
-            if copies > 2:
+            if copies > (most := deck.copies * (card in deck.cards)):
                 raise ValueError(
-                    f"{NAMES[card]} is named {copies} times, but two decks have only two. "
-                    "Use another card."
+                    f"{NAMES[card]} is named {copies} times, but the deck has "
+                    f"{('none', 'only one', 'only two')[most]}. Use another card."
                 )
-        needed = 0 if "hands" in self.parts else rules.num_players * hand_size(rules.num_players)
+        needed = 0 if "hands" in self.parts else rules.num_players * rules.cards_dealt
         needed += "discard" not in self.parts
-        if named.total() + needed > DECK:
+        if named.total() + needed > deck.size:
             raise ValueError(
-                f"The set-up leaves {DECK - named.total()} cards, but dealing the rest takes "
+                f"The set-up leaves {deck.size - named.total()} cards, but dealing the rest takes "
                 f"{needed}. Name fewer cards, or give the hands and the discard too."
             )
 
@@ -95,7 +97,8 @@ class SetUp:
             entry.start(game, journal, np.uint64(seed))
             return
         placed = np.array(self._placed(), np.int64).reshape(-1, 2)
-        unnamed = np.repeat(np.arange(52), 2 - np.bincount(placed[:, 1], minlength=52))
+        in_deck = deck_counts(game.view(GAME)["public"]["rules"])[0]
+        unnamed = np.repeat(np.arange(52), in_deck - np.bincount(placed[:, 1], minlength=52))
         scores = np.array(self.parts.get("scores", []), np.int64)
         dealer = self.parts.get("dealer", -1)
         entry.start_set_up(game, journal, np.uint64(seed), dealer, scores, placed, unnamed)

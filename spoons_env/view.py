@@ -1,7 +1,7 @@
 """What one seat knows (`View`), and where all the cards are (`Table`)."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,12 @@ from spoons_env.cards import NAMES, RANKS, SUITS
 from spoons_env.engine import entry
 from spoons_env.engine.bits import members
 from spoons_env.engine.legal import legal_ids
-from spoons_env.engine.state import SIGHT, blank
+from spoons_env.engine.sampling import checked_beliefs
+from spoons_env.engine.state import RULES, SIGHT, blank
+from spoons_env.events import Event, as_events
+from spoons_env.house import ALL_POWERS, deck_text
 from spoons_env.layout import OBSERVATION_SIZE
+from spoons_env.prose import position_text
 from spoons_env.rules import PHASES, RULE_NAMES, Phase, Rules
 
 
@@ -21,8 +25,17 @@ def hand_names(hand: np.ndarray) -> tuple[str, ...]:
 
 
 def stored_rules(public: Any) -> Rules:
-    options = {name: public["rules"][name].item() for name in RULE_NAMES}
-    options["max_rounds"] = options["max_rounds"] or None
+    return _rules_in(public["rules"].tobytes())
+
+
+@lru_cache(256)
+def _rules_in(stored: bytes) -> Rules:
+    fields = np.frombuffer(stored, RULES)[0]
+    options = {name: fields[name].item() for name in RULE_NAMES}
+    options |= {name: options[name] or None for name in ("max_rounds", "hand_size")}
+    powers = options["powers"]
+    options["powers"] = "".join(r for r in ALL_POWERS if powers >> 4 * RANKS.index(r) & 1)
+    options["deck"] = deck_text(options["deck"], int(fields["copies"]))
     return Rules(**options)
 
 
@@ -43,19 +56,28 @@ class View:
     """What one seat knows now. Per-player tuples are indexed by absolute seat."""
 
     _bytes: bytes
+    _chronicle: Any = None
+    _moves: int = 0
+    _beliefs: np.ndarray | None = None
 
     @classmethod
-    def _of(cls, game: np.ndarray, seat: int) -> "View":
+    def _of(cls, game: np.ndarray, seat: int, chronicle: Any = None, moves: int = 0) -> "View":
         sight = blank(SIGHT)
         entry.copy_sight(game, seat, sight)
-        return cls(sight.tobytes())
+        return cls(sight.tobytes(), chronicle, moves)
 
     def __post_init__(self) -> None:
         if not isinstance(self._bytes, bytes) or len(self._bytes) != SIGHT.itemsize:
             raise ValueError("A View cannot be built by hand. Get one from Game.view(seat).")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return View, (self._bytes,)
+        return View, (self._bytes, None, 0, self._beliefs)  # a chronicle has the hidden cards
+
+    def __copy__(self) -> "View":
+        return self
+
+    def __deepcopy__(self, _: object) -> "View":
+        return self
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, View) and self._key == other._key
@@ -244,3 +266,34 @@ class View:
         mask[list(self.legal_actions)] = 1
         mask.flags.writeable = False
         return mask
+
+    @property
+    def _past(self) -> Any:
+        if self._chronicle is None or not self._chronicle.is_whole:
+            raise ValueError(
+                "This view's past is not known: it has been pickled, or comes from a batch that "
+                "keeps no moves. Pickle the Game instead, or make the batch with records=True."
+            )
+        return self._chronicle
+
+    def text(self) -> str:
+        """Every fact of the observation in words, with seats and cards as `actions` writes them."""
+        return position_text(self)
+
+    def history(self) -> tuple[Event, ...]:
+        """The events that the seat had seen by then, oldest first."""
+        return as_events(self._past.history(self.seat, self._moves))
+
+    def earlier(self) -> tuple["View", ...]:
+        """The seat's view at each of its earlier real choices in the match, oldest first."""
+        return tuple(view for _, view in self._past.choices(self.seat, self._moves))
+
+    def believing(self, weights: Any) -> "View":
+        """The same view, whose samples deal the hidden cards by weight.
+
+        Args:
+            weights: Of shape (players, 52): how likely each absolute seat is to hold each card,
+                beside the other cards. With shape (players, 3, 52), they are for its newest
+                card, the one before, and all the older ones.
+        """
+        return replace(self, _beliefs=checked_beliefs(weights, len(self.scores)))

@@ -1,5 +1,6 @@
 import os
 import runpy
+import shutil
 import sys
 import warnings
 
@@ -7,6 +8,24 @@ import pytest
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side
+
+
+@pytest.fixture(
+    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
+)
+def browser(request):
+    from playwright.sync_api import sync_playwright
+
+    names = {"chromium": ("chromium", "chromium-browser", "google-chrome"), "firefox": ("firefox",)}
+    if not (found := next(filter(None, map(shutil.which, names[request.param])), None)):
+        pytest.skip(f"needs {request.param} on the PATH")
+    with sync_playwright() as playwright:
+        if request.param == "firefox":  # an unpatched one, which is driven by WebDriver BiDi
+            yield playwright.firefox.launch(executable_path=found, channel="moz-firefox")
+        else:
+            offline = ["background-networking", "component-update", "sync", "quic"]
+            args = [f"--disable-{each}" for each in offline]
+            yield playwright.chromium.launch(executable_path=found, args=args)
 
 
 @pytest.fixture

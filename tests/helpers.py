@@ -99,6 +99,15 @@ def assert_same(a, b):
         assert np.array_equal(a, b), (a, b)
 
 
+def with_flags(args, more):
+    """The words of a command, with these flags in place of any of the same names."""
+    more, kept, drops = more.split() if isinstance(more, str) else [*map(str, more)], [], False
+    for word in map(str, args):
+        drops = word.partition("=")[0] in more if word.startswith("--") else drops
+        kept += [] if drops else [word]
+    return [*kept, *more]
+
+
 def run_python(*args, **options):
     command = [sys.executable, *map(str, args)]
     return subprocess.run(command, capture_output=True, text=True, timeout=400, **options)

@@ -97,7 +97,10 @@ def test_training_uses_only_the_documented_names_of_spoons_env():
                 used.add((modules[node.value.id], node.attr))
     manual = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
     assert len(used) > 40
-    for owner, name in used:
+    for owner, name in sorted(used):
         exported = getattr(pkgutil.resolve_name(owner), "__all__", [name])
         written = name.lower() if owner == "spoons_env.Phase" else name
-        assert name in exported and not name.startswith("_") and written in manual, (owner, name)
+        is_shown = written in manual or f"::: {owner}\n" in manual
+        if name in exported and not name.startswith("_") and is_shown:
+            used.remove((owner, name))
+    assert not used

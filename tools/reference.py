@@ -20,24 +20,32 @@ from training import cluster
 from training._cli import command
 from training._cli.files import write_whole
 from training._cli.machine import cores, keep_freed_memory
-from training._cli.messages import say, without_notices
-from training.learner.settings import CURVE_POINTS
+from training._cli.messages import quoted, say, without_notices
+from training.agents.checkpoints import read_config
+from training.learner.settings import CURVE_POINTS, SELF
 from training.suite import curves, pictures, reference, scorecard, scoring
 
 ROOT = Path(__file__).parents[1]
 PAGE, MARK = ROOT / "docs/benchmark.md", "<!-- written by tools.reference -->"
-METHODS, SEEDS = ("gru", "dmc", "mlp", "moves"), (0, 1, 2)  # the slowest first
+STOCK, SELF_PLAY = "stock PPO", "self-play mlp"
+METHODS = ("moves", "mlp", "gru", SELF_PLAY, STOCK, "dmc")
+SEEDS, STOCK_GAMES = (0, 1, 2), 16
+COVERS = {STOCK: ("round", "match"), SELF_PLAY: ("round", "match")}
 BOTS = ("random", "eager", "greedy", "expert", *bots.SHIPPED)
 PICKERS = ("random picker", "informed picker")
-Run = tuple[scoring.Score, reference.Row]
+Run = tuple[scoring.Score, reference.Row, list[str]]
+Learned = tuple[Any, dict[int, Any], list[str]]
+"""The agent, its checkpoints by step, and what it was helped by."""
 
 
 @dataclass(frozen=True)
 class Reference:
     """Train and score every method on every task, a run to each core."""
 
-    tasks: tuple[str, ...] = tuple(TASKS)
+    tasks: tuple[str, ...] = ("match", "round", "race", "tables", "strangers")
     """The tasks, in the order in which they are done."""
+    methods: tuple[str, ...] = METHODS
+    """The methods, likewise."""
     runs: Path = ROOT / "checkpoints/reference"
     """Where the runs are kept, so that each can be resumed."""
     file: Path = reference.FILE
@@ -48,15 +56,51 @@ class Reference:
     """Use the Ray cluster at this address. A run is resumed only on a node that has its folder."""
 
 
-def _ppo(network: str, task: str, seed: int, folder: Path) -> tuple[Any, dict[int, Any]]:
+def aids_of(folder: Path, task: str) -> list[str]:
+    config = read_config(folder)
+    settings = config["training"]
+    aids = {
+        "teacher": settings["teacher"],
+        "features": config["network"]["class"] == "moves",
+        "shaping": settings.get("reward", "shaped") != TASKS[task].reward,
+        "self-play": settings.get("league") or SELF in settings["opponents"],
+    }
+    return [aid for aid, is_used in aids.items() if is_used]
+
+
+def _ppo(method: str, task: str, seed: int, folder: Path) -> Learned:
+    chosen, settings = TASKS[task], dict[str, Any](task=task, network=method)
+    if method == SELF_PLAY:  # the task itself would seat its opponents
+        settings = dict(network="mlp", opponents=SELF, rules=chosen.rules, steps=chosen.steps)
+        settings["keep_steps"] = chosen.steps // CURVE_POINTS
     if (folder / "config.json").exists():
         training.train(resume=folder, progress=False)
     else:
-        training.train(task=task, network=network, seed=seed, out=folder, threads=1, progress=False)
-    return folder, curves.kept_by(str(folder))
+        training.train(**settings, seed=seed, out=folder, threads=1, progress=False)
+    return folder, curves.kept_by(str(folder)), aids_of(folder, task)
 
 
-def _dmc(task: str, seed: int) -> tuple[Any, dict[int, Any]]:
+def _stock(task: str, seed: int, folder: Path) -> Learned:
+    """With every setting at its default, on the task's own reward. It stops short of the budget."""
+    from sb3_contrib import MaskablePPO
+
+    chosen, kept = TASKS[task], dict[int, Any]()
+    env = training.SpoonsVecEnv(STOCK_GAMES, opponents=chosen.opponents, **chosen.options)
+    model = MaskablePPO("MlpPolicy", env, seed=seed * STOCK_GAMES, device="cpu")
+    rollout = model.n_steps * STOCK_GAMES
+    for point in range(1, CURVE_POINTS + 1):
+        steps = chosen.steps * point // CURVE_POINTS // rollout * rollout
+        if (path := folder / f"steps-{steps}.zip").exists():
+            model = MaskablePPO.load(path, env, "cpu", seed=seed * STOCK_GAMES + steps)
+        else:
+            model.learn(steps - model.num_timesteps, reset_num_timesteps=False)
+            model.save(draft := folder / "draft.zip")
+            draft.replace(path)
+        kept[steps] = f"sb3:{path}"
+    return kept[steps], kept, []
+
+
+def _dmc(task: str, seed: int) -> Learned:
     """The example keeps no files, so a run that is stopped starts again."""
     chosen, kept = TASKS[task], dict[int, Any]()
     every, table = (
@@ -67,22 +111,29 @@ def _dmc(task: str, seed: int) -> tuple[Any, dict[int, Any]]:
     for agent, steps in train(seed, lambda n: n / chosen.steps, players=table, **chosen.options):
         if steps >= every * (len(kept) + 1):
             kept[every * (len(kept) + 1)] = copy.deepcopy(agent)
-    return agent, kept
+    return agent, kept, ["features", *["shaping"] * (chosen.reward != "points")]
 
 
 def one_run(method: str, task: str, seed: int, runs: Path) -> Run:
     torch.set_num_threads(1)
     keep_freed_memory()
     with without_notices():
-        folder = runs / f"{task}-{method}-{seed}"
-        agent, kept = _dmc(task, seed) if method == "dmc" else _ppo(method, task, seed, folder)
+        folder = runs / f"{task}-{method.replace(' ', '-')}-{seed}"
+        if method == "dmc":
+            agent, kept, uses = _dmc(task, seed)
+        elif method == STOCK:
+            folder.mkdir(parents=True, exist_ok=True)
+            agent, kept, uses = _stock(task, seed, folder)
+        else:
+            agent, kept, uses = _ppo(method, task, seed, folder)
         score = scoring.score(agent, task, threads=1)
     curve = {"agent": method, "seed": seed} | curves.curve(kept, task, threads=1)
-    return replace(score, finished=True, within_budget=True), curve
+    return replace(score, finished=True, within_budget=True), curve, uses
 
 
 def one_bot(bot: str, task: str) -> list[reference.Row]:
-    return [scoring.score(bot, task, threads=1).as_dict()]
+    uses = {"uses": aids_of(bots.SHIPPED[bot], task)} if bot in bots.SHIPPED else {}
+    return [scoring.score(bot, task, threads=1).as_dict() | uses]
 
 
 def pickers(task: str) -> list[reference.Row]:
@@ -128,10 +179,7 @@ def _publish(file: Path) -> None:
 
 
 def _add(file: Path, results: list[reference.Row], more_curves: list[reference.Row]) -> None:
-    tables, order = (
-        reference.read(file),
-        [*BOTS, *PICKERS, *METHODS[::-1]],
-    )
+    tables, order = reference.read(file), [*BOTS, *PICKERS, *METHODS]
     for name, rows in (("results", results), ("curves", more_curves)):
         tables[name] += _rounded(rows)
         tables[name].sort(
@@ -146,10 +194,13 @@ def main(options: Reference) -> None:
     jobs: dict[tuple[str, str], list[Future[Any]]] = {}
     for task in options.tasks:
         scoring.task_named(task)
+    for method in set(options.methods) - set(METHODS):
+        raise ValueError(f"{quoted(method)} is not a method. They are {', '.join(METHODS)}.")
     _publish(options.file)
     with _workers(options) as submit:
         for task in dict.fromkeys(options.tasks):
-            for method in (each for each in METHODS if (each, task) not in done):
+            covering = (each for each in options.methods if task in COVERS.get(each, TASKS))
+            for method in (each for each in covering if (each, task) not in done):
                 jobs[method, task] = [submit(one_run, method, task, s, options.runs) for s in SEEDS]
             for bot in (each for each in BOTS if (each, task) not in done):
                 jobs[bot, task] = [submit(one_bot, bot, task)]
@@ -161,8 +212,9 @@ def main(options: Reference) -> None:
                 if method not in METHODS:
                     _add(options.file, found[0], [])
                 else:
-                    scores, own_curves = zip(*found, strict=True)
-                    _add(options.file, [scoring.across_seeds(method, scores)], list(own_curves))
+                    scores, own_curves, (uses, *_) = zip(*found, strict=True)
+                    row = scoring.across_seeds(method, scores) | {"uses": uses}
+                    _add(options.file, [row], list(own_curves))
                 say(f"Finished {method} on {task}; {len(jobs)} more to go.")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from spoons_env import Game, Rules, bots, records
-from spoons_env.render.words import narrate, seat_names
+from spoons_env.words import narrate, seat_names
 
 FOLDER = Path(__file__).parents[1] / "tests" / "data" / "records"
 

@@ -59,6 +59,11 @@ def connected(address: str) -> Iterator[None]:
         options: dict[str, Any] = {}
         if host == LOCAL:
             options = {"_node_ip_address": "127.0.0.1", "include_dashboard": False}
+            # Only the head needs another home. Workers inherit it, and would misread ~ in a path.
+            homes = {
+                name: os.environ[name] for name in ("HOME", "USERPROFILE") if name in os.environ
+            }
+            options["runtime_env"] = {"env_vars": homes}
         elif host.startswith("127.") and host != "127.0.0.1":
             options = {"_node_ip_address": host}
         with mock.patch.dict(os.environ, variables):

@@ -1,45 +1,56 @@
-"""`python -m training.curves`: a method's learning curves, with intervals across its seeds."""
+"""`python -m training.curves`: each method's learning curves, with intervals across its seeds."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from training._cli import command
-from training._cli.files import check_outputs, write_csv
-from training._cli.messages import say, warn
+from training._cli.files import check_outputs, unused_name, write_csv
+from training._cli.messages import say
 
 
 @dataclass(frozen=True)
 class Curves:
-    """Draw the mean learning curve of some runs, and that of their held-out evaluations."""
+    """Group runs by their settings, and draw each group's mean learning and held-out curves."""
 
     runs: tuple[Path, ...]
     """Folders that training.ppo wrote, from different seeds."""
-    plot: Path = Path("curves.png")
-    """A .png, .svg or .pdf file."""
+    plot: Path | None = None
+    """A .png, .svg or .pdf file; by default curves.png, or a name like it that is not in use."""
     csv: Path | None = None
     """Also write the curves' points to this file."""
 
 
 def main(options: Curves) -> None:
-    from training.evaluation import curves, plots
+    from training.agents.names import checkpoint_folder, spelled
+    from training.evaluation import curves, plots, reports
+    from training.evaluation.methods import methods_of
 
-    check_outputs(plot=(options.plot, plots.SUFFIXES), csv=(options.csv, ()))
-    runs = list(dict.fromkeys(run.resolve() for run in options.runs))
-    if len(runs) < 2:
+    plot = options.plot or unused_name("curves", ".png")
+    check_outputs(plot=(plot, plots.SUFFIXES), csv=(options.csv, ()))
+    for run in options.runs:
+        if checkpoint_folder(spelled(run)) is None:
+            raise ValueError(f"{run} is not a folder. Name folders that training.ppo wrote.")
+    methods, drawn, rows = methods_of([*map(spelled, options.runs)]), {}, []
+    if sum(len(method.runs) for method in methods) < 2:
         raise ValueError("An interval across seeds needs two or more different runs.")
-    if len(runs) < len(options.runs):
-        warn("A run that is named twice is counted once.")
-    found = {"training matches": curves.training_curve(runs)} | curves.held_out_curves(runs)
-    plots.plot_curves(options.plot, found, f"The mean of {len(runs)} runs")
+    for method in methods:
+        runs = [*map(Path, method.runs)]
+        seeds = f"{len(runs)} seeds" if len(runs) > 1 else "one seed: too few for an interval"
+        found = {"training matches": curves.training_curve(runs)} | curves.held_out_curves(runs)
+        for name, curve in found.items():
+            drawn[f"{method.name} ({seeds}): {name}"] = curve
+            rows += [
+                {"method": method.name, "seeds": len(runs), "curve": name, "steps": steps}
+                | {
+                    "fair_shares": share,
+                    "fair_shares_ci": (share - half, share + half) if runs[1:] else None,
+                }
+                for steps, share, half in zip(*curve, strict=True)
+            ]
+    plots.plot_curves(plot, drawn, "Each method's mean over its seeds")
     if options.csv:
-        rows = [
-            {"curve": name, "steps": steps, "fair_shares": share}
-            | {"fair_shares_ci_low": share - half, "fair_shares_ci_high": share + half}
-            for name, curve in found.items()
-            for steps, share, half in zip(*curve, strict=True)
-        ]
-        write_csv(options.csv, rows)
-    say(f"Wrote {options.plot}.")
+        write_csv(options.csv, map(reports.flat, rows))
+    say(f"Wrote {plot}.")
 
 
 if __name__ == "__main__":

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from training._cli import command
 from training._cli.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, PLAYERS, within
 from training._cli.files import check_new_folder, check_outputs, write_csv
-from training._cli.messages import say, warn
+from training._cli.messages import command_line, say, warn
 
 if TYPE_CHECKING:
     from training.evaluation import Result
+    from training.evaluation.methods import Method
 
 _SETS_SAVED = 3
 
@@ -21,7 +22,7 @@ class MatchOptions:
     agents: tuple[str, ...]
     """Bots, shipped checkpoints, checkpoint folders, module:Class or sb3:model.zip."""
     players: tuple[int, ...] = within((4,), *PLAYERS)
-    """Table sizes."""
+    """Table sizes. Like each rule, by default it is what your checkpoint was trained with."""
     matches: int = within(10_000, 1, MAX_MATCHES)
     """Matches at each table, rounded up to whole sets of deals."""
     seed: int = within(0, 0, MAX_SEED)
@@ -52,10 +53,19 @@ class MatchOptions:
             warn("--threads is ignored: Ray uses the cores of its cluster.")
         return {name: getattr(self, name) for name in ("matches", "seed", "mode", "threads", "ray")}
 
-    def rule_options(self) -> dict[str, Any]:
-        from training._cli.rules import rule_options
+    def tables(self, size: int | None = None) -> tuple[list[int], dict[str, Any]]:
+        """The table sizes and the other rules: as they were typed, or else the agents' own."""
+        from training._cli.flags import typed, with_rules
+        from training._cli.rules import fold_rules, rule_options
+        from training.evaluation.own_rules import with_own_rules
 
-        return {"etiquette": self.etiquette} | rule_options(self.rules)
+        given, own = fold_rules(typed(self)), with_rules(self)
+        sizes = list(dict.fromkeys(own.players)) if "players" in given else [size] * bool(size)
+        rules = rule_options(own.rules)
+        rules |= {"etiquette": own.etiquette} if "etiquette" in given else {}
+        rules = with_own_rules(self.agents, rules | ({"num_players": None} if sizes else {}))
+        own_size = rules.pop("num_players", None)
+        return sizes or [own_size or self.players[0]], rules  # type: ignore[return-value]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +77,7 @@ class Evaluation(MatchOptions):
     mixed: bool = False
     """Seat the opponents together at one table, clockwise from the agent."""
     across_seeds: bool = False
-    """The agents are runs of one method from different seeds: give an interval across them."""
+    """Group the runs by their settings, and give an interval across each group's seeds."""
     device: str = "cpu"
     """auto or cuda plays networks that need no prepare against rule bots on a GPU."""
     save_games: Path | None = None
@@ -88,7 +98,7 @@ def _print_comparisons(report: dict[str, list[dict[str, Any]]]) -> None:
             ),
         )
     if report["across_seeds"]:
-        columns = ["runs", "against", "players"]
+        columns = ["method", "runs", "against", "players"]
         print_table(
             "Across training seeds",
             [*columns, "win rate (95%)"],
@@ -107,17 +117,18 @@ def _save_games(folder: Path, results: Sequence["Result"]) -> None:
         for match, record in enumerate(result._records):
             deals, seat = divmod(match, result.players)
             records.save(record, folder / f"row{row}-deals{deals + 1}-seat{seat}.json")
-    say(f"The records are in {folder}. See one with: python -m training.play --replay FILE")
+    first = command_line("play", f"--replay={folder / 'row1-deals1-seat0.json'}")
+    say(f"The records are in {folder}. See one with: {first}")
 
 
-def _report(options: Evaluation, results: Sequence["Result"]) -> None:
+def _report(options: Evaluation, results: Sequence["Result"], methods: Sequence["Method"]) -> None:
     from training.evaluation import plots, reports
     from training.evaluation.results import across_seeds, differences
 
     report = {
         "results": [result.as_dict() for result in results],
         "differences": differences(results),
-        "across_seeds": across_seeds(results) if options.across_seeds else [],
+        "across_seeds": across_seeds(results, methods),
     }
     if options.json:
         reports.print_json(report)
@@ -132,30 +143,30 @@ def _report(options: Evaluation, results: Sequence["Result"]) -> None:
 
 
 def main(options: Evaluation) -> None:
-    from training._cli.flags import typed, with_rules
     from training._cli.progress import Progress, rows_of
-    from training.evaluation.results import distinct_runs, evaluate_each
+    from training.evaluation.methods import methods_of
+    from training.evaluation.results import evaluate_each
 
-    options = with_rules(options)
     against: list[Any] = (
         [options.against] if options.mixed else list(dict.fromkeys(options.against))
     )
-    players = list(dict.fromkeys(options.players))
-    if options.mixed and players == [4] and "players" not in typed(options):
-        players = [len(options.against) + 1]
-    keywords: dict[str, Any] = (
-        options.for_matches() | options.rule_options() | {"device": options.device}
-    )
+    keywords: dict[str, Any] = options.for_matches() | {"device": options.device}
+    players, rules = options.tables(len(options.against) + 1 if options.mixed else None)
+    methods = methods_of(options.agents) if options.across_seeds else []
+    agents = [run for method in methods for run in method.runs] or options.agents
+    if options.across_seeds and not any(len(method.runs) > 1 for method in methods):
+        raise ValueError(
+            "--across-seeds needs two or more seeds of the same settings. Name each run."
+        )
     if options.save_games:
         check_new_folder("save-games", options.save_games)
         keywords["recorded"] = _SETS_SAVED
 
     def work(progress: Progress) -> Iterator["Result"]:
-        agents = distinct_runs(options.agents) if options.across_seeds else options.agents
-        return evaluate_each(agents, against, players, progress=progress, **keywords)
+        return evaluate_each(agents, against, players, progress=progress, **keywords, **rules)
 
     with rows_of("Evaluating", work) as results:
-        _report(options, results)
+        _report(options, results, methods)
     if options.save_games:
         _save_games(options.save_games, results)
 

@@ -1,8 +1,6 @@
 """`python -m training.ppo`: train, then evaluate against the baselines."""
 
 import functools
-import os
-import shlex
 
 from training._cli import command, head_start
 from training._cli.machine import keep_freed_memory
@@ -15,10 +13,11 @@ def main(options: Settings) -> None:
     head_start.begin()
     keep_freed_memory()
     from training._cli.flags import typed
-    from training._cli.messages import say
+    from training._cli.messages import command_line, say
     from training._cli.progress import rows_of
     from training._cli.rules import rule_options
     from training.agents.checkpoints import read_config
+    from training.agents.names import spelled
     from training.evaluation.reports import print_results
     from training.evaluation.results import evaluate_each
     from training.learner.run import train
@@ -43,8 +42,7 @@ def main(options: Settings) -> None:
         with rows_of("Evaluating", lambda progress: evaluating(progress=progress)) as results:
             print_results(results)
     if settings.task:
-        words = ["python", "-m", "training.suite", os.fspath(folder), "--tasks", settings.task]
-        say(f"Score it with: {shlex.join(words)}")
+        say(f"Score it with: {command_line('suite', spelled(folder), '--tasks', settings.task)}")
 
 
 if __name__ == "__main__":

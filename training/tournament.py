@@ -59,12 +59,10 @@ def _print(report: dict[str, Any]) -> None:
 def main(options: Tournament) -> None:
     import numpy as np
 
-    from training._cli.flags import with_rules
     from training._cli.progress import Bar
     from training.evaluation import plots, ratings, reports
 
-    options = with_rules(options)
-    players, rules = list(dict.fromkeys(options.players)), options.rule_options()
+    players, rules = options.tables()
     with redirect_stdout(sys.stderr), Bar("Playing") as bar:  # a user's policy may print
         report = ratings.tournament(
             options.agents, players, rules, options.anchor, bar.advance, **options.for_matches()

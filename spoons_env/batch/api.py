@@ -21,7 +21,7 @@ from spoons_env.view import View
 
 Lineup = Sequence[Policy | str | None]
 Seeds = int | Sequence[int] | np.ndarray | None
-_ADVISERS_KEPT = 16
+_ADVISERS_KEPT = 16  # one that is dropped must be reminded of the match when it is asked again
 
 
 def _on_tensors(runner: Runner, name: object) -> Arrays:
@@ -46,13 +46,25 @@ def _on_tensors(runner: Runner, name: object) -> Arrays:
 class Batch:
     """Games that run on until one of the caller's seats has a real choice, and restart at once.
 
-    `players` has a policy for each seat of the largest table, or None where the caller plays.
-    It, `seed` and `rules` may each be a list with one for every game. With a `device`, "cpu" or
-    "cuda", it takes and gives torch tensors there. `reward` is "win", "points" or "shaped". Without
-    `restart`, a finished game stays finished. `mode` is how networks choose: "sampled" or "greedy".
-    With `random_spoons` the caller is not asked in the race. With `records`, every move is kept for
-    `game`, which is slower. Other keywords are fields of `Rules`, and `num_players` may be a list,
-    drawn from for each episode.
+    Args:
+        num_games: How many, which is n in the shapes below.
+        seed: One for the batch, or a list with one for each game.
+        players: A policy for each seat of the largest table, or None where the caller plays. Or a
+            list with such a line-up for each game. By default the caller plays every seat.
+        history: How many of a seat's last events each step gives.
+        device: With "cpu" or "cuda", it takes and gives torch tensors there.
+        reward: "win", "points" or "shaped".
+        mode: How seated networks choose: "sampled" or "greedy".
+        num_threads: How many threads step the games.
+        restart: Without it, a finished game stays finished.
+        random_spoons: With it, the caller is not asked in the race. It may be by seat, or by game
+            and seat.
+        records: Keep every move, for `game`.
+        rules: For all games, or a list with one for each.
+        **rule_options: Fields of `Rules`. `num_players` may be a list, drawn from for each episode.
+
+    Raises:
+        ValueError: An argument is not valid. The message names it.
     """
 
     def __init__(
@@ -102,26 +114,48 @@ class Batch:
         return self._runner.count
 
     @locked
-    def reset(self, seed: Seeds = None, *, start: Game | View | None = None) -> Step:
-        """Start every game's next episode; with a seed, the first episodes from that seed.
+    def reset(
+        self, seed: Seeds = None, *, start: Game | View | Sequence[Game | View] | None = None
+    ) -> Step:
+        """Start every game's next episode.
 
-        With `start`, each row begins as a copy of that `Game`, or its own sample of that `View`.
+        Args:
+            seed: One for the batch, or one for each game. The episodes are then its first.
+            start: A position for all rows, or a list with one for each. A row begins as a copy of
+                its `Game`, or as its own sample of its `View`.
+
+        Returns:
+            The first choice in each game.
+
+        Raises:
+            ValueError: A start is over, or has other rules than its row.
         """
         runner = self._runner
-        if start is not None:
-            runner.rulebook.check_start(start)
+        starts = None if start is None else runner.rulebook.checked_starts(start)
         self._device.download()
         if seed is not None:
             runner.seed(runner.roots(seed))
-        return self._device.upload(runner.reset() if start is None else runner.start_from(start))
+        return self._device.upload(runner.start_from(starts) if starts else runner.reset())
 
     @locked
     def step(self, actions: Any, *, out: Step | None = None, wait: bool = True) -> Step:
-        """Play an action in each game. If any is not legal, raise and change nothing.
+        """Play an action in each game, and run each on to the caller's next real choice.
 
-        With `out`, that step's arrays are written over, and it is returned. Otherwise they are
-        fresh. With `wait=False` a GPU does not wait to learn whether the actions are legal. If one
-        is not, every game stands still until a later call raises.
+        Args:
+            actions: Whole numbers of shape (n,), each legal by its row of the last `action_mask`.
+            out: A step of this batch to write over. Without it the arrays are fresh.
+            wait: If False, a GPU does not wait to learn whether the actions are legal. If one is
+                not, every game stands still until a later call raises.
+
+        Returns:
+            The next choices, with `observation` of shape (n, 532) and `action_mask` of shape
+                (n, 131), and what has happened since, such as `rewards`, (n, seats), and `done`,
+                (n,). With `out`, it is that step.
+
+        Raises:
+            IllegalAction: An action is not legal. No game has changed.
+            ValueError: `actions` or `out` has the wrong shape or type, or `reset` has not been
+                called. If a seated policy fails, it is a `bots.PolicyError`.
         """
         return self._device.step(actions, out, wait is True or flag("wait", wait))
 
@@ -132,31 +166,50 @@ class Batch:
 
     @locked
     def save(self) -> bytes:
-        """Every game, with its random streams and its events, but not the policies' memories."""
+        """Every game, with its random streams and its past, as bytes for `restore`."""
         self._device.download()
         return saving.save(self._runner)
 
     @locked
     def restore(self, data: bytes) -> Step:
-        """Go back to what `save` returned, on any device, and give the choices that were due."""
+        """Go back to what `save` returned, on any device. Players get their memories back.
+
+        Returns:
+            The choices that were due, with no results.
+
+        Raises:
+            ValueError: The bytes are damaged, or are of another size of batch or other rules.
+        """
         self._device.download()
         return self._device.upload(saving.restore(self._runner, data))
 
     @locked
     def hands(self) -> ArrayOrTensor:
-        """Card counts by game, absolute seat and card id. For critics: no seat may see these."""
+        """For critics: no seat may see these.
+
+        Returns:
+            Card counts of shape (n, seats, 52), by game, absolute seat and card id.
+        """
         return self._device.hands()
 
     @locked
     def game(self, index: int) -> Game:
-        """An independent copy of one game. Only with `records` has it a history and a record."""
+        """An independent copy of one game. With `records`, it has its history and its record."""
         index = whole("The game's index", index, 0, len(self) - 1)
         self._device.download(slice(index, index + 1))
         return self._runner.game(index)
 
     @locked
     def suggest(self, policy: Policy | str) -> ArrayOrTensor:
-        """The action that a policy takes in each row. It draws on the acting seat's stream."""
+        """Ask a policy, or a bot by name, whoever sits there. It draws on the seat's own stream.
+
+        Returns:
+            Its actions, of shape (n,).
+
+        Raises:
+            ValueError: It reads more events than `history`, or has a memory and has missed moves
+                that the batch has not kept.
+        """
         return self._device.suggest(self._adviser(policy))
 
     def _adviser(self, policy: Policy | str) -> Adviser:

@@ -8,7 +8,7 @@ import numpy as np
 
 from spoons_env.rules import ENV_VERSION
 
-VERSION = 1
+VERSIONS = {"Batch": 2, "Trajectories": 1}  # a Batch of version 1 has no moves
 
 
 def leaves(records: np.ndarray, prefix: str) -> Iterator[tuple[str, np.ndarray]]:
@@ -20,7 +20,7 @@ def leaves(records: np.ndarray, prefix: str) -> Iterator[tuple[str, np.ndarray]]
 
 def pack(kind: str, arrays: Mapping[str, np.ndarray]) -> bytes:
     file = io.BytesIO()
-    np.savez(file, format=np.array(f"{kind} {ENV_VERSION} {VERSION}"), **arrays)  # type: ignore[arg-type]
+    np.savez(file, format=np.array(f"{kind} {ENV_VERSION} {VERSIONS[kind]}"), **arrays)  # type: ignore[arg-type]
     return file.getvalue()
 
 
@@ -34,9 +34,10 @@ def unpack(kind: str, data: object) -> dict[str, np.ndarray]:
             arrays = {name: np.asarray(array) for name, array in archive.items()}
     except Exception as error:  # a damaged archive raises many kinds
         raise ValueError(f"This is not a whole, saved {kind} ({error}). Save it again.") from None
-    if (found := str(arrays.pop("format", "no format"))[:80]) != f"{kind} {ENV_VERSION} {VERSION}":
+    known = [f"{kind} {ENV_VERSION} {version + 1}" for version in range(VERSIONS[kind])]
+    if (found := str(arrays.pop("format", "no format"))[:80]) not in known:
         raise ValueError(
-            f"This is {found!r}, but this release reads '{kind} {ENV_VERSION} {VERSION}'. "
+            f"This is {found!r}, but this release reads up to {known[-1]!r}. "
             "Upgrade the package, or save it again."
         )
     return arrays

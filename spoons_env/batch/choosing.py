@@ -37,17 +37,22 @@ def write_masks(raw_lanes: Array, masks: Array) -> None:
 
 
 @kernel
-def replace_illegal(raw_games: Array, raw_lanes: Array, actions: Array, replaced: Array) -> int:
-    """Unless one is no action at all. Then nothing is replaced, and its row is returned."""
-    games, lanes = raw_games.view(GAME), raw_lanes.view(LANE)
+def find_illegal(raw_lanes: Array, actions: Array, illegal: Array) -> int:
+    """Returns the row of the first that is no action at all."""
+    lanes = raw_lanes.view(LANE)
     for row in range(len(lanes)):
-        if is_refused(lanes[row], actions[row]) and not 0 <= actions[row] < NUM_ACTIONS:
+        illegal[row] = is_refused(lanes[row], actions[row])
+        if illegal[row] and not 0 <= actions[row] < NUM_ACTIONS:
             return row
-    for row in range(len(lanes)):
-        if is_refused(lanes[row], actions[row]):
-            stream = games[row]["secret"]["streams"][lanes[row]["seat"]]
-            actions[row], replaced[row] = random_legal(legal_in(lanes[row]), stream), True
     return ALL_GOOD
+
+
+@kernel
+def draw_legal(raw_games: Array, raw_lanes: Array, rows: Array, actions: Array) -> None:
+    games, lanes = raw_games.view(GAME), raw_lanes.view(LANE)
+    for row in rows:
+        stream = games[row]["secret"]["streams"][lanes[row]["seat"]]
+        actions[row] = random_legal(legal_in(lanes[row]), stream)
 
 
 @kernel
@@ -76,9 +81,7 @@ def pick(
         if total == 0:
             return index
         least = 0.0
-        if (
-            greedy and games[row]["public"]["phase"] == SPOONS
-        ):  # the first of equals would be a habit
+        if greedy and games[row]["public"]["phase"] == SPOONS:  # always the first would be a habit
             least, total = best, 0.0
             for action in range(NUM_ACTIONS):
                 total += best * (weights[index, action] == best and is_legal(legal, action))

@@ -164,15 +164,17 @@ def _sample_games(kind: type[Tensors], device: torch.device) -> Iterator[bytes]:
     """All that comes of some short matches, with every table size, rule option and kind of bot."""
     rules = [Rules(etiquette=True, target_score=90), Rules(reshuffle=False, max_rounds=2)]
     rules += [Rules(max_turns=30, target_score=200), Rules(race_only=True)]
+    rules += [Rules(powers="KJ2", max_rounds=2), Rules(hand_size=2, deck="289TJA/CDH/1")]
     runner = Runner(
         96,
         {"num_players": range(MIN_PLAYERS, MAX_PLAYERS + 1)},
-        rules=rules * 24,
+        rules=rules * 16,
         players=[None, "expert", "regulars", None, "greedy", "eager", "random", None],
         history=3,
         reward="shaped",
         restart=AT_ONCE,
     )
+    runner.keep_no_moves()
     runner.seed(runner.roots(0))
     batch, adviser = kind(runner, device), Adviser("regulars")
     step = batch.upload(runner.reset())
@@ -195,8 +197,9 @@ def _check_against_the_cpu(device: torch.device) -> None:
 
 def open_gpu(runner: Runner, name: str) -> Gpu:
     _refuse_python(runner.seating)
-    if runner.memory.trails.size:
+    if runner.records:
         raise ValueError('records=True cannot run on a GPU. Leave it out, or use device="cpu".')
     device = launching.find_gpu(name)
     _check_against_the_cpu(device)
+    runner.keep_no_moves()  # for no policy with a memory can be asked there
     return Gpu(runner, device)

@@ -27,7 +27,7 @@ LANE = record(
     ("episode", "i8"),  # the next one
     ("started", "i8"),  # episodes so far, whatever their roots
     ("legal", "i8", 3),
-    ("trail_size", "i2"),
+    ("trail_size", "i4"),
     ("status", "u1"),
     ("seat", "u1"),
     ("asked", "u1"),  # the seats that have made a choice in this episode
@@ -56,7 +56,7 @@ class Memory(NamedTuple):
     """By game and seat, a ring of the last events that the seat saw."""
     event_totals: Array
     trails: Array
-    """By game, the moves that Python has yet to collect, as `action * SEATS + seat`."""
+    """By game, the episode's moves if they are kept, as `action * SEATS + seat`."""
 
     def lane(self, field: str) -> Array:
         return self.lanes.view(LANE)[field]

@@ -27,8 +27,9 @@ def play(
     runner = Runner(1, {}, rules=game.rules, players=lineup, mode=mode, keep_moves=True)
     runner.seed(runner.roots(seed_or_random(seed)))
     if not game.is_over:
-        runner.start_from(game)
-        for seat, action in runner.moves_made():
+        runner.start_from(runner.rulebook.checked_starts(start := game.clone()))
+        end = runner.game(0)
+        for seat, action in end._moves[start._moves_made :]:
             game.apply(seat, action)
-        game.names = game.names or runner.position(0).names
+        game.names = game.names or end.names
     return game

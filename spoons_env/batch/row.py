@@ -184,7 +184,7 @@ def step_row(
 ) -> bool:
     """Apply a checked action, run on to the next real choice, and write that row of the step.
 
-    It returns True if the row needs Python first: to ask a policy, or to collect its moves.
+    It returns True if the row needs Python first: to ask a policy, or to lengthen its trail.
     With `on_gpu`, the observation and the mask must be zeros already.
     """
     game, lane, plan = memory.games[row], memory.lanes[row], memory.plan[0]

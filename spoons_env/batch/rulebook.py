@@ -40,7 +40,7 @@ class Rulebook:
         self._kind_of = np.resize([numbers[each] for each in given], count)
         self.sizes = np.array([kind.num_players for kind in self._kinds])[self._kind_of]
         """The most seats that each game can have."""
-        self._possible = dict.fromkeys(r for kind in self._kinds for r in self._variants(kind))
+        self.possible = dict.fromkeys(r for kind in self._kinds for r in self._variants(kind))
 
     def new_games(self) -> np.ndarray:
         games = np.concatenate([new_games(kind) for kind in self._kinds])
@@ -50,18 +50,34 @@ class Rulebook:
         return [replace(kind, num_players=size) for size in self.drawn_sizes] or [kind]
 
     def checked_set_up(self, options: Mapping[str, Any]) -> SetUp:
-        set_ups = [SetUp.checked(rules, options) for rules in self._possible]
+        set_ups = [SetUp.checked(rules, options) for rules in self.possible]
         if set_ups[0].parts and len(set_ups) > 1:
             raise ValueError("A set-up needs one table size. Give num_players as one number.")
         return set_ups[0]
 
-    def check_start(self, start: object) -> None:
+    def checked_starts(self, given: object) -> list[tuple[Game | View, np.ndarray]]:
+        """From one position, or one for each game: each different one, and its rows."""
+        count = len(self._kind_of)
+        if not isinstance(given, list | tuple):
+            found = [(given, np.arange(count))]
+        elif len(given) == count:
+            rows: dict[int, list[int]] = {}
+            for row, start in enumerate(given):
+                rows.setdefault(id(start), []).append(row)
+            found = [(given[own[0]], np.array(own)) for own in rows.values()]
+        else:
+            raise ValueError(f"Give one start, or one for each of {count} games, not {len(given)}.")
+        return [(self._checked_start(start, rows), rows) for start, rows in found]
+
+    def _checked_start(self, start: object, rows: np.ndarray) -> Game | View:
         if not isinstance(start, Game | View):
             raise ValueError(f"start must be a Game or a View, not {brief(start)}.")
-        if (start if isinstance(start, View) else start.view(0)).phase == "over":
+        if start.phase == "over" if isinstance(start, View) else start.is_over:
             raise ValueError("That match is over. Start from a position that has a choice to make.")
-        if not all(start.rules in self._variants(kind) for kind in self._kinds):
+        kinds = set(self._kind_of[rows].tolist())
+        if not all(start.rules in self._variants(self._kinds[kind]) for kind in kinds):
             raise ValueError(
-                f"That position is played under {start.rules}, and this batch is not. "
-                "Make the batch with rules=start.rules."
+                f"That position is played under {start.rules}, and its row of this batch is not. "
+                "Make the batch with rules=start.rules, or with a list of each start's."
             )
+        return start

@@ -1,6 +1,6 @@
 """The games of a `Batch` or a Gymnasium environment, in NumPy arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -14,14 +14,15 @@ from spoons_env.batch import choosing, cpu, starting
 from spoons_env.batch.adapters import Query
 from spoons_env.batch.history import MAX_HISTORY
 from spoons_env.batch.lanes import CALLER, LANE, NEXT_STEP, PLAN, REWARDS, TO_START, Memory
+from spoons_env.batch.pasts import Pasts, packed
 from spoons_env.batch.rulebook import Rulebook
 from spoons_env.batch.seating import Adviser, Seating
 from spoons_env.batch.steps import Step, StepMaker, arrays_of
 from spoons_env.batch.threads import MAX_THREADS, shared
 from spoons_env.engine import entry
 from spoons_env.engine.journal import JOURNAL
-from spoons_env.engine.sampling import WORK
-from spoons_env.engine.state import SEATS, blank
+from spoons_env.engine.sampling import WORK, set_beliefs
+from spoons_env.engine.state import GAME, blank
 from spoons_env.game import Game, IllegalAction, refusal
 from spoons_env.setups import NO_SET_UP, SetUp
 from spoons_env.view import View
@@ -29,7 +30,7 @@ from spoons_env.view import View
 MAX_GAMES = 2**20
 MAX_HISTORY_ROWS = 2**26
 MODES = ("sampled", "greedy")
-_TRAIL = 1024
+_TRAIL = 256  # moves, at first
 _ROWS_A_THREAD = 64
 
 
@@ -80,25 +81,23 @@ class Runner(OwnsArrays):
         plan = raw_plan.view(PLAN)[0]
         plan["table_sizes"][: len(sizes)], plan["choices"] = sizes, len(sizes)
         plan["reward"], plan["restart"] = REWARDS.index(one_of("reward", reward, REWARDS)), restart
+        self.records, self._advised_from_memory = keep_moves, False
         seated = self._seated([None] * self.width if players is None else players)
         self.memory = Memory(
             games=self.rulebook.new_games(),
             lanes=blank(LANE, self.count),
             plan=raw_plan,
-            trails=np.zeros((self.count, _TRAIL if keep_moves else 0), np.int16),
             **seated,
         )
         self.memory.lane("seated")[:, : self.width] = self.seating.codes
         self.steps = StepMaker(self.count, self.width, self.history)
         self.all_rows = np.arange(self.count)
-        self._moves: dict[int, tuple[int, list[int]]] = {}
-        """By row: an episode, and its moves as the trails have them."""
-        self._placed = np.zeros(self.count, np.int64)  # the last episode that was not dealt
+        self.pasts, self._steps_made = Pasts(self.count), 0
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy that is made beside a step must not be half of each."""
         with self.lock.held:
-            changing = {name: deepcopy(vars(self)[name]) for name in ("memory", "_moves")}
+            changing = {name: deepcopy(vars(self)[name]) for name in ("memory", "pasts")}
             return vars(self) | changing | {"_asking": False}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -115,13 +114,17 @@ class Runner(OwnsArrays):
 
     def _seated(self, players: object) -> dict[str, np.ndarray]:
         self.seating = Seating(players, self.rulebook.sizes)
+        self.seating.check_rules(self.rulebook.possible)
         depth = max(self.history, self.seating.history)
         if self.count * self.width * depth > MAX_HISTORY_ROWS:
             raise ValueError(
                 f"{self.count:,} games of {self.width} seats with {depth:,} events each is over "
                 f"the limit of {MAX_HISTORY_ROWS:,} events. Use fewer games or less history."
             )
+        # With events, a policy that has a memory may be asked for advice.
+        keeps_moves = self.records or self.seating.reads_the_past or depth
         return {
+            "trails": np.zeros((self.count, _TRAIL if keeps_moves else 0), np.int16),
             "bots": self.seating.bots,
             "pools": self.seating.pools,
             "events": np.zeros((self.count, self.width, depth, 4), np.int16),
@@ -131,6 +134,20 @@ class Runner(OwnsArrays):
     def seat(self, players: object) -> None:
         self.memory = self.memory._replace(**self._seated(players))
         self.memory.lane("seated")[:, : self.width] = self.seating.codes
+
+    @property
+    def needs_its_past(self) -> bool:
+        """Otherwise a save leaves the moves out, and so is the same on every device."""
+        return self.records or self.seating.reads_the_past or self._advised_from_memory
+
+    def keep_no_moves(self) -> None:
+        self.memory = self.memory._replace(trails=self.memory.trails[:, :0].copy())
+
+    def lengthen_trails(self, moves: int) -> None:
+        """To hold more than that many."""
+        if moves >= (length := self.memory.trails.shape[1]):
+            trails = np.pad(self.memory.trails, ((0, 0), (0, 2 * moves - length)))
+            self.memory = self.memory._replace(trails=trails)
 
     def leave_spoons(self, seats: object) -> None:
         """Have the step pick at random for these of the caller's seats."""
@@ -150,6 +167,8 @@ class Runner(OwnsArrays):
 
     def roots(self, seed: object) -> np.ndarray:
         """From one seed for the batch, or from one for each game."""
+        if isinstance(seed, np.ndarray) and (seed.dtype, seed.shape) == (np.uint64, (self.count,)):
+            return seed
         roots = np.empty(self.count, np.uint64)
         if not (isinstance(seed, list | tuple | range) or np.ndim(seed)):  # type: ignore[arg-type]
             starting.spread_seed(np.uint64(whole("seed", seed, 0, MAX_SEED)), roots)
@@ -175,27 +194,52 @@ class Runner(OwnsArrays):
         for row in rows.tolist() if set_up.parts else ():
             root, episode = memory.lane("root")[row], int(memory.lane("episode")[row])
             journal, memory.event_totals[row] = self.new_journal(), 0
-            set_up.start(memory.state(row), journal, entry.seed_of_episode(root, episode))
+            set_up.start(memory.state(row), journal, seed := entry.seed_of_episode(root, episode))
             starting.open_lanes(tuple(memory), np.array([row]), journal)
+            self.pasts.begin(memory, row, (seed, set_up))
         return self._run(step, rows, np.zeros(self.count, np.int64))
 
-    def start_from(self, start: Game | View) -> Step:
-        """It must have passed the rulebook's `check_start`."""
+    def start_from(self, starts: Sequence[tuple[Game | View, np.ndarray]]) -> Step:
+        """Each position with its rows, as the rulebook's `checked_starts` gives them."""
         self.check_idle()
-        start = start if isinstance(start, View) else start.clone()  # which no thread can move on
+        # A clone, which no thread can move on.
+        games = [(start.clone(), rows) for start, rows in starts if isinstance(start, Game)]
+        joined, lost = np.zeros((2, self.count), bool)
+        for game, rows in games:
+            lost[rows] = not game._chronicle.is_whole
+            joined[rows] = lost[rows] | bool(game._moves_made)
+        if lost.any():
+            self.seating.check_none_remembers()
         memory, self._under_way = self.memory, False
-        memory.event_totals[:] = 0
-        if isinstance(start, View):
-            work, stream = blank(WORK), np.zeros(1, np.uint64)
-            starting.sample_view(start._raw, memory.games, memory.lanes, work, stream)
-        else:
-            starting.copy_game(start._state, memory.games, memory.lanes)
-            for seat in range(start.rules.num_players if memory.events.size else 0):
-                seen, depth = np.array(start.history(seat)).reshape(-1, 4), memory.events.shape[2]
-                memory.events[:, seat, np.arange(len(seen))[-depth:] % depth] = seen[-depth:]
-                memory.event_totals[:, seat] = len(seen)
+        memory.event_totals[:], work, stream = 0, blank(WORK), np.zeros(1, np.uint64)
+        for view, rows in starts:
+            if isinstance(view, View):
+                set_beliefs(work, view._beliefs)
+                starting.sample_view(view._raw, memory.games, memory.lanes, rows, work, stream)
+        for game, rows in games:
+            starting.copy_game(game._state, memory.games, memory.lanes, rows)
         self.open_lanes()
+        self.pasts.mark(memory, joined, lost)
+        placed = memory.games.reshape(-1, GAME.itemsize).copy() if memory.trails.size else ()
+        for row, state in enumerate(placed):
+            self.pasts.begin(memory, row, state)
+        for game, rows in games:
+            self._take_the_past(game, rows)
         return self.run_on()
+
+    def _take_the_past(self, game: Game, rows: np.ndarray) -> None:
+        depth, moves = self.memory.events.shape[2], game._moves
+        for seat in range(game.rules.num_players if depth else 0):
+            seen = game._chronicle.history(seat, len(moves))
+            places = np.arange(len(seen))[-depth:] % depth
+            self.memory.events[rows[:, None], seat, places] = seen[-depth:]
+            self.memory.event_totals[rows, seat] = len(seen)
+        if self.memory.trails.size:
+            self.lengthen_trails(len(moves))
+            self.memory.trails[rows, : len(moves)] = packed(moves)
+            self.memory.lane("trail_size")[rows] = len(moves)
+            for row in rows.tolist():
+                self.pasts.begin(self.memory, row, game._chronicle.origin)
 
     def abandon(self, rows: np.ndarray) -> None:
         """The next step ignores these games' actions, and starts their next episodes."""
@@ -204,23 +248,22 @@ class Runner(OwnsArrays):
     def open_lanes(self) -> None:
         """Begin an episode with each game as it has been put in place."""
         starting.open_lanes(tuple(self.memory), self.all_rows, entry.NO_JOURNAL)
-        self._placed = self.memory.lane("started").copy()
 
     def run_on(self) -> Step:
         """From lanes that have been opened, to their next choices."""
         return self.step(np.zeros(self.count, np.int64))
 
-    def checked(self, actions: object, replaced: np.ndarray | None = None) -> np.ndarray:
+    def checked(self, actions: object, illegal: np.ndarray | None = None) -> np.ndarray:
         """The actions to play. A refusal changes nothing.
 
-        With `replaced`, illegal ones give way to random ones, and it is set where they did.
+        With `illegal`, that is set for the illegal actions, which are not refused.
         """
         self.check_under_way()
         memory, given = self.memory, as_actions(actions, self.count)
         played = given.astype(np.int64)
         row = cpu.first_refused(memory.lanes, played)
-        if row != cpu.ALL_GOOD and replaced is not None:
-            row = choosing.replace_illegal(memory.games, memory.lanes, played, replaced)
+        if row != cpu.ALL_GOOD and illegal is not None:
+            row = choosing.find_illegal(memory.lanes, played, illegal)
         if row == cpu.ALL_GOOD:
             return played
         where = f"Game {row}: " if self.count > 1 else ""
@@ -234,6 +277,10 @@ class Runner(OwnsArrays):
 
     def step(self, checked_actions: np.ndarray, out: Step | None = None) -> Step:
         return self._run(out or self.steps.new(), self.all_rows, checked_actions)
+
+    def step_only(self, rows: np.ndarray, checked_actions: np.ndarray) -> Step:
+        """The other games' rows repeat their last choice."""
+        return self._run(self.repeat(), rows, checked_actions)
 
     def new_journal(self) -> np.ndarray:
         if not self.memory.events.size:
@@ -261,19 +308,17 @@ class Runner(OwnsArrays):
                 self._ask(self.seating, step, rows, players, actions)
             finally:
                 self._asking = False
-        self._read_trails()
-        self._under_way = True
+        self._under_way, self._steps_made = True, self._steps_made + 1
         return step
 
     def _ask(
         self, seating: Seating, step: Step, rows: np.ndarray, players: np.ndarray, out: np.ndarray
     ) -> None:
-        query = Query(self.memory, step, out, self.greedy, self.threads)
-        asked = sorted(set(players.tolist()))
+        if CALLER in (asked := sorted(set(players.tolist()))):
+            self.lengthen_trails(self.memory.trails.shape[1])
+        query = Query(self.memory, self.pasts, step, out, self.greedy, self.threads)
         for player in asked:
-            if player == CALLER:
-                self._read_trails()
-            else:
+            if player != CALLER:
                 own = rows if len(asked) == 1 else rows[players == player]
                 seating.adapters[player].choose(query, own)
 
@@ -283,10 +328,13 @@ class Runner(OwnsArrays):
             raise ValueError(
                 f"That policy reads events. Use a batch with history={adviser.history}."
             )
+        adviser.check_rules(self.rulebook.possible)
+        adviser.arrive(self._steps_made)
         memory = self.memory._replace(bots=adviser.bots, pools=adviser.pools)
         cpu.suggest_rows(tuple(memory), adviser.code, actions := np.empty(self.count, np.int64))
         if adviser.asked and len(rows := np.flatnonzero(actions < 0)):
             self._ask(adviser, self.repeat(), rows, ~actions[rows], actions)
+            self._advised_from_memory |= any(adapter.remembers for adapter in adviser.asked)
         return actions
 
     def repeat(self) -> Step:
@@ -308,33 +356,14 @@ class Runner(OwnsArrays):
         choosing.write_masks(lanes.ravel(), mask)
         return mask
 
-    def _read_trails(self) -> None:
-        if (trails := self.memory.trails).size:
-            sizes = self.memory.lane("trail_size")
-            for row in sizes.nonzero()[0].tolist():
-                self._kept_moves(row).extend(trails[row, : sizes[row]].tolist())
-                sizes[row] = 0
-
-    def _kept_moves(self, row: int) -> list[int]:
-        if self._moves.get(row, (None,))[0] != (episode := int(self.memory.lane("started")[row])):
-            self._moves[row] = episode, []
-        return self._moves[row][1]
-
-    def moves_made(self, row: int = 0) -> list[tuple[int, int]]:
-        """With `keep_moves`, the seats and actions of a game's episode."""
-        return [(move % SEATS, move // SEATS) for move in self._kept_moves(row)]
-
-    def position(self, row: int) -> Game:
-        """A copy of a game, with the name of whoever plays each seat, and no moves."""
+    def game(self, row: int) -> Game:
+        """A copy of a game, with its players' names, and with its past if the moves are kept."""
         self.check_under_way()
-        game, adapters = Game._at(self.memory.state(row)), self.seating.adapters
+        state, adapters = self.memory.state(row), self.seating.adapters
+        if chronicle := self.pasts.chronicle(self.memory, row):
+            game = Game._holding(chronicle, state.copy(), len(chronicle.moves))
+        else:
+            game = Game._at(state, is_whole=False)
         lineup = self.memory.lane("lineup")[row, : game.rules.num_players]
         game.names = ["caller" if code == CALLER else adapters[code].name for code in lineup]
-        return game
-
-    def game(self, row: int, set_up: SetUp = NO_SET_UP) -> Game:
-        """As `position`, with a record if its moves have been kept since the deal."""
-        game, memory = self.position(row), self.memory
-        if memory.trails.size and self._placed[row] != memory.lane("started")[row]:
-            game._origin, game._moves = (memory.seed_of(row), set_up), self.moves_made(row)
         return game

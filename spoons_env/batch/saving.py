@@ -1,134 +1,148 @@
 """A batch's games as bytes, and back. Bytes may come from a stranger, so they are checked first."""
 
+import json
+from collections.abc import Mapping
+
 import numpy as np
 
-from spoons_env.actions import FIRST_SPOON
+from spoons_env._checks import MAX_SEED, whole
+from spoons_env.actions import NUM_ACTIONS
 from spoons_env.batch import archives
 from spoons_env.batch.lanes import Memory
 from spoons_env.batch.runner import Runner
+from spoons_env.batch.soundness import is_sound
 from spoons_env.batch.steps import Step
-from spoons_env.engine import state
-from spoons_env.engine.bits import ALL_CARDS, KINGS, card_counts
-from spoons_env.engine.state import DECK, GAME, SEATS
+from spoons_env.chronicle import Origin
+from spoons_env.engine.state import GAME, SEATS, new_games
+from spoons_env.rules import HOUSE_RULES, Rules
+from spoons_env.setups import SetUp
+from spoons_env.view import stored_rules
 
+Saved = Mapping[str, np.ndarray]
 _OF_A_LANE = ("root", "episode", "asked", "unseen")
-_RANGES = {
-    "phase": (0, state.OVER),
-    "offence": (0, state.OVER),
-    "round": (0, 2**31),
-    "turns": (0, 2**31),
-    "top": (0, 51),
-    "suit": (0, 3),
-    "kings": (0, 8),
-    "stock_size": (0, DECK - 1),
-    "pile_size": (1, DECK),
-    "pile": (0, 51),
-    "scores": (0, 2**30),
-    "last_suit": (-1, 3),
-    "last_spoon": (-1, 6),
-    "spoon_held": (-1, 6),
-    "last_attacker": (-1, SEATS - 1),
-    "last_loser": (-1, SEATS - 1),
-}
+_NOT_IN_VERSION_1 = (*HOUSE_RULES, "copies")
+_OTHER_BATCH = (
+    "This was saved from a batch with another number of games, other rules or another length "
+    "of history. Restore it into a batch that was made with the same arguments."
+)
+_UNSOUND = "These saved games could not have been played. Save the batch again."
+
+
+def _fields(games: np.ndarray, prefix: str) -> dict[str, np.ndarray]:
+    """Views, under the names that the format has for them."""
+    fields = archives.leaves(games.view(GAME), prefix)
+    return {name.replace("to_act", "owing"): field for name, field in fields}
 
 
 def _arrays(memory: Memory) -> dict[str, np.ndarray]:
-    """Views, under the names that the format has for them."""
-    fields = archives.leaves(memory.games.view(GAME), "game")
-    arrays = {name.replace("to_act", "owing"): field for name, field in fields}
+    arrays = _fields(memory.games, "game")
     arrays |= {f"lane.{name}": memory.lane(name) for name in _OF_A_LANE}
     return arrays | {"events": memory.events, "event_totals": memory.event_totals}
 
 
+def _pasts(runner: Runner) -> dict[str, np.ndarray]:
+    """From which players' memories can be made again."""
+    memory, pasts, kept = runner.memory, runner.pasts, runner.needs_its_past
+    arrays = {
+        "past.joined": pasts.joined(memory) & kept,
+        "past.lost": pasts.lost(memory) | (not kept),
+    }
+    origins, sizes = (
+        pasts.origins(memory) if kept else {},
+        memory.lane("trail_size") * np.int32(kept),
+    )
+    moves = memory.trails[np.arange(memory.trails.shape[1]) < sizes[:, None]]
+    placed = {row: at for row, at in origins.items() if isinstance(at, np.ndarray)}
+    dealt = [(row, at[0], at[1].parts) for row, at in origins.items() if isinstance(at, tuple)]
+    arrays |= {"past.sizes": sizes, "past.moves": moves, "past.dealt": np.array(json.dumps(dealt))}
+    if placed:
+        arrays["past.placed"] = np.array([*placed])
+        arrays |= _fields(np.concatenate([*placed.values()]), "origin")
+    return arrays
+
+
 def save(runner: Runner) -> bytes:
     runner.check_under_way()
-    return archives.pack("Batch", _arrays(runner.memory))
+    return archives.pack("Batch", _arrays(runner.memory) | _pasts(runner))
 
 
-def _counted(cards: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    rows, places = np.nonzero(np.arange(DECK) < sizes[:, None])
-    return np.bincount(rows * 52 + cards[rows, places], minlength=52 * len(cards)).reshape(-1, 52)
+def _fill(arrays: Saved, saved: Saved, drawn_sizes: list[int]) -> None:
+    """The arrays hold the rules that the saved ones must have."""
+    for name, array in arrays.items():
+        found = saved.get(name)
+        if found is None and (rule := name.rpartition(".rules.")[2]) in _NOT_IN_VERSION_1:
+            found = np.full_like(array, new_games(Rules()).view(GAME)["public"]["rules"][rule])
+        if found is None or (found.shape, found.dtype) != (array.shape, array.dtype):
+            raise ValueError(_OTHER_BATCH)
+        if name.endswith(".num_players") and drawn_sizes:
+            fits = bool(np.isin(found, drawn_sizes).all())
+        elif ".rules." in name:  # a logarithm may be rounded otherwise on another machine
+            fits = np.allclose(found, array, 2e-7) if ".log_" in name else (found == array).all()
+        else:
+            fits = True
+        if not fits:
+            raise ValueError(_OTHER_BATCH)
+        array[...] = found
 
 
-def _cards_are_sound(games: np.ndarray) -> bool:
-    public, hands, stock = games["public"], games["hands"], games["secret"]["stock"]
-    held, pile = card_counts(hands), _counted(public["pile"], public["pile_size"])
-    sets = np.concatenate([hands, public["in_pile"][:, None]], axis=1)
-    return bool(
-        stock.max() < 52
-        and not (sets & ~ALL_CARDS).any()
-        and not (sets[..., 1] & ~sets[..., 0]).any()
-        and not (public["shown"] & ~hands[..., 0]).any()
-        and (held.sum(axis=1) + pile + _counted(stock, public["stock_size"]) == 2).all()
-        and (held.sum(axis=2) == public["hand_sizes"]).all()
-        and not (public["hand_sizes"] * (np.arange(SEATS) >= _sizes(games)[:, None])).any()
-        and (card_counts(public["in_pile"]) == pile).all()
-        and (public["pile"][np.arange(len(games)), public["pile_size"] - 1] == public["top"]).all()
-        and (public["may_hold"] <= public["hand_sizes"][..., None]).all()
-    )
+def _origins(saved: Saved, games: np.ndarray) -> dict[int, Origin]:
+    origins: dict[int, Origin] = {}
+    for row, seed, parts in json.loads(str(saved["past.dealt"])):
+        rules = stored_rules(
+            games.view(GAME).ravel()[whole("A row", row, 0, len(games) - 1)]["public"]
+        )
+        origins[row] = whole("A seed", seed, 0, MAX_SEED), SetUp.checked(rules, parts)
+    if len(rows := saved.get("past.placed", np.zeros(0, int))):
+        placed = games[rows]
+        _fill(_fields(placed.ravel(), "origin"), saved, [])
+        if not is_sound(placed.ravel().view(GAME)):
+            raise ValueError("its first positions are not sound")
+        origins |= dict(zip(rows.tolist(), placed, strict=True))
+    return origins
 
 
-def _sizes(games: np.ndarray) -> np.ndarray:
-    return games["public"]["rules"]["num_players"]
-
-
-def _seats_are_sound(games: np.ndarray) -> bool:
-    public, to_act, size = games["public"], games["secret"]["to_act"], _sizes(games)
-    phase, racing, spoons = public["phase"], public["racing"], public["spoons_left"]
-    sets = np.stack([to_act, racing, spoons << 1, public["holds_queen"], public["holds_answer"]])
-    named = public["offender"], public["last_loser"], public["last_attacker"].max(axis=1)
-    seats = np.stack([public["player"], public["dealer"], *np.maximum(named, 0)])
-    if (sets >> size).any() or spoons.min() < 0 or (seats < 0).any() or (seats >= size).any():
-        return False
-    picked = (racing & ~to_act)[:, None] >> np.arange(SEATS) & 1
-    picks = games["secret"]["picks"].astype(np.int64) - FIRST_SPOON
-    race = (np.bitwise_count(racing) == np.bitwise_count(spoons) + 1) & (to_act & ~racing == 0)
-    race &= (spoons > 0) & (picked <= spoons[:, None] >> picks.clip(-1, 7) % 8 & 1).all(axis=1)
-    kings = games["hands"][np.arange(len(games)), public["player"], 0] & KINGS
-    sound = np.select(
-        [phase == state.SPOONS, phase == state.RAZZ, phase == state.REVERSAL, phase == state.OVER],
-        [race, public["offender"] >= 0, np.bitwise_count(to_act) == 1, True],
-        (to_act == 1 << public["player"]) & ((phase != state.SHOW_KING) | (kings != 0)),
-    )
-    sound &= ((to_act == 0) == (phase == state.OVER)) & (abs(public["direction"]) == 1)
-    return bool(sound.all())
-
-
-def _is_sound(games: np.ndarray) -> bool:
-    """Whether compiled code, which checks no bounds, can safely play on from these records."""
-    public = games["public"]
-    in_range = all(
-        lo <= public[k].min() and public[k].max() <= hi for k, (lo, hi) in _RANGES.items()
-    )
-    return in_range and _seats_are_sound(games) and _cards_are_sound(games)
+def _read_pasts(saved: Saved, memory: Memory) -> tuple[dict[int, Origin], Saved]:
+    """Without any, as in version 1, each match is taken to begin where it was saved."""
+    games = memory.games.reshape(-1, GAME.itemsize)
+    like = {"joined": np.zeros(len(games), bool), "lost": np.zeros(len(games), bool)}
+    like |= {"sizes": np.zeros(len(games), np.int32)}
+    if "past.moves" not in saved:
+        return dict(enumerate(games.copy())), like | {"moves": np.zeros(0, np.int16)}
+    try:
+        _fill({f"past.{name}": array for name, array in like.items()}, saved, [])
+        sizes, moves = like["sizes"], saved["past.moves"]
+        seats = memory.games.view(GAME)["public"]["rules"]["num_players"]
+        if sizes.min() < 0 or (moves.shape, moves.dtype) != ((sizes.sum(),), np.int16):
+            raise ValueError("its moves do not add up")
+        if (
+            (moves < 0) | (moves // SEATS >= NUM_ACTIONS) | (moves % SEATS >= seats.repeat(sizes))
+        ).any():
+            raise ValueError("it has moves that are none")
+        return _origins(saved, games), like | {"moves": moves}
+    except (ValueError, TypeError, LookupError, RecursionError):
+        raise ValueError(_UNSOUND) from None
 
 
 def restore(runner: Runner, data: bytes) -> Step:
     runner.check_idle()
     saved = archives.unpack("Batch", data)
     memory = Memory(*map(np.copy, runner.memory))._replace(games=runner.rulebook.new_games())
-    other_batch = ValueError(
-        "This was saved from a batch with another number of games, other rules or another length "
-        "of history. Restore it into a batch that was made with the same arguments."
-    )
-    for name, array in _arrays(memory).items():
-        if name not in saved or (saved[name].shape, saved[name].dtype) != (
-            array.shape,
-            array.dtype,
-        ):
-            raise other_batch
-        if name.endswith(".num_players"):
-            drawn = runner.rulebook.drawn_sizes
-            if not (np.isin(saved[name], drawn) if drawn else saved[name] == array).all():
-                raise other_batch
-        elif ".rules." in name and not np.allclose(saved[name], array, rtol=2e-7):
-            raise other_batch
-        array[...] = saved[name]
-    if not _is_sound(memory.games.view(GAME)) or (memory.event_totals < 0).any():
-        raise ValueError("These saved games could not have been played. Save the batch again.")
+    _fill(_arrays(memory), saved, runner.rulebook.drawn_sizes)
+    if not is_sound(memory.games.view(GAME)) or (memory.event_totals < 0).any():
+        raise ValueError(_UNSOUND)
+    origins, past = _read_pasts(saved, memory)
+    if past["lost"].any():
+        runner.seating.check_none_remembers()
     runner.memory = memory
     memory.lane("episode")[:] -= 1  # so that the pools draw the members that they had
     runner.open_lanes()
     for name in ("asked", "unseen"):
         memory.lane(name)[:] = saved[f"lane.{name}"]
+    runner.pasts.mark(memory, past["joined"] | past["lost"], past["lost"])
+    if memory.trails.size:
+        runner.lengthen_trails(int(past["sizes"].max()))
+        trails, memory.lane("trail_size")[:] = runner.memory.trails, past["sizes"]
+        trails[np.arange(trails.shape[1]) < past["sizes"][:, None]] = past["moves"]
+        for row, origin in origins.items():
+            runner.pasts.begin(memory, row, origin)
     return runner.run_on()

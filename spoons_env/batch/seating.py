@@ -1,16 +1,20 @@
 """Who plays each seat of each game, as the numbers that the step reads."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from spoons_env._checks import listed, whole
+from spoons_env._checks import brief, listed, whole
 from spoons_env._pickling import OwnsArrays
 from spoons_env.batch.adapters import PolicyAdapter, RuleBotAdapter, adapter_for
 from spoons_env.batch.lanes import CALLER, FIRST_POOL
+from spoons_env.batch.remembering import cannot_remember
 from spoons_env.bots import POOLS, Pool, make
+from spoons_env.bots.network import check_can_play
 from spoons_env.bots.pools import check_policy
+from spoons_env.rules import Rules
 
 MAX_POLICIES = 2**15 - 3
 
@@ -51,7 +55,17 @@ class Seating(OwnsArrays):
         self.history = max((adapter.history for adapter in self.adapters), default=0)
         self.asked = [a for a in self.adapters if not isinstance(a, RuleBotAdapter)]
         """The policies that need Python."""
+        self.reads_the_past = any(adapter.reads_the_past for adapter in self.adapters)
         del self._codes, self._pools  # the identities in them would not survive a copy
+
+    def check_rules(self, possible: Iterable[Rules]) -> None:
+        for adapter, rules in itertools.product(self.asked, possible):
+            check_can_play(adapter.policy, rules)
+
+    def check_none_remembers(self) -> None:
+        for adapter in self.adapters:
+            if adapter.remembers:
+                raise cannot_remember(brief(adapter.name))
 
     def _lineup(self, given: object, size: int, width: int) -> list[int]:
         players: Sequence[Any] = listed("A line-up in players", given)
@@ -86,4 +100,11 @@ class Adviser(Seating):
     def __init__(self, policy: object) -> None:
         check_policy(policy)
         super().__init__([policy], np.ones(1, np.int64))
-        self.code = int(self.codes.item())
+        self.code, self._last_step = int(self.codes.item()), 0
+
+    def arrive(self, step: int) -> None:
+        """Unless it was asked at the step before, its slots may have missed some choices."""
+        for adapter in self.adapters if step != self._last_step + 1 else ():
+            if adapter.attendance:
+                adapter.attendance.doubt()
+        self._last_step = step

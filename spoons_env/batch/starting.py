@@ -70,10 +70,11 @@ def open_lanes(raw: tuple[Array, ...], rows: Array, raw_journal: Array) -> None:
 
 
 @kernel
-def copy_game(source: Array, raw_games: Array, raw_lanes: Array) -> None:
+def copy_game(source: Array, raw_games: Array, raw_lanes: Array, rows: Array) -> None:
     """The copies share the game's own luck, but their players' random choices differ."""
     games, lanes = raw_games.view(GAME), raw_lanes.view(LANE)
-    for row in range(len(games)):
+    for index in range(len(rows)):
+        row = int(rows[index])
         games[row] = source.view(GAME)[0]
         clear_tally(games[row])
         seed_seats(games[row], episode_seed(lanes[row]["root"], lanes[row]["episode"]))
@@ -81,9 +82,10 @@ def copy_game(source: Array, raw_games: Array, raw_lanes: Array) -> None:
 
 @kernel
 def sample_view(
-    sight: Array, raw_games: Array, raw_lanes: Array, work: Array, stream: Array
+    sight: Array, raw_games: Array, raw_lanes: Array, rows: Array, work: Array, stream: Array
 ) -> None:
     games, lanes = raw_games.view(GAME), raw_lanes.view(LANE)
-    for row in range(len(games)):
+    for index in range(len(rows)):
+        row = int(rows[index])
         stream[0] = episode_seed(lanes[row]["root"], lanes[row]["episode"])
         sample_game(sight.view(SIGHT)[0], games[row], work.view(WORK)[0], stream)

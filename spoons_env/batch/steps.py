@@ -24,47 +24,47 @@ _DESCRIBE = attrgetter("shape", "dtype", "flags.carray")
 class Step:
     """Arrays with a row for each game, or tensors if the batch has a device.
 
-    Those by seat are as wide as the largest table.
+    Those by absolute seat are as wide as the largest table.
     """
 
     observation: ArrayOrTensor
-    """What the seat that must choose sees: 532 floats."""
+    """(n, 532) floats: what the seat that must choose sees."""
     action_mask: ArrayOrTensor
-    """Its legal actions: 131 zeros and ones, or in a tensor, truth values."""
+    """(n, 131): its legal actions, as zeros and ones, or in a tensor as truth values."""
     seat: ArrayOrTensor
-    """The seat that must choose."""
+    """(n,): the seat that must choose."""
     phase: ArrayOrTensor
-    """A position in `list(Phase)`."""
+    """(n,): the phase, as its position in `list(Phase)`."""
     first: ArrayOrTensor
-    """This is that seat's first choice of the episode."""
+    """(n,): whether this is that seat's first choice of the episode."""
     seats: ArrayOrTensor
-    """The absolute seat in each of the observation's 8 player slices, or -1."""
+    """(n, 8): the absolute seat of each of the observation's players, or -1."""
     history: ArrayOrTensor
-    """The seat's last events, oldest first, with zero rows before them."""
+    """(n, history, 4): the seat's last events, oldest first after any zero rows."""
     history_total: ArrayOrTensor
-    """How many events the seat has seen in the episode; 0 if no history was asked for."""
+    """(n,): how many events the seat has seen in the episode, if any history is kept."""
 
     # The rest is what has happened since the last step.
     rewards: ArrayOrTensor
-    """By seat."""
+    """(n, seats): each seat's reward since the last step."""
     done: ArrayOrTensor
-    """The game ended. If games restart, the row's choice belongs to the next one."""
+    """(n,): whether the game ended. If games restart, the row's choice belongs to the next one."""
     round_over: ArrayOrTensor
-    """At least one round ended."""
+    """(n,): whether any round ended."""
     rounds: ArrayOrTensor
-    """How many rounds ended."""
+    """(n,): how many rounds ended."""
     round_points: ArrayOrTensor
-    """The penalty points of those rounds, by seat."""
+    """(n, seats): the penalty points of those rounds."""
     blocked: ArrayOrTensor
-    """How many of them were blocked."""
+    """(n,): how many of them were blocked."""
     races_lost: ArrayOrTensor
-    """The races for spoons that each seat lost."""
+    """(n, seats): how many races for spoons each seat lost."""
     scores: ArrayOrTensor
-    """The totals now, or the final ones where `done`."""
+    """(n, seats): the totals now, or the final ones where `done`."""
 
     @property
     def slot(self) -> ArrayOrTensor:
-        """A fixed number for each game and seat, under which to keep a memory."""
+        """(n,): a fixed number for each game and seat, under which to keep a memory."""
         if isinstance(self.seat, np.ndarray):
             return np.arange(len(self.seat)) * SEATS + self.seat
         import torch

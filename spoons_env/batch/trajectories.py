@@ -78,6 +78,7 @@ class Trajectories(OwnsArrays):
         self._decisions = Column(np.zeros(0, DECISION))
         self._columns: dict[str, Column] = {}
         self._due: bytes | None = None
+        self._last: tuple[Array, Array] | None = None  # of the last step, and of its after
         self._lock = Lock()
 
     @locked
@@ -134,9 +135,18 @@ class Trajectories(OwnsArrays):
     ) -> None:
         """Note that `after = batch.step(actions)` followed `step`. A refusal changes nothing.
 
-        `rows` says whose decisions to keep, by default every game's. Other keywords are arrays to
-        attach, with a row for each of those; a ragged one is a pair of its rows and their counts.
-        `rewards`, by game and seat, and `done`, by game, stand in for those of `after`.
+        Args:
+            step: The last call's `after`, or what `reset` gave.
+            actions: Of shape (n,).
+            after: It must not have been written over `step`.
+            rows: Whose decisions to keep, as indices or truth values; by default every game's.
+            rewards: Of shape (n, seats), in place of those of `after`.
+            done: Of shape (n,), in place of that of `after`.
+            **attached: Arrays with a row for each decision that is kept. A ragged one is a pair of
+                its rows and their counts.
+
+        Raises:
+            ValueError: A step was left out or given twice, or an array does not fit.
         """
         count = len(self._latest)
         if not all(isinstance(s, Step) and s.seat.shape == (count,) for s in (step, after)):
@@ -164,9 +174,13 @@ class Trajectories(OwnsArrays):
             or not all(columns[name].takes(array) for name, array in arrays.items())
         ):
             raise ValueError("Attach the same names, shapes and kinds of number at every step.")
-        if self._due is not None and self._due != self._mark(step):
-            if not step.first.all():
-                raise ValueError("This step is not the last call's `after`. Add each, in order.")
+        is_stale = self._is_stale(step)
+        if is_stale or (self._due is not None and self._due != self._mark(step)):
+            if is_stale or not step.first.all():
+                raise ValueError(
+                    "This step is not the last call's `after`. Add each step, in order, and end "
+                    "the loop with `step = after`."
+                )
             self._latest[:] = NONE  # the batch was reset, so these outcomes will never come
         if len(chosen):
             self._columns = columns
@@ -174,7 +188,14 @@ class Trajectories(OwnsArrays):
                 columns[name].append(array)
         self._decisions.extend(len(chosen))
         raw, self._due = self._decisions.filled.view(np.uint8), self._mark(after)
+        self._last = step.seat, after.observation
         _link(raw, len(chosen), self._latest, (chosen, seats, actions, phases), rewards, done)
+
+    def _is_stale(self, step: Step) -> bool:
+        """Whether it is the last call's step, and that call's `after` has not been copied to it."""
+        if self._last is None or not np.may_share_memory(step.seat, self._last[0]):
+            return False
+        return not np.array_equal(step.observation, self._last[1])
 
     @staticmethod
     def _mark(step: Step) -> bytes:
@@ -244,4 +265,4 @@ class Trajectories(OwnsArrays):
             ) from None
         self._decisions = Column(decisions)
         self._decisions.append(decisions)
-        self._columns, self._latest, self._due = columns, latest, None
+        self._columns, self._latest, self._due, self._last = columns, latest, None, None

@@ -20,6 +20,7 @@ from spoons_env.bots.reading import (
 )
 from spoons_env.engine import state
 from spoons_env.engine.bits import (
+    ACES,
     ANSWERS,
     EIGHTS,
     JACKS,
@@ -28,6 +29,7 @@ from spoons_env.engine.bits import (
     TENS,
     TWOS,
     copies,
+    has,
     lowest,
     of_rank,
     of_suit,
@@ -36,7 +38,16 @@ from spoons_env.engine.bits import (
 from spoons_env.engine.legal import MAY_DRAW, Legal, first_legal
 from spoons_env.engine.memory import unseen_by
 from spoons_env.engine.scoring import CARD_POINTS
-from spoons_env.engine.state import Array, Hand, Public, as_seat, players, seat_after
+from spoons_env.engine.state import (
+    Array,
+    Hand,
+    Public,
+    as_seat,
+    players,
+    power_of,
+    seat_after,
+    with_power,
+)
 from spoons_env.engine.streams import any_of
 
 Weights: TypeAlias = Any
@@ -48,6 +59,11 @@ _WORST = -1e9
 def _unseen(public: Public, hand: Hand) -> Unseen:
     once, twice = unseen_by(public, hand)
     return once, twice, 64 / max(size(once) + size(twice), 1)
+
+
+@inlined
+def _answers(public: Public) -> int:
+    return ANSWERS if with_power(public, TWOS) else 0
 
 
 @inlined
@@ -66,47 +82,48 @@ def _threat(w: Weights, public: Public, seat: int, other: int) -> float:
 
 
 @inlined
-def _runs_out(once: int, twice: int, suit: int) -> bool:
+def _runs_out(once: int, twice: int, suit: int, wild: int) -> bool:
     """Whether this hand can all be played in one go on a Ten of that suit."""
     others = once & ~TENS
     if copies(once, twice, ~TENS) > 1:
         return False
-    if others & ~EIGHTS == 0:
+    if others & ~wild == 0:
         return True
     last = lowest(others) & 3
     return once & TENS & of_suit(last) != 0 if once & TENS else last == suit
 
 
 @inlined
-def _shape(w: Weights, once: int, twice: int, card: int, near: float) -> float:
+def _shape(w: Weights, public: Public, once: int, twice: int, card: int, near: float) -> float:
     """What playing this card does to the rest of the hand."""
-    rank = card >> 2
-    in_suit = of_suit(card & 3) & ~EIGHTS
+    rank, is_wild = card >> 2, power_of(public, card) == cards.EIGHT
+    wild, tens = with_power(public, EIGHTS), with_power(public, TENS)
+    in_suit = of_suit(card & 3) & ~wild
     score = 0.0
-    if rank != cards.EIGHT:
+    if not is_wild:
         length = copies(once, twice, in_suit)
         score += (w["play_long_suit"] + w["play_long_suit_late"] * near) * min(length, 4)
         score -= (w["keep_every_suit"] + w["keep_every_suit_late"] * near) * (length == 0)
         score += w["lead_to_costly_cards"] * copies(once, twice, in_suit & _COSTLY)
-        score -= w["keep_partner_for_ten"] * ((once & in_suit & TENS != 0) & (length == 1))
+        score -= w["keep_partner_for_ten"] * ((once & in_suit & tens != 0) & (length == 1))
     score += w["play_from_a_pair"] * (once & of_rank(rank) != 0)
     score += w["play_a_duplicate"] * ((once >> card) & 1)
-    score += w["spend_spare_eight"] * ((rank == cards.EIGHT) & (once & EIGHTS != 0))
-    ready = (once & TENS != 0) and _runs_out(once, twice, 0)
+    score += w["spend_spare_eight"] * (is_wild & (once & wild != 0))
+    ready = (once & tens != 0) and _runs_out(once, twice, 0, wild)
     return score + w["leave_a_run_of_tens"] * ready
 
 
 @inlined
-def _ten(w: Weights, once: int, twice: int, card: int) -> float:
+def _ten(w: Weights, once: int, twice: int, card: int, wild: int) -> float:
     """A Ten is a free move if something can follow it, and costs a card if nothing can."""
-    if _runs_out(once, twice, card & 3):
+    if _runs_out(once, twice, card & 3, wild):
         return w["run_out"]
-    in_suit = once & of_suit(card & 3) & ~EIGHTS
+    in_suit = once & of_suit(card & 3) & ~wild
     if in_suit & ~TENS:
         return w["chain_ten"] + w["chain_ten_to_costly"] * (in_suit & _COSTLY != 0)
     if once & TENS:
         return w["chain_ten_to_ten"]
-    return w["chain_ten_to_eight"] if once & EIGHTS else -w["avoid_stranded_ten"]
+    return w["chain_ten_to_eight"] if once & wild else -w["avoid_stranded_ten"]
 
 
 @inlined
@@ -128,8 +145,9 @@ def _lead(w: Weights, public: Public, unseen: Unseen, seat: int, card: int, way:
 
 @inlined
 def _power(
-    w: Weights, public: Public, unseen: Unseen, seat: int, once: int, rank: int, danger: float
+    w: Weights, public: Public, unseen: Unseen, seat: int, once: int, card: int, danger: float
 ) -> float:
+    rank = power_of(public, card)
     after, before = seat_after(public, seat, 1), seat_after(public, seat, -1)
     score = 0.0
     if rank == cards.TWO:
@@ -146,7 +164,7 @@ def _power(
     elif rank == cards.KING:
         score += w["stack_kings"] * public["kings"]
         score -= w["avoid_king_on_king"] * (1 - lacks_rank(public, unseen, after, cards.KING))
-    if (rank == cards.TWO or rank == cards.ACE) and not once & ANSWERS:
+    if has(_answers(public), card) and not once & ANSWERS:
         twos_about = 13 * share(unseen, TWOS) * (1 - lacks_rank(public, unseen, before, cards.TWO))
         score -= w["keep_an_answer"] + w["keep_answer_to_live_twos"] * twos_about
         score -= w["keep_answer_to_long_hunt"] * twos_about * hunt_length(unseen)
@@ -190,17 +208,18 @@ def _take_turn(w: Weights, public: Public, hand: Hand, seat: int, legal: Legal) 
     while playable:
         card = lowest(playable)
         playable &= playable - 1
-        rank = card >> 2
+        # A card without its power is as costly as ever, but there is no reason to keep it.
+        rank = cards.ACE if has(_answers(public) & ACES, card) else power_of(public, card)
         once, twice = hand[0] & (~(1 << card) | hand[1]), hand[1] & ~(1 << card)
-        score = w["shed"][rank] * danger - w["hold"][rank]
+        score = w["shed"][card >> 2] * danger - w["hold"][rank]
         score -= w["finish_with"][rank] * near + w["keep_in_big_hand"][rank] * big_hand
         if once == 0:
             score = w["run_out"]
         else:
-            score += _shape(w, once, twice, card, near)
-            score += _power(w, public, unseen, seat, once, rank, danger)
+            score += _shape(w, public, once, twice, card, near)
+            score += _power(w, public, unseen, seat, once, card, danger)
             if rank == cards.TEN:
-                score += _ten(w, once, twice, card)
+                score += _ten(w, once, twice, card, with_power(public, EIGHTS))
             elif rank != cards.EIGHT and rank != cards.TWO:
                 score += _lead(w, public, unseen, seat, card, -1 if rank == cards.QUEEN else 1)
         if score > best:
@@ -209,10 +228,10 @@ def _take_turn(w: Weights, public: Public, hand: Hand, seat: int, legal: Legal) 
         # Late in a round that nobody ends, holding back only runs the clock down.
         score = _hold_back(w, public, unseen, seat, danger) - max(public["turns"] - 200, 0)
         saves = 1 << action if public["hand_sizes"][seat] > 1 else 0
-        if saves & EIGHTS:
+        if with_power(public, saves & EIGHTS):
             score += w["draw_to_save_eight"] + w["draw_to_save_eight_when_safe"] * (1 - 2 * danger)
             score += w["draw_to_save_eight_late"] * near
-        elif saves & ANSWERS:
+        elif saves & _answers(public):
             score += w["show_to_save_answer"] + w["show_to_save_answer_late"] * near
         if score > best:
             return card_to_show(public, seat, legal[1]) if legal[1] else actions.DRAW
@@ -228,7 +247,7 @@ def _name_suit(w: Weights, public: Public, hand: Hand, seat: int) -> int:
         length = copies(hand[0], hand[1], mine)
         score = w["name_long_suit"] * min(length, 5) + w["name_held_suit"] * (length > 0)
         score += w["name_costly_suit"] * copies(hand[0], hand[1], mine & _COSTLY)
-        score += w["name_suit_of_ten"] * (hand[0] & mine & TENS != 0)
+        score += w["name_suit_of_ten"] * (hand[0] & with_power(public, mine & TENS) != 0)
         score += w["name_with_a_block"] * _lead(w, public, unseen, seat, 4 * cards.EIGHT + suit, 1)
         if score > best:
             action, best = actions.FIRST_SUIT + suit, score

@@ -24,7 +24,7 @@ def mind_manners(
     if slip == AT_RANDOM:
         return UNDECIDED, legal
     if phase == state.CALL:
-        call = right_call(public["top"])
+        call = right_call(public)
         if uniform(stream) < slip:
             call = actions.DRAW + any_of(stream, legal[2] & ~(1 << call - actions.DRAW))
         return call, legal

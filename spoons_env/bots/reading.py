@@ -6,7 +6,7 @@ from spoons_env._compile import inlined
 from spoons_env.cards import ACE, EIGHT, TWO
 from spoons_env.engine.bits import ANSWERS, EIGHTS, copies, of_rank, of_suit
 from spoons_env.engine.memory import FIRST_SUIT_KIND
-from spoons_env.engine.state import DECK, Public, players
+from spoons_env.engine.state import DECK, Public, players, with_power
 
 # The cards not in sight, at least once and twice, and 64 over their number.
 Unseen = tuple[int, int, float]
@@ -49,11 +49,12 @@ def _lacks(public: Public, unseen: Unseen, seat: int, kind: int, cards: int) -> 
 
 @inlined
 def lacks_suit(public: Public, unseen: Unseen, seat: int, suit: int) -> float:
-    """The chance that a player has neither that suit nor an Eight."""
-    if public["shown"][seat] & (of_suit(suit) | EIGHTS):
+    """The chance that a player has neither that suit nor a wild Eight."""
+    wild = with_power(public, EIGHTS)
+    if public["shown"][seat] & (of_suit(suit) | wild):
         return 0.0
     no_suit = _lacks(public, unseen, seat, FIRST_SUIT_KIND + suit, of_suit(suit))
-    return no_suit * _lacks(public, unseen, seat, EIGHT, EIGHTS)
+    return no_suit * _lacks(public, unseen, seat, EIGHT, wild)
 
 
 @inlined

@@ -17,11 +17,13 @@ from spoons_env import actions
 from spoons_env._checks import flag, real
 from spoons_env._pickling import OwnsArrays
 from spoons_env.bots import forward, layers
+from spoons_env.bots.network import Trained
 from spoons_env.bots.protocols import Choices
 from spoons_env.engine.state import SEATS
 from spoons_env.features import api as features
 from spoons_env.features import notes
 from spoons_env.features.table import MOVE, RECALLED_MOVE
+from spoons_env.files import read_tensor_file
 from spoons_env.view import View
 
 _IN_WHEEL = Path(__file__).parents[1] / "shipped"
@@ -84,23 +86,26 @@ def _layers(weights: Mapping[str, Any]) -> list[tuple[np.ndarray, np.ndarray]]:
     return found
 
 
-class CompiledNetwork(OwnsArrays):
+class CompiledNetwork(OwnsArrays, Trained):
     """Plays with the weights of a `moves` network, which are arrays by name as in a checkpoint.
 
     `temperature` divides its logits outside the race. Without `learn_race` it picks spoons at
     random. With the weights of `moves@memory=true`, it keeps notes for each slot.
     """
 
-    thread_safe = True
-    """Threads may share one that has no memory. With a memory, give each its own `fork()`."""
+    blind_to = ("reshuffle", "max_rounds", "max_turns", "powers", "deck")
+    """The fields of `Rules` that its features leave out."""
 
     def __init__(
         self, weights: Mapping[str, Any], temperature: float = 1.0, learn_race: bool = True
     ) -> None:
-        self.name = "moves"
-        """What results and records call it."""
+        self.name, self._learn_race = "moves", flag("learn_race", learn_race)
         self.temperature = real("temperature", temperature, *TEMPERATURES)
-        """Divides its logits outside the race."""
+        self.set_weights(weights)
+        self._notes = np.zeros((0, notes.NOTES_SIZE if self.history else 0), np.float32)
+
+    def set_weights(self, weights: Mapping[str, Any]) -> None:
+        """Play on with a copy of these, which must be of the same kind of network."""
         try:
             found = _layers(weights)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -108,16 +113,14 @@ class CompiledNetwork(OwnsArrays):
                 f"These are not the weights of a moves network ({error!r}). Give what "
                 "safetensors.numpy.load_file reads from its policy.safetensors."
             ) from None
-        self._move_size, self._notes = _move_size(weights), np.zeros((0, notes.NOTES_SIZE), "f4")
+        self._move_size = _move_size(weights)
         self.history = 0 if self._move_size == MOVE.size else notes.HISTORY
-        """How many events it reads: some if it has a memory, and otherwise none."""
         terms, biases = found[forward.LAYERS.index("terms_out")]
         if self.history:  # it tells spoons apart by their moves, and so has no favourite
             terms[_SPOONS], biases[_SPOONS] = terms[_SPOONS[0]], biases[_SPOONS[0]]
         spoons = np.column_stack([terms, biases])[_SPOONS]
         tells_spoons_apart = bool(self.history or (spoons != spoons[0]).any())
-        self.random_spoons = not (flag("learn_race", learn_race) and tells_spoons_apart)
-        """Whether it picks spoons at random, so that a batch need not ask it."""
+        self.random_spoons = not (self._learn_race and tells_spoons_apart)
         self._weights, places = layers.packed(found)
         self._layers = places.view(np.uint8)
         widest = max(places["inputs"][places["outputs"] > 0].max(), places["outputs"].max())
@@ -137,10 +140,18 @@ class CompiledNetwork(OwnsArrays):
     def __repr__(self) -> str:
         return f"<CompiledNetwork {self.name}>"
 
-    def fork(self) -> Self:
-        """The same network with a memory of its own."""
+    def refresh(self) -> None:
+        """Called before each use, so that a subclass can give `set_weights` any new ones."""
+
+    @property
+    def memories(self) -> np.ndarray:
+        """Its notes, as `features.recall` keeps them."""
+        return self._notes
+
+    def fork(self, memories: np.ndarray | None = None) -> Self:
+        """The same network with a memory of its own, which is empty or a copy of `memories`."""
         twin = copy.copy(self)
-        twin._notes = self._notes[:0].copy()
+        twin._notes = np.array(self._notes[:0] if memories is None else memories, np.float32)
         return twin
 
     def _in_blocks(
@@ -178,6 +189,7 @@ class CompiledNetwork(OwnsArrays):
 
         Illegal actions' logits are 0.
         """
+        self.refresh()
         found = features.checked(described, self._move_size)
         count, work = len(found.positions), _room.work(self._width)
         out = np.empty((count, actions.NUM_ACTIONS), np.float32), np.empty(count, np.float32)
@@ -185,7 +197,8 @@ class CompiledNetwork(OwnsArrays):
         return out
 
     def probabilities(self, choices: Choices) -> np.ndarray:
-        """A row of 131 for each choice. A `Step` will do for `Choices`."""
+        """An array of shape (n, `NUM_ACTIONS`). A `Step` will do for `Choices`."""
+        self.refresh()
         observations, masks = features.with_masks(choices.observation, choices.action_mask)
         out = np.empty(masks.shape, np.float32)
         plain = functools.partial(features.describe_into, observations, masks)
@@ -194,8 +207,10 @@ class CompiledNetwork(OwnsArrays):
             out[rows] = some[: len(rows)]
         return out
 
-    def values(self, choices: Choices) -> np.ndarray:
-        """The critic's estimate for each choice, from public facts. It moves no memory on."""
+    def values(self, choices: Choices | View) -> Any:
+        """The critic's estimates: an array of shape (n,), or for a `View` a float."""
+        if isinstance(choices, View):
+            return super().values(choices)
         if not self.history:
             return self.outputs(features.describe(choices.observation, choices.action_mask))[1]
         slots, beginning = self._slots(choices)
@@ -206,23 +221,12 @@ class CompiledNetwork(OwnsArrays):
         finally:
             self._notes[slots] = before
 
-    def act(self, view: View, rng: np.random.Generator) -> int:
-        """Sample an action, for use with one `Game`. A view has no events, so no memory is used."""
-        if not view.legal_actions:
-            raise ValueError(f"Seat {view.seat} owes no choice. Ask a seat in game.to_act.")
-        rows = view.observation[None].copy(), view.action_mask[None].copy()
-        zero, no_events = np.zeros(1, np.int64), np.zeros((1, self.history, 4), np.int16)
-        afresh = Choices(*rows, zero, zero == 0, np.arange(SEATS)[None], no_events, zero)
-        weights = (self.fork() if self.history else self).probabilities(afresh)
-        legal = weights[0, list(view.legal_actions)].astype(float)
-        return int(rng.choice(view.legal_actions, p=legal / legal.sum()))
-
 
 @functools.cache
 def shipped(name: str) -> CompiledNetwork:
     """One for the whole process, because a thousand single environments may each seat it."""
     config = json.loads((SHIPPED[name] / "config.json").read_bytes())
-    weights = safetensors.numpy.load_file(SHIPPED[name] / "policy.safetensors")
+    weights = safetensors.numpy.load(read_tensor_file(SHIPPED[name] / "policy.safetensors"))
     network = CompiledNetwork(weights, config["network"]["temperature"])
-    network.name = name
+    network.name, network.needs_usual_cards = name, True
     return network

@@ -23,21 +23,18 @@ from spoons_env.engine.state import (
     pass_turn,
     players,
     seat_after,
+    with_power,
 )
 from spoons_env.engine.streams import below, derive, shuffle
 from spoons_env.events import Kind
+from spoons_env.rules import usual_hand_size
 
 # Indices from which a match's seed derives its streams.
 _CHANCE, _DEALER, _FIRST_SEAT, _FIRST_ROUND = 0, 1, 2, 2 + SEATS
 # Where a set-up can put a card, besides in a seat's hand.
 TO_PILE, TO_STOCK = SEATS, SEATS + 1
 _A_JACK = 4 * JACK
-
-
-@inlined
-def hand_size(num_players: int) -> int:
-    """7 cards at a table of 3 or 4, 6 at 5 or 6, and 5 at 7 or 8."""
-    return 7 - (num_players - 3) // 2
+inlined(usual_hand_size)
 
 
 @compiled
@@ -96,7 +93,7 @@ def _deal_the_rest(game: State) -> None:
     for seat in range(players(public)):
         hand = game["hands"][seat]
         if hand[0] == 0:
-            for _ in range(hand_size(players(public))):
+            for _ in range(public["rules"]["hand_size"] or usual_hand_size(players(public))):
                 add_card(hand, take_from_stock(game))
         remember_draws(public, seat, copies(hand[0], hand[1], -1))
     if public["pile_size"] == 0:
@@ -124,15 +121,16 @@ def _open_round(game: State, journal: Journal) -> None:
     held = game["hands"][dealer, 0]
     if journal["wanted"]:
         _note_deal(game, journal)
-    if held & QUEENS:
+    if held & with_power(public, QUEENS):
         public["direction"] = -1
         public["holds_queen"] = 1 << dealer
         note(journal, dealer, Kind.REVERSE, -1, 0)
-    else:
+    elif with_power(public, QUEENS):
         public["may_hold"][dealer, QUEEN] = 0
     ask(game, SHOW_KING, dealer)
-    if not held & KINGS:
-        public["may_hold"][dealer, KING] = 0
+    if not held & with_power(public, KINGS):
+        if with_power(public, KINGS):
+            public["may_hold"][dealer, KING] = 0
         pass_turn(game)
 
 
@@ -150,10 +148,14 @@ def _open_race(game: State, journal: Journal) -> None:
 @compiled
 def deal(game: State, journal: Journal) -> None:
     _clear_table(game)
-    for place in range(DECK):
-        game["secret"]["stock"][place] = place >> 1
-    game["public"]["stock_size"] = DECK
-    if game["public"]["rules"]["race_only"]:
+    rules, stock = game["public"]["rules"], game["secret"]["stock"]
+    left, count = rules["deck"], 0
+    while left:
+        stock[count] = stock[count + rules["copies"] - 1] = lowest(left)
+        count += rules["copies"]
+        left &= left - 1
+    game["public"]["stock_size"] = count
+    if rules["race_only"]:
         _open_race(game, journal)
     else:
         _deal_the_rest(game)

@@ -4,13 +4,13 @@ from spoons_env import actions, cards
 from spoons_env._compile import compiled, inlined
 from spoons_env.engine.journal import note
 from spoons_env.engine.piles import draw
-from spoons_env.engine.state import NOBODY, RAZZ, Journal, State, players
+from spoons_env.engine.state import NOBODY, RAZZ, Journal, Public, State, players, power_of
 from spoons_env.events import Kind
 
 
 @inlined
-def right_call(card: int) -> int:
-    rank = card >> 2
+def right_call(public: Public) -> int:
+    rank = power_of(public, public["top"])
     if rank == cards.QUEEN:
         return actions.CALL_ROLLER_COASTER
     if rank == cards.JACK:

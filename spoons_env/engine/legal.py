@@ -19,7 +19,7 @@ from spoons_env.engine.bits import (
     size,
 )
 from spoons_env.engine.piles import can_draw
-from spoons_env.engine.state import Array, Public, State, players
+from spoons_env.engine.state import Array, Public, State, players, with_power
 from spoons_env.engine.streams import below
 from spoons_env.engine.vectors import write_bits
 
@@ -48,7 +48,7 @@ def legal_for(public: Public, held: int) -> Legal:
     phase = public["phase"]
     plays = shows = rest = 0
     if phase == state.TURN:
-        plays = held & (matching(public) | EIGHTS)
+        plays = held & (matching(public) | with_power(public, EIGHTS))
         if can_draw(public):
             shows = held & matching(public)
             rest = 0 if shows else MAY_DRAW

@@ -9,7 +9,6 @@ import numpy as np
 
 from spoons_env._compile import compiled, inlined
 from spoons_env.cards import ACE, QUEEN, TWO
-from spoons_env.engine.bits import ALL_CARDS
 from spoons_env.engine.state import KIND_BYTES, SEATS, Array, Hand, Public
 
 FIRST_SUIT_KIND = 13
@@ -75,6 +74,8 @@ def remember_answers(public: Public, seat: int, newest: int) -> None:
 @inlined
 def unseen_by(public: Public, hand: Hand) -> tuple[int, int]:
     """The cards in neither this hand nor the pile: at least one copy, and both."""
-    pile = public["in_pile"]
-    once = ALL_CARDS & ~(hand[1] | pile[1] | (hand[0] & pile[0]))
-    return once, ALL_CARDS & ~(hand[0] | pile[0])
+    pile, deck = public["in_pile"], public["rules"]["deck"]
+    in_neither = deck & ~(hand[0] | pile[0])
+    if public["rules"]["copies"] == 1:
+        return in_neither, 0
+    return deck & ~(hand[1] | pile[1] | (hand[0] & pile[0])), in_neither

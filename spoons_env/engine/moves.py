@@ -43,7 +43,7 @@ def _mind_manners(game: State, journal: Journal, seat: int, action: int) -> bool
         right = phase == state.REVERSAL and action == actions.PASS
         if phase == state.CALL:
             note(journal, seat, Kind.CALL, action, 0)
-            right = action == right_call(public["top"])
+            right = action == right_call(public)
         if not right:
             offend(game, journal, seat)
             return False

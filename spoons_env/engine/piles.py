@@ -6,7 +6,7 @@ from spoons_env._compile import compiled, inlined
 from spoons_env.cards import KING
 from spoons_env.engine.journal import note
 from spoons_env.engine.memory import remember_draws
-from spoons_env.engine.state import NOBODY, Hand, Journal, Public, State
+from spoons_env.engine.state import NOBODY, Hand, Journal, Public, State, power_of
 from spoons_env.engine.streams import shuffle
 from spoons_env.events import Kind
 
@@ -30,7 +30,7 @@ def discard(public: Public, card: int) -> None:
     add_card(public["in_pile"], card)
     public["top"] = card
     public["suit"] = card & 3
-    public["kings"] = public["kings"] + 1 if card >> 2 == KING else 0
+    public["kings"] = public["kings"] + 1 if power_of(public, card) == KING else 0
 
 
 @inlined

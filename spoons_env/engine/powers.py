@@ -6,7 +6,7 @@ from spoons_env.engine import state
 from spoons_env.engine.journal import note
 from spoons_env.engine.piles import draw
 from spoons_env.engine.race import start_race
-from spoons_env.engine.state import Journal, State, ask, pass_turn, seat_after
+from spoons_env.engine.state import Journal, State, ask, pass_turn, power_of, seat_after
 from spoons_env.events import Kind
 
 
@@ -14,7 +14,7 @@ from spoons_env.events import Kind
 def take_effect(game: State, journal: Journal) -> None:
     """The player goes out, or else the top card's power applies."""
     public = game["public"]
-    seat, rank = public["player"], public["top"] >> 2
+    seat, rank = public["player"], power_of(public, public["top"])
     if public["hand_sizes"][seat] == 0:
         note(journal, seat, Kind.OUT, 0, 0)
         public["phase"] = state.WENT_OUT

@@ -36,12 +36,17 @@ from spoons_env.engine.state import (
     players,
     record,
 )
-from spoons_env.engine.streams import any_of, below, next_bits, shuffle
+from spoons_env.engine.streams import any_of, below, next_bits, shuffle, uniform
 
 Sight: TypeAlias = Any
 Work: TypeAlias = Any
 
+AGES = 3  # beliefs are of a hand's newest card, the one before, and all the older ones
+BELIEFS = SEATS, AGES, 52
 WORK = record(
+    ("believes", "?"),
+    ("beliefs", "f4", BELIEFS),
+    ("age", "i8", DECK),
     ("unseen", "i8", 2),
     ("places", "i8"),
     ("allowed", "i8", DECK),
@@ -51,6 +56,28 @@ WORK = record(
     ("wanted_by", "i8", DECK),
     ("may_hold", "u1", KIND_BYTES),
 )
+
+
+def checked_beliefs(weights: Any, seats: int) -> Array:
+    given = np.asarray(weights)
+    shapes = (seats, 52), (seats, AGES, 52)
+    if given.dtype.kind not in "biuf" or given.shape not in shapes:
+        raise ValueError(
+            f"weights must be numbers of shape {shapes[0]} or {shapes[1]}, "
+            f"not {given.dtype} of shape {given.shape}."
+        )
+    if not (np.isfinite(given) & (given >= 0)).all():
+        raise ValueError("weights must be finite, and 0 or more.")
+    beliefs, given = np.ones(BELIEFS, np.float32), given.reshape(seats, -1, 52).astype(float)
+    beliefs[:seats] = given / given.max(axis=2, keepdims=True).clip(min=1e-300)
+    return beliefs
+
+
+def set_beliefs(work: Array, beliefs: Array | None) -> None:
+    fields = work.view(WORK)[0]
+    fields["believes"] = beliefs is not None
+    if beliefs is not None:
+        fields["beliefs"] = beliefs
 
 
 @compiled
@@ -75,6 +102,20 @@ def _random_unseen(unseen: Array, allowed: int, stream: Array) -> int:
 
 
 @compiled
+def _believed_unseen(work: Work, place: int, stream: Array) -> int:
+    """Each remaining copy by its weight, or -1 if none has any."""
+    weights, unseen = work["beliefs"][work["owner"][place], work["age"][place]], work["unseen"]
+    allowed, total = unseen[0] & work["allowed"][place], 0.0
+    for card in range(len(weights)):
+        total += weights[card] * has(allowed, card) * (1 + has(unseen[1], card))
+    chosen, left = -1, uniform(stream) * total
+    for card in range(len(weights)):
+        if left >= 0 and weights[card] > 0 and has(allowed, card):
+            chosen, left = card, left - weights[card] * (1 + has(unseen[1], card))
+    return chosen
+
+
+@compiled
 def _fill(work: Work, place: int, stream: Array) -> bool:
     """Give a place a card, moving those of earlier places if it must."""
     queue, wanted_by, cards = work["queue"], work["wanted_by"], work["card"]
@@ -82,7 +123,9 @@ def _fill(work: Work, place: int, stream: Array) -> bool:
     while head < tail:
         asking = queue[head]
         head += 1
-        card = _random_unseen(work["unseen"], work["allowed"][asking], stream)
+        card = _believed_unseen(work, asking, stream) if work["believes"] else -1
+        if card < 0:
+            card = _random_unseen(work["unseen"], work["allowed"][asking], stream)
         if card >= 0:
             remove_card(work["unseen"], card)
             while asking != place:
@@ -119,6 +162,7 @@ def _list_places(public: Public, seat: int, known: int, game: State, work: Work)
     work["places"] += unknown
     for place in range(first, work["places"]):
         work["allowed"][place], work["owner"][place] = ALL_CARDS, seat
+        work["age"][place] = min(place - first, AGES - 1)
     for kind in range(KINDS):
         lacking = of_rank(kind) if kind < FIRST_SUIT_KIND else of_suit(kind - FIRST_SUIT_KIND)
         for place in range(first + may_hold[kind], work["places"]):

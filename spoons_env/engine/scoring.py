@@ -21,7 +21,7 @@ from spoons_env.events import Kind
 
 CARD_POINTS = np.array(POINTS)
 REWARDS = ("win", "points")
-_LOST_RACE = 100  # points under `race_only`, so that the reward for them is -1
+LOST_RACE = 100  # points under `race_only`, so that the reward for them is -1
 _POINTS_REWARD = REWARDS.index("points")
 
 
@@ -63,7 +63,7 @@ def score_round(game: State, journal: Journal) -> None:
     for seat in range(players(public)):
         points = hand_points(game["hands"][seat])
         if public["rules"]["race_only"] and seat == public["last_loser"]:
-            points = _LOST_RACE
+            points = LOST_RACE
         public["scores"][seat] += points
         tally["points"][seat] += points
         note(journal, seat, Kind.SCORE, points, int(np.int64(public["hand_sizes"][seat])))

@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from spoons_env._compile import inlined
+from spoons_env.cards import RANKS
+from spoons_env.house import cards_of
 from spoons_env.rules import MAX_PLAYERS as SEATS
 from spoons_env.rules import PHASES, Rules
 
@@ -23,7 +25,8 @@ Journal: TypeAlias = Any
 )
 WENT_OUT = OVER + 1  # lasts only until the end of the move
 NOBODY = -1
-DECK = 104
+DECK = 104  # at most
+PLAIN = RANKS.index("3")  # a rank that never has a power
 KINDS = 13 + 4  # what a player can be known to lack: ranks, then suits
 KIND_BYTES = 24  # padded to whole words
 
@@ -42,6 +45,10 @@ RULES = record(
     ("etiquette", "?"),
     ("reshuffle", "?"),
     ("race_only", "?"),
+    ("hand_size", "u1"),  # 0 for the usual one
+    ("copies", "u1"),
+    ("powers", "i8"),  # the cards that have one
+    ("deck", "i8"),
 )
 
 PUBLIC = record(
@@ -111,16 +118,39 @@ def new_games(rules: Rules, count: int = 1) -> Array:
     """Records that hold their rules, and are yet to be dealt."""
     games = blank(GAME, count)
     stored = games.view(GAME)["public"]["rules"]
-    for name, value in vars(rules).items():
+    deck, powers = cards_of(rules.deck), sum(15 << 4 * RANKS.index(rank) for rank in rules.powers)
+    as_sets = {
+        "deck": sum(1 << card for card in deck.cards),
+        "copies": deck.copies,
+        "powers": powers,
+    }
+    for name, value in (vars(rules) | as_sets).items():
         stored[name] = value or 0
     stored["log_target_score"] = np.log10(rules.target_score)
     stored["log_max_turns"] = np.log10(rules.max_turns)
     return games
 
 
+def deck_counts(rules: Array) -> Array:
+    """For each of these stored rules, how many of each card its deck has."""
+    return (rules["deck"][:, None] >> np.arange(52) & 1) * rules["copies"][:, None]
+
+
 @inlined
 def players(public: Public) -> int:
     return public["rules"]["num_players"]
+
+
+@inlined
+def with_power(public: Public, cards: int) -> int:
+    """Those of these cards that the rules do not make plain."""
+    return cards & public["rules"]["powers"]
+
+
+@inlined
+def power_of(public: Public, card: int) -> int:
+    """The card's rank if it has a power, and otherwise `PLAIN`."""
+    return card >> 2 if public["rules"]["powers"] >> card & 1 else PLAIN
 
 
 @inlined

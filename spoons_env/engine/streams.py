@@ -36,6 +36,10 @@ def next_bits(stream: Array) -> np.uint64:
     return _mix(stream[0])
 
 
+def rewind(stream: Array, draws: int) -> None:
+    stream -= np.array([draws], np.uint64) * _STEP
+
+
 @inlined
 def below(stream: Array, bound: int) -> int:
     """A number from 0 to `bound - 1`. The bias is under 2**-48 for any bound that we use."""

@@ -3,7 +3,7 @@
 from spoons_env import actions
 from spoons_env._compile import compiled, inlined
 from spoons_env.cards import EIGHT
-from spoons_env.engine.bits import ANSWERS, has
+from spoons_env.engine.bits import ANSWERS, EIGHTS, has
 from spoons_env.engine.journal import note
 from spoons_env.engine.memory import (
     remember_answers,
@@ -21,6 +21,7 @@ from spoons_env.engine.state import (
     pass_turn,
     players,
     seat_after,
+    with_power,
 )
 from spoons_env.events import Kind
 
@@ -44,7 +45,8 @@ def decline(game: State, journal: Journal, seat: int, action: int) -> None:
     else:
         remember_no_match(public, seat)
     if action == actions.PASS:
-        public["may_hold"][seat, EIGHT] = 0
+        if with_power(public, EIGHTS):
+            public["may_hold"][seat, EIGHT] = 0
         note(journal, seat, Kind.PASS, 0, 0)
     else:
         draw(game, journal, seat, 1, Kind.DRAW, 0)

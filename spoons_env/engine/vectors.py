@@ -1,8 +1,6 @@
 """A few machine instructions that Numba does not find by itself.
 
-The Python bodies say what the instructions do; only their compiled forms run. Each is worth at
-least 3% of a `Batch`'s speed over the plain loop. `python -m training.benchmark --parts builds`
-times a change to one.
+The Python bodies say what the instructions do; only their compiled forms run.
 """
 
 from typing import Any

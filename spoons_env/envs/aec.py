@@ -16,7 +16,7 @@ from spoons_env import actions
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.engine import entry
 from spoons_env.engine.entry import ILLEGAL, NEXT_SEAT, NO_JOURNAL, ROUND_ENDED, apply_and_observe
-from spoons_env.envs import common
+from spoons_env.envs import illegal
 from spoons_env.envs.table import Info, Observation, TableEnv
 from spoons_env.game import refusal
 from spoons_env.layout import OBSERVATION_SIZE
@@ -30,11 +30,6 @@ def _quick_call() -> Any:
     """Past Numba's check of the arguments' types, which takes a tenth of the whole loop."""
     samples = NO_JOURNAL, NO_JOURNAL, 0, 0, empty(1, _FLOAT32), empty(1, _INT8)
     return apply_and_observe.compile(tuple(map(numba.typeof, samples)))  # type: ignore[attr-defined]
-
-
-class _Arrays(tuple[np.ndarray, ...]):
-    def tobytes(self) -> bytes:
-        return b"".join(array.tobytes() for array in self)
 
 
 class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
@@ -66,17 +61,12 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         self._skip_agent_selection = None
         self._ended = False
         self._next = self._infos = None
-        self._given: dict[str, tuple[Info, np.ndarray | _Arrays, bytes]] = {}
-        """An agent's last info, the numbers under its arrays, and what they were when given."""
+        self._given: dict[str, Info] = {}
         self._news: dict[str, tuple[np.ndarray | None, int, bool]] = {}
         """Since an agent last acted, if anything: points, blocked rounds and an illegal action."""
         self.agent_selection = self.possible_agents[self.game.to_act[0]]
         if self.render_mode == "human":
             self.render()
-
-    def __setstate__(self, state: Any) -> None:
-        super().__setstate__(state)
-        self._given = {}  # a copy's arrays are no longer views of the numbers under them
 
     @property
     def infos(self) -> dict[str, Info]:
@@ -90,19 +80,13 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         self._infos = infos
 
     def _info_for(self, agent: str) -> Info:
-        """Most moves change no info, so its arrays are given again unless they have been edited."""
-        given = self._given.get(agent)
-        if given is not None and given[1].tobytes() == given[2]:
-            return given[0].copy()
-        seat, (points, blocked, illegal) = self._seats[agent], self._news.get(agent, _NO_NEWS)
-        info = self._info(seat, points, blocked, illegal)
-        numbers = info["scores"].base
-        if self._flat:
-            info["action_mask"] = self._observe(seat)["action_mask"]
-        if self._flat or self._history:
-            numbers = _Arrays(each for each in info.values() if isinstance(each, np.ndarray))
-        self._given[agent] = info, numbers, numbers.tobytes()
-        return info.copy()
+        """One dict until the next step, because the library's checks compare them as objects."""
+        if (info := self._given.get(agent)) is None:
+            info = self._info(seat := self._seats[agent], *self._news.get(agent, _NO_NEWS))
+            if self._flat:
+                info["action_mask"] = self._observe(seat)["action_mask"]
+            self._given[agent] = info
+        return info
 
     def observe(self, agent: str) -> Any:
         if (ready := self._next) is not None and agent == self._next_for:
@@ -125,12 +109,7 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         if not self.agents:
             raise ValueError("No game is under way. Call reset() first.")
         agent = self.agent_selection
-        if self._infos is not None:
-            info = self._infos[agent]
-        elif (given := self._given.get(agent)) and given[1].tobytes() == given[2]:
-            info = given[0].copy()  # as `_info_for` would, but this is the hot path
-        else:
-            info = self._info_for(agent)
+        info = self._info_for(agent) if self._infos is None else self._infos[agent]
         return (
             self.observe(agent) if observe else None,
             self._cumulative_rewards[agent],
@@ -152,50 +131,52 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         seat = self._seats[agent]
         seen, mask = empty(OBSERVATION_SIZE, _FLOAT32), empty(NUM_ACTIONS, _INT8)
         outcome = _quick_call()(game._state, NO_JOURNAL, seat, action, seen, mask)
-        illegal = outcome == ILLEGAL
-        if illegal:
+        if refused := outcome == ILLEGAL:
             actions.checked(action)
-            if not (self._replaces and game.legal_actions(seat)):
+            if self._on_illegal == illegal.RAISE or not game.legal_actions(seat):
                 raise refusal(game.view(seat), action)
-            common.warn_illegal()
-            action = entry.random_action(game._state, seat)
-            outcome = apply_and_observe(game._state, NO_JOURNAL, seat, action, seen, mask)
-        self._next = {"observation": seen, "action_mask": mask}
-        game._moves.append((seat, action))
+            illegal.warn(self._on_illegal)
+            if self._on_illegal == illegal.REPLACE:
+                action = entry.random_action(game._state, seat)
+                outcome = apply_and_observe(game._state, NO_JOURNAL, seat, action, seen, mask)
         self._steps += 1
-        self.agent_selection = self._next_for = self.possible_agents[outcome & NEXT_SEAT]
-        self._infos = None
+        self._next = self._infos = None
+        self._given.clear()
         self._cumulative_rewards[agent] = 0.0
         if self.rewards != self._no_rewards:
             self.rewards.update(self._no_rewards)
-        if illegal or agent in self._news:
-            self._given.pop(agent, None)
-            self._news.pop(agent, None)
-            if illegal:
-                self._news[agent] = None, 0, True
-        if outcome >= ROUND_ENDED:
-            self._end_round()
-        if self._history or self._flat or self.max_cycles or self.render_mode:
+        if refused:
+            self._news[agent] = None, 0, True
+        elif agent in self._news:
+            del self._news[agent]
+        if outcome == ILLEGAL:
+            self._end_round(*self._forfeit([seat]), over=True)
+        else:
+            game._chronicle.moves.append((seat, action))
+            self._next = {"observation": seen, "action_mask": mask}
+            self.agent_selection = self._next_for = self.possible_agents[outcome & NEXT_SEAT]
+            if outcome >= ROUND_ENDED:
+                self._end_round(*self._collect(), over=game.is_over)
+        if self.max_cycles or self.render_mode:
             self._follow_options()
 
     def _follow_options(self) -> None:
-        self._given.clear()
         limit = self.max_cycles and self.max_cycles * len(self._seats)
         if limit and self._steps >= limit and not self._ended:
             self.truncations, self._ended = dict.fromkeys(self.agents, True), True
         if self.render_mode == "human":
             self.render()
 
-    def _end_round(self) -> None:
-        rewards, points, blocked = self._collect()
+    def _end_round(
+        self, rewards: list[float], points: np.ndarray, blocked: int, over: bool
+    ) -> None:
         self.rewards.update(zip(self.agents, rewards, strict=True))
         self._accumulate_rewards()
-        self._given.clear()
         for agent in self.agents:
-            before, blocked_before, illegal = self._news.get(agent, _NO_NEWS)
+            before, blocked_before, refused = self._news.get(agent, _NO_NEWS)
             total = points if before is None else before + points
-            self._news[agent] = total, blocked_before + blocked, illegal
-        if self.game.is_over:
+            self._news[agent] = total, blocked_before + blocked, refused
+        if over:
             self.terminations, self._ended = dict.fromkeys(self.agents, True), True
 
     def _leave(self, action: Any) -> None:

@@ -6,23 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from spoons_env._checks import brief, one_of, suggestion, whole
+from spoons_env._checks import brief, suggestion, whole
 from spoons_env.setups import SETUP_KEYS
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}
-
-
-def replaces_illegal(on_illegal: str) -> bool:
-    return one_of("on_illegal", on_illegal, ("warn", "raise")) == "warn"
-
-
-def warn_illegal() -> None:
-    # Always the same words, so that Python shows them once and not at every step.
-    warnings.warn(
-        "An illegal action was replaced by a random legal one; info['illegal_action'] says when. "
-        "Obey the action mask, or pass on_illegal='raise'.",
-        stacklevel=3,
-    )
 
 
 def set_up_options(options: object) -> dict[str, Any]:

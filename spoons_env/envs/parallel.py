@@ -8,7 +8,7 @@ from pettingzoo import ParallelEnv
 from spoons_env._checks import brief
 from spoons_env.actions import PASS, checked
 from spoons_env.engine import entry
-from spoons_env.envs import common
+from spoons_env.envs import illegal
 from spoons_env.envs.table import Info, Observation, TableEnv
 from spoons_env.game import refusal
 
@@ -46,27 +46,30 @@ class SpoonsParallelEnv(TableEnv, ParallelEnv[str, Observation, Any]):
         for seat in self.game.to_act:
             if seat not in chosen:
                 raise ValueError(f"{self.possible_agents[seat]} owes a choice. Give it an action.")
-        illegal = {s for s in chosen if chosen[s] not in (self.game.legal_actions(s) or (PASS,))}
-        if illegal and not self._replaces:
-            raise refusal(self.game.view(min(illegal)), chosen[min(illegal)])
-        return chosen, illegal
+        refused = {s for s in chosen if chosen[s] not in (self.game.legal_actions(s) or (PASS,))}
+        if refused and self._on_illegal == illegal.RAISE:
+            raise refusal(self.game.view(min(refused)), chosen[min(refused)])
+        return chosen, refused
 
     def step(self, actions: dict[str, Any]) -> tuple[Any, ...]:
-        chosen, illegal = self._checked(actions)
-        if illegal:
-            common.warn_illegal()
+        chosen, refused = self._checked(actions)
+        if refused:
+            illegal.warn(self._on_illegal)
         game, ended = self.game, 0
-        for seat in game.to_act:
-            action = entry.random_action(game._state, seat) if seat in illegal else chosen[seat]
+        forfeits = bool(refused) and self._on_illegal == illegal.FORFEIT
+        for seat in () if forfeits else game.to_act:
+            action = entry.random_action(game._state, seat) if seat in refused else chosen[seat]
             ended |= game._apply(seat, action) & entry.ROUND_ENDED
         self._steps += 1
         rewards, points, blocked = self._collect() if ended else ([0.0] * len(self._seats), None, 0)
-        over = game.is_over
+        if forfeits:
+            rewards, points, blocked = self._forfeit(refused)
+        over = forfeits or game.is_over
         cut_off = not over and self.max_cycles is not None and self._steps >= self.max_cycles
         if over or cut_off:
             self.agents = []
         observations, infos = self._shown(
-            {a: self._info(s, points, blocked, s in illegal) for a, s in self._seats.items()}
+            {a: self._info(s, points, blocked, s in refused) for a, s in self._seats.items()}
         )
         return (
             observations,

@@ -9,8 +9,8 @@ from spoons_env import actions
 from spoons_env._locks import locked
 from spoons_env.batch import Step
 from spoons_env.batch.runner import Runner
-from spoons_env.envs import common, spaces
-from spoons_env.envs.solo import Opponents, info_columns, seat_opponents
+from spoons_env.envs import common, illegal, spaces
+from spoons_env.envs.solo import Opponents, info_columns, seat_opponents, step_learner
 from spoons_env.game import Game
 from spoons_env.render import Renderer
 
@@ -25,14 +25,14 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
         opponents: Opponents = "expert",
         *,
         reward: str = "win",
-        on_illegal: str = "warn",
+        on_illegal: str = "forfeit",
         history: int = 0,
         mode: str = "sampled",
         render_mode: str | None = None,
         render_hands: str = "own",
         **rules: Any,
     ) -> None:
-        self._replaces = common.replaces_illegal(on_illegal)
+        self._on_illegal = illegal.checked_mode(on_illegal)
         self._runner = Runner(1, rules, history=history, reward=reward, mode=mode, keep_moves=True)
         seat_opponents(self._runner, opponents)
         self._renderer = Renderer(render_mode, render_hands)
@@ -54,8 +54,7 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
     @locked
     def game(self) -> Game:
         """A copy of the game as it stands, with its history and its record."""
-        self._runner.check_under_way()
-        return self._runner.game(0, self._set_up)
+        return self._runner.game(0)
 
     @locked
     def action_masks(self) -> np.ndarray:
@@ -66,36 +65,30 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         seed = common.checked_seed(seed)
-        self._set_up = self._runner.rulebook.checked_set_up(common.set_up_options(options))
+        set_up = self._runner.rulebook.checked_set_up(common.set_up_options(options))
         super().reset(seed=seed)
         if seed is not None or not self._seeded:
             self._runner.seed(np.array([common.draw_root(self.np_random)]))
             self._seeded = True
-        return self._show(self._runner.reset(self._set_up), np.zeros(1, bool))
+        return self._show(self._runner.reset(set_up), np.zeros(1, bool))
 
     @locked
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if self._over:
             raise ValueError("The match is over. Call reset() to start another.")
-        illegal = np.zeros(1, bool)
-        played = self._runner.checked(
-            [actions.checked(action)], illegal if self._replaces else None
-        )
-        step = self._runner.step(played)
-        if illegal[0]:
-            common.warn_illegal()
-        observation, info = self._show(step, illegal)
+        step, refused = step_learner(self._runner, [actions.checked(action)], self._on_illegal)
+        observation, info = self._show(step, refused)
         return observation, float(step.rewards[0, 0]), self._over, False, info
 
-    def _show(self, step: Step, illegal: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+    def _show(self, step: Step, refused: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
         self._over = bool(step.done[0])
         if self.render_mode == "human":
             self.render()
-        return step.observation[0], common.info_of(info_columns(self._runner, step, illegal), 0)
+        return step.observation[0], common.info_of(info_columns(self._runner, step, refused), 0)
 
     @locked
     def render(self) -> Any:
-        return self._renderer.render(self._runner.position(0), 0)
+        return self._renderer.render(self._runner.game(0), 0)
 
     def close(self) -> None:
         self._renderer.close()

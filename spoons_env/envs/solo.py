@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from spoons_env.batch import Step
+from spoons_env.batch import Step, choosing
+from spoons_env.batch.lanes import PLAN
 from spoons_env.batch.runner import Runner
 from spoons_env.batch.seating import for_each_seat
 from spoons_env.bots import Policy
+from spoons_env.envs import illegal
 
 Opponents = Policy | str | Sequence[Policy | str]
 
@@ -17,14 +19,35 @@ def seat_opponents(runner: Runner, opponents: Opponents) -> None:
     runner.seat([None, *for_each_seat("opponents", opponents, runner.width - 1)])
 
 
-def info_columns(runner: Runner, step: Step, illegal: np.ndarray) -> dict[str, Any]:
+def step_learner(runner: Runner, actions: object, on_illegal: str) -> tuple[Step, np.ndarray]:
+    """The step, and which games' actions were illegal."""
+    refused, memory = np.zeros(runner.count, bool), runner.memory
+    played = runner.checked(actions, None if on_illegal == illegal.RAISE else refused)
+    if not refused.any():
+        return runner.step(played), refused
+    illegal.warn(on_illegal)
+    rows = np.flatnonzero(refused)
+    if on_illegal == illegal.REPLACE:
+        choosing.draw_legal(memory.games, memory.lanes, rows, played)
+        return runner.step(played), refused
+    step = runner.step_only(np.flatnonzero(~refused), played)
+    for row in rows.tolist():
+        ending = illegal.forfeit(memory.state(row), [0], int(memory.plan.view(PLAN)["reward"][0]))
+        for out, found in zip((step.rewards, step.round_points, step.scores), ending, strict=True):
+            out[row, : len(found)] = found
+    step.done[rows] = step.round_over[rows] = True
+    runner.abandon(rows)
+    return step, refused
+
+
+def info_columns(runner: Runner, step: Step, refused: np.ndarray) -> dict[str, Any]:
     columns = {
         "action_mask": step.action_mask,
         "scores": step.scores,
         "round_over": step.round_over,
         "round_points": step.round_points,
         "blocked": step.blocked.astype(np.int64),  # as SyncVectorEnv stacks a plain int
-        "illegal_action": illegal,
+        "illegal_action": refused,
     }
     if runner.history:
         columns |= {"history": step.history, "history_total": step.history_total}

@@ -1,5 +1,6 @@
 """What the two PettingZoo environments share: every seat an agent, over one `Game`."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from spoons_env.actions import NUM_ACTIONS
 from spoons_env.batch.history import MAX_HISTORY
 from spoons_env.batch.lanes import REWARDS, SHAPED
 from spoons_env.engine import entry
-from spoons_env.envs import common, spaces
+from spoons_env.envs import common, illegal, spaces
 from spoons_env.envs.central import central_space, central_state
 from spoons_env.events import PRIVATE
 from spoons_env.features.shaping import shape_last_round
@@ -24,7 +25,6 @@ from spoons_env.setups import SetUp
 
 Observation = dict[str, np.ndarray]
 Info = dict[str, Any]
-_SCORES, _POINTS = range(2)
 
 
 class TableEnv(OwnsArrays):
@@ -34,7 +34,7 @@ class TableEnv(OwnsArrays):
         self,
         *,
         reward: str = "win",
-        on_illegal: str = "warn",
+        on_illegal: str = "forfeit",
         history: int = 0,
         flat: bool = False,
         max_cycles: int | None = None,
@@ -44,7 +44,7 @@ class TableEnv(OwnsArrays):
     ) -> None:
         self._rules = rules_from(rules)
         self._reward = REWARDS.index(one_of("reward", reward, REWARDS))
-        self._replaces = common.replaces_illegal(on_illegal)
+        self._on_illegal = illegal.checked_mode(on_illegal)
         self._history = whole("history", history, 0, MAX_HISTORY)
         self._flat = flag("flat", flat)
         self._renderer = Renderer(render_mode, render_hands)
@@ -61,7 +61,7 @@ class TableEnv(OwnsArrays):
             agent: spaces.action_space() for agent in self._seats
         }
         self.state_space = central_space()
-        self._numbers = np.zeros((2, len(self._seats)), np.int32)  # the points stay 0
+        self._scores, self._no_points = np.zeros((2, len(self._seats)), np.int32)
         self._next: Observation | None = None  # the AEC's: made by `step`, and handed out once
         self._infos: dict[str, Info] | None = None
         self._game: Game | None = None
@@ -124,34 +124,36 @@ class TableEnv(OwnsArrays):
     def _collect(self) -> tuple[list[float], np.ndarray, int]:
         """The rewards, points and blocked rounds since the last call."""
         rewards, points = np.zeros(len(self._seats)), np.empty(len(self._seats), np.int32)
-        scores = self._numbers[_SCORES]
+        scores = self._scores
         blocked = entry.collect(self.game._state, self._reward, rewards, points, scores)
         if self._reward == SHAPED and self._steps:
             shape_last_round(self.game._state, scores - points, rewards)
         return rewards.tolist(), points, blocked
 
+    def _forfeit(self, seats: Collection[int]) -> tuple[list[float], np.ndarray, int]:
+        """As `_collect`, for the match that these seats have forfeited."""
+        rewards, points, self._scores = illegal.forfeit(self.game._state, seats, self._reward)
+        return rewards.tolist(), points, 0
+
     def _info(
-        self, seat: int, points: np.ndarray | None = None, blocked: int = 0, illegal: bool = False
+        self, seat: int, points: np.ndarray | None = None, blocked: int = 0, refused: bool = False
     ) -> Info:
-        numbers = self._numbers.copy()  # one block, so that an edit to either is quick to see
-        if points is not None:
-            numbers[_POINTS] = points
         info = {
-            "scores": numbers[_SCORES],
+            "scores": self._scores.copy(),
             "round_over": points is not None,
-            "round_points": numbers[_POINTS],
+            "round_points": (self._no_points if points is None else points).copy(),
             "blocked": blocked,
-            "illegal_action": illegal,
+            "illegal_action": refused,
         }
         return info | self._recent_events(seat) if self._history else info
 
     def _recent_events(self, seat: int) -> Info:
-        events = self.game._events()
-        for event in events[self._events_read :]:
+        events = self.game._events(self._events_read)
+        for event in events:
             for watcher, seen in enumerate(self._seen):
                 if event.actor == watcher or event.kind not in PRIVATE:
                     seen.append(event)
-        self._events_read = len(events)
+        self._events_read += len(events)
         recent, rows = self._seen[seat][-self._history :], np.zeros((self._history, 4), np.int16)
         rows[-len(recent) :] = recent
         return {"history": rows, "history_total": len(self._seen[seat])}

@@ -14,9 +14,9 @@ from spoons_env._locks import locked
 from spoons_env._pickling import OwnsArrays
 from spoons_env.batch import Batch, Step
 from spoons_env.batch.runner import Runner
-from spoons_env.envs import common, spaces
+from spoons_env.envs import common, illegal, spaces
 from spoons_env.envs.members import Member
-from spoons_env.envs.solo import Opponents, info_columns, seat_opponents
+from spoons_env.envs.solo import Opponents, info_columns, seat_opponents, step_learner
 from spoons_env.render import Renderer
 
 
@@ -53,7 +53,7 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         reward: str = "win",
-        on_illegal: str = "warn",
+        on_illegal: str = "forfeit",
         history: int = 0,
         mode: str = "sampled",
         num_threads: int = 1,
@@ -64,7 +64,7 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
     ) -> None:
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._replaces = common.replaces_illegal(on_illegal)
+        self._on_illegal = illegal.checked_mode(on_illegal)
         self._runner = Runner(
             num_envs,
             rules,
@@ -180,10 +180,7 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
                 f"Game {self._ended.argmax()} is over and autoreset is disabled. "
                 "Call reset(options={'reset_mask': terminated}) first."
             )
-        illegal = np.zeros(self.num_envs, bool)
-        step = self._runner.step(self._runner.checked(actions, illegal if self._replaces else None))
-        if illegal.any():
-            common.warn_illegal()
+        step, refused = step_learner(self._runner, actions, self._on_illegal)
         rewards, terminated = step.rewards[:, 0].astype(np.float64), step.done.copy()
         truncated, finals = np.zeros(self.num_envs, bool), {}
         if self._limit:
@@ -192,20 +189,20 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
             self._runner.abandon(truncated)
         self._ended = terminated | truncated
         if self.autoreset_mode == AutoresetMode.SAME_STEP and self._ended.any():
-            finals = self._restart(step, illegal, self._ended)
+            finals = self._restart(step, refused, self._ended)
             self._elapsed[self._ended], self._ended[:] = 0, False
         if self.render_mode == "human":
             self.render()
-        infos = _with_masks(info_columns(self._runner, step, illegal), self._everywhere)
+        infos = _with_masks(info_columns(self._runner, step, refused), self._everywhere)
         return step.observation, rewards, terminated, truncated, infos | finals
 
-    def _restart(self, step: Step, illegal: np.ndarray, ended: np.ndarray) -> dict[str, Any]:
+    def _restart(self, step: Step, refused: np.ndarray, ended: np.ndarray) -> dict[str, Any]:
         """Put new games in the rows of those that ended, and return how those ended."""
         rows, observations = ended.nonzero()[0], np.empty(self.num_envs, object)
         for row in rows.tolist():
             observations[row] = step.observation[row].copy()
-        infos = _only(info_columns(self._runner, step, illegal), ended)
-        illegal[rows] = False
+        infos = _only(info_columns(self._runner, step, refused), ended)
+        refused[rows] = False
         self._runner.restart(step, rows)
         return _with_masks({"final_obs": observations, "final_info": infos}, ended)
 

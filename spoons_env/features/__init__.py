@@ -1,11 +1,11 @@
 """Hand-made inputs for a network, worked out from the observation. The network `moves` reads them.
 
-They leave out the rule options, and so describe every match as if it went to 500.
+They read the totals against `target_score`, and leave out the other rule options.
 """
 
 from spoons_env.features import table
 from spoons_env.features.api import describe, describe_hands, prospects
-from spoons_env.features.notes import NOTES_SIZE, recall
+from spoons_env.features.notes import NOTES_SIZE, beliefs, recall
 
 __all__ = [
     "HIDDEN_HAND",
@@ -13,6 +13,7 @@ __all__ = [
     "NOTES_SIZE",
     "POSITION",
     "RECALLED_MOVE",
+    "beliefs",
     "describe",
     "describe_hands",
     "prospects",

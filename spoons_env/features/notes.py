@@ -134,3 +134,14 @@ def recall(choices: Any, notes: Array) -> Features:
     out = api.room_for(len(mask), legal, legal, _MOVE_SIZE)
     moves = recall_into(arrays, notes, tuple(out), np.arange(len(mask)))
     return out._replace(moves=out.moves[:moves])
+
+
+def beliefs(notes: Array) -> Array:
+    """What some rows of `notes` make of the hands, as weights for `View.believing`.
+
+    Returns:
+        An array of shape (n, 8, 3, 52), by absolute seat. Take as many seats as the table has.
+    """
+    if np.shape(notes)[1:] != (NOTES_SIZE,):
+        raise ValueError(f"notes must have shape (n, {NOTES_SIZE}), not {np.shape(notes)}.")
+    return np.array(notes, np.float32, order="C").view(_NOTES)["tells"]["tilt"][:, 0]

@@ -1,5 +1,6 @@
 """An observation, read back into sets of cards and chances."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from spoons_env.engine.observation import AT
 from spoons_env.engine.state import SEATS, Array, record
 from spoons_env.features.hands import points
 from spoons_env.features.standings import FITTED, TARGET, estimate_chances, exit_gains
-from spoons_env.layout import PLAYER_WIDTH, SUIT_PLAYER_WIDTH, SUIT_WIDTH
+from spoons_env.layout import LAYOUT, PLAYER_WIDTH, SUIT_PLAYER_WIDTH, SUIT_WIDTH
 
 Reading: TypeAlias = Any
 
@@ -42,6 +43,8 @@ READING = record(
 )
 
 _ALL_MISS = (1 - np.arange(257)[:, None] / 256) ** np.arange(16)
+_DIGITS = LAYOUT["target_score"].scale
+_USUAL_TARGET = np.float32(math.log10(TARGET) / _DIGITS)
 
 
 @inlined
@@ -105,6 +108,18 @@ def _read_cards(seen: Array, read: Reading) -> None:
     read["one_unseen"] = 1 / max(copies(unseen, unseen_twice, ALL_CARDS), 1)
 
 
+@inlined
+def _as_if_to_the_usual_target(seen: Array, scores: Array, count: int) -> None:
+    """Totals with the same gaps and as far to go; or if that is too far, with the same chances."""
+    target, highest = 10.0 ** (_DIGITS * seen[AT.target_score]), 0.0
+    for place in range(count):
+        scores[place] = target * seen[AT.score + place * PLAYER_WIDTH]
+        highest = max(highest, scores[place])
+    shrink = math.sqrt(TARGET / max(target - highest, TARGET))  # as the luck to come does
+    for place in range(count):
+        scores[place] = max(TARGET - target + highest, 0) + (scores[place] - highest) * shrink
+
+
 @compiled
 def read_hands(seen: Array, read: Reading) -> None:
     read["recalls"] = read["top"] = count = 0
@@ -130,6 +145,9 @@ def read_hands(seen: Array, read: Reading) -> None:
             read["no_suit"][place, suit] = no_eight * _lacks(
                 read, place, gap, of_suit(suit) & ~EIGHTS
             )
+    # With `race_only` nobody holds a card, and a total is not made of cards' points.
+    if abs(seen[AT.target_score] - _USUAL_TARGET) > 1e-6 and (read["once"] or seen[AT.turns]):
+        _as_if_to_the_usual_target(seen, read["scores"], count)
     read["points"][0] = points(read["once"], read["twice"])
 
 

@@ -11,8 +11,8 @@ from spoons_env._checks import one_of
 from spoons_env.game import Game
 from spoons_env.render.page import Opinion, replay_page
 from spoons_env.render.text import table_text
-from spoons_env.render.words import card_text, narrate
 from spoons_env.view import Table, View
+from spoons_env.words import card_text, narrate
 
 __all__ = ["Opinion", "card_text", "narrate", "replay_page", "table_picture", "table_text"]
 

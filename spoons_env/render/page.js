@@ -18,11 +18,14 @@ const seats = data.names.map((_, seat) => seat);
 const frames = [];
 for (const { choices = [], ...changes } of data.frames) {
   const named = choices.map(([seat, disagrees, value, made, moves]) => ({ seat, disagrees, value, made, moves }));
-  frames.push({ waves: [], ...frames.at(-1), ...changes, choices: named });
+  frames.push({ waves: [], points: [], ...frames.at(-1), ...changes, choices: named });
 }
 const last = frames.length - 1;
 const roundStarts = frames.flatMap((frame, i) => (frame.round !== frames[i - 1]?.round ? [i] : []));
-let at = data.over ? 0 : last, viewer = EVERYBODY, timer = null, marks = [];
+const races = frames.flatMap((frame, i) => (frame.waves.length && !frame.spoons.length ? [i] : []));  // their ends
+// Back and Reload return to the same view. The controls must not restore themselves, behind its back.
+let { at, viewer } = history.state ?? { at: data.over ? 0 : last, viewer: EVERYBODY };
+let timer = null, noting = null, marks = [];
 const knows = (seat) => viewer === EVERYBODY || viewer === seat;
 
 // Strings only ever become text nodes, so no name can be taken for markup.
@@ -46,7 +49,8 @@ function badge(seat, extra = "") {
   return node;
 }
 
-const who = (seat) => make("span", "who", badge(seat), data.names[seat]);
+const who = (seat) => Object.assign(make("span", "who", badge(seat), data.names[seat]), { title: data.names[seat] });
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const words = (text) => text.split(/@(\d)/).map((part, i) => (i % 2 ? who(Number(part)) : part));
 
 function card(letter, extra = "") {
@@ -61,7 +65,8 @@ function seatPlate(frame, seat) {
     ? hand.map((letter, i) => card(letter, isShown(letter, i) ? "shown" : ""))
     : hand.map((_, i) => (i < shown.length ? card(shown[i], "shown") : make("div", "card back")));
   const facts = [make("b", "", `${frame.scores[seat]} points`)];
-  if (!data.rules.race_only) facts.push(make("span", "", `${hand.length} card${hand.length === 1 ? "" : "s"}`));
+  if (frame.points.length) facts.push(make("span", "scored", `+${frame.points[seat]} this round`));
+  if (!data.rules.race_only) facts.push(make("span", "", counted(hand.length, "card")));
   if (frame.dealer === seat) facts.push(make("span", "", "dealer"));
   const acts = frame.acts.includes(seat) ? "acts" : "";
   return make("div", `seat ${acts}`, who(seat), make("div", "facts", ...facts), make("div", "hand", ...cards));
@@ -126,9 +131,22 @@ function drawChoices(frame) {
 
 const plotX = (i) => PLOT.left + ((PLOT.right - PLOT.left) * i) / Math.max(last, 1);
 
+const valuesOf = (seat) => frames.flatMap((each, i) => each.choices.filter((c) => c.seat === seat && c.value !== null).map((c) => [i, c.value]));
+
+function roundNumbers() {
+  const labels = [];
+  let free = 0;  // so that none is written over another
+  for (const [n, start] of roundStarts.entries()) {
+    const x = plotX((start + (roundStarts[n + 1] ?? last)) / 2), text = String(frames[start].round + 1);
+    if (x - 4 * text.length < Math.max(free, PLOT.left - 2) || x + 4 * text.length > PLOT.right + 4) continue;
+    labels.push(shape("text", { x, y: 128, "text-anchor": "middle", class: "round" }, text));
+    free = x + 4 * text.length + 2;
+  }
+  return labels;
+}
+
 function drawValues() {
-  const seat = Number(byId("valued").value);
-  const points = frames.flatMap((each, i) => each.choices.filter((c) => c.seat === seat && c.value !== null).map((c) => [i, c.value]));
+  const seat = Number(byId("valued").value), points = valuesOf(seat);
   const values = points.map(([, value]) => value);
   const low = values.reduce((a, b) => Math.min(a, b), 0), high = values.reduce((a, b) => Math.max(a, b), 0.01);
   const y = (value) => PLOT.bottom - ((PLOT.bottom - PLOT.top) * (value - low)) / (high - low);
@@ -139,15 +157,26 @@ function drawValues() {
     ...[low, high].map((value) => shape("text", { x: PLOT.left - 4, y: y(value) + 4, "text-anchor": "end" }, String(+value.toFixed(2)))),
     shape("polyline", { points: points.map(([i, value]) => `${plotX(i)},${y(value)}`).join(" "), fill: "none", stroke: COLOURS[seat] }),
     upright(at, "#f6c854"),
-    shape("text", { x: PLOT.left, y: 126 }, "The match, with a line at each round"));
+    shape("text", { x: 0, y: 128 }, "round"), ...roundNumbers());
 }
 
 function drawMarks() {
   marks = frames.flatMap((frame, i) => (frame.choices.some((c) => c.disagrees && knows(c.seat)) ? [i] : []));
-  const tick = (i, y1, stroke) => shape("line", { x1: i, x2: i, y1, y2: 1, stroke });
+  const tick = (kind, y1, y2, stroke) => (i) => shape("line", { x1: i, x2: i, y1, y2, stroke, class: kind });
   byId("marks").setAttribute("viewBox", `0 0 ${Math.max(last, 1)} 1`);
-  byId("marks").replaceChildren(...roundStarts.map((i) => tick(i, 0, "#b9c4cf")), ...marks.map((i) => tick(i, 0.4, "#ff8f6b")));
-  byId("tally").textContent = `${marks.length} disagreement${marks.length === 1 ? "" : "s"}`;
+  byId("marks").replaceChildren(
+    ...roundStarts.map(tick("round", 0, 1, "#b9c4cf")),
+    ...races.map(tick("race", 0, 0.45, "#7fe3dc")),
+    ...marks.map(tick("disagreement", 0.55, 1, "#ff8f6b")));
+  const count = frames.flatMap((frame) => frame.choices).filter((c) => c.disagrees && knows(c.seat)).length;
+  byId("tally").textContent = counted(count, "disagreement") + (count > marks.length ? `, at ${counted(marks.length, "stop")}` : "");
+  byId("race-tally").textContent = counted(races.length, "race");
+}
+
+function noteThePlace() {
+  try {
+    history.replaceState({ at, viewer }, "");
+  } catch {}  // a notebook's frame may not
 }
 
 function go(position) {
@@ -164,6 +193,8 @@ function go(position) {
     drawValues();
   }
   if (at === last && timer) togglePlay();
+  clearTimeout(noting);
+  noting = setTimeout(noteThePlace, 100);  // browsers limit how often
 }
 
 function togglePlay() {
@@ -174,6 +205,11 @@ function togglePlay() {
 
 const onTo = (stops) => go(stops.find((i) => i > at));
 const backTo = (stops) => go(stops.findLast((i) => i < at));
+function toRace(jump) {
+  jump(races);
+  scrollTo(0, 0);
+}
+
 const COMMANDS = [
   ["next", ["ArrowRight"], () => go(at + 1)],
   ["back", ["ArrowLeft"], () => go(at - 1)],
@@ -181,6 +217,8 @@ const COMMANDS = [
   ["back-round", ["PageUp", "["], () => backTo(roundStarts)],
   ["next-mark", ["d"], () => onTo(marks)],
   ["back-mark", ["D"], () => backTo(marks)],
+  ["next-race", ["r"], () => toRace(onTo)],
+  ["back-race", ["R"], () => toRace(backTo)],
   ["play", [" "], togglePlay],
   [null, ["Home"], () => go(0)],
   [null, ["End"], () => go(last)],
@@ -199,24 +237,26 @@ byId("slider").oninput = (event) => go(Number(event.target.value));
 byId("round").append(...roundStarts.map((i) => new Option(`Round ${frames[i].round + 1}`, frames[i].round)));
 byId("round").onchange = (event) => go(roundStarts[event.target.selectedIndex]);
 byId("viewer").append(new Option("All hands", EVERYBODY), ...seats.map((seat) => new Option(`As seat ${seat} knew it: ${data.names[seat]}`, seat)));
-byId("viewer").onchange = (event) => {
-  viewer = Number(event.target.value);
+function lookAs(seat) {
+  byId("viewer").value = viewer = seat;
   byId("valued").disabled = viewer !== EVERYBODY;  // another seat's values would hint at its hand
   if (viewer !== EVERYBODY) byId("valued").value = viewer;
   drawMarks();
   go(at);
-};
+  noteThePlace();
+}
+
+byId("viewer").onchange = (event) => lookAs(Number(event.target.value));
 byId("valued").append(...seats.map((seat) => new Option(`seat ${seat}: ${data.names[seat]}`, seat)));
 byId("valued").value = Math.max(data.names.indexOf(data.agent), 0);
 byId("valued").onchange = drawValues;
 byId("value").hidden = !frames.some((frame) => frame.choices.some((choice) => choice.value !== null));
 byId("plot").onclick = (event) => {
-  const box = byId("plot").getBoundingClientRect();
-  const x = ((event.clientX - box.left) / box.width) * byId("plot").viewBox.baseVal.width;
-  go(Math.round(((x - PLOT.left) / (PLOT.right - PLOT.left)) * last));
+  const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(byId("plot").getScreenCTM().inverse());
+  const stops = valuesOf(Number(byId("valued").value)).map(([i]) => i);  // where there is a value to see
+  go(stops.sort((a, b) => Math.abs(plotX(a) - x) - Math.abs(plotX(b) - x))[0]);
 };
 document.body.classList.toggle("race-only", data.rules.race_only);
-byId("opinion").hidden = !data.agent;
+byId("opinion").hidden = byId("disagreements").hidden = !data.agent;
 byId("agent").textContent = `What ${data.agent} would play next`;
-drawMarks();
-go(at);
+lookAs(viewer);

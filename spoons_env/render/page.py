@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 from spoons_env import actions
 from spoons_env._checks import brief
 from spoons_env.cards import NAMES
+from spoons_env.engine.state import GAME
 from spoons_env.events import PRIVATE, Event, Kind
 from spoons_env.game import Game
-from spoons_env.render.words import by_suit, card_text, narrate, seat_names, whats_due
 from spoons_env.rules import MAX_PLAYERS
 from spoons_env.view import View
+from spoons_env.words import by_suit, card_text, narrate, seat_names, whats_due
 
 # The page puts the names in, so that nothing here can change them or take them for markup.
 _SEATS = [f"@{seat}" for seat in range(MAX_PLAYERS)]
@@ -99,22 +100,45 @@ def _choice(view: View, action: int, opinion: Opinion, words: dict[str, int]) ->
     return [view.seat, int(opinion.disagrees), value, numbers[action], moves]
 
 
+def _before_the_deal(game: Game, seat: int, action: int) -> Game:
+    """The end of the round that this move ends, which the engine would clear for the next."""
+    state = game._state.copy()
+    public = state.view(GAME)[0]["public"]
+    public["rules"]["max_rounds"] = public["round"] + 1
+    (ended := Game._at(state)).apply(seat, action)
+    return ended
+
+
+def _scenes(game: Game) -> Iterator[tuple[int | None, Game, Sequence[Event]]]:
+    """Each position, with the number of the move that is due, and the events that led to it."""
+    told, moves, before = 0, game._moves, game
+    for number, now in enumerate(game._positions()):
+        told += len(news := now._events(told))
+        deal = next((at for at, e in enumerate(news) if at and e.kind == Kind.ROUND_START), 0)
+        if deal:
+            yield None, _before_the_deal(before, *moves[number - 1]), news[:deal]
+        yield number, now, news[deal:]
+        before = now.clone()
+
+
 def _frames(game: Game, opinions: Mapping[int, Opinion], words: dict[str, int]) -> list[Frame]:
     """One for each move that anybody can see, with only what differs from the frame before."""
     frames: list[Frame] = []
-    shown: Frame = {"waves": [], "picking": False}
-    told, moves = 0, game._moves
-    for number, now in enumerate(game._positions()):
-        news, view = now._events()[told:], now.view(0)
-        if news or not frames or view.phase != shown["phase"]:
-            told += len(news)
-            racing = bool(view.spoons_left) and any(s is not None for s in view.spoon_held)
-            waves = _waves(news, shown["waves"] if shown["picking"] else [])
-            frame = _table(now) | {"waves": waves, "spoons": view.spoons_left}
+    shown: Frame = {"waves": [], "points": []}
+    moves, phase, racing = game._moves, None, False
+    for number, now, news in _scenes(game):
+        view = now.view(0)
+        if news or view.phase != phase:
+            frame = _table(now) | {"spoons": view.spoons_left}
+            frame["waves"] = _waves(news, shown["waves"] if racing else [])
+            frame["points"] = [event.value for event in news if event.kind == Kind.SCORE]
+            if number is None:
+                frame["due"] = f"Round {view.round + 1} is over"
             frames.append({k: v for k, v in frame.items() if v != shown.get(k)})
             frames[-1]["news"] = list(_news(news))
-            shown = frame | {"phase": view.phase, "picking": racing}
-        if number in opinions and number < len(moves):
+            shown, phase = frame, view.phase
+            racing = bool(view.spoons_left) and any(s is not None for s in view.spoon_held)
+        if number is not None and number in opinions and number < len(moves):
             seat, action = moves[number]
             choice = _choice(now.view(seat), action, opinions[number], words)
             frames[-1].setdefault("choices", []).append(choice)

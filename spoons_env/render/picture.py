@@ -7,9 +7,9 @@ import numpy as np
 
 from spoons_env.render.canvas import GOLD, INK, SILVER, WHITE, Canvas
 from spoons_env.render.text import reached_for, spoons_on_show
-from spoons_env.render.words import by_suit, seat_names, whats_due
 from spoons_env.rules import Phase
 from spoons_env.view import Table, View
+from spoons_env.words import by_suit, seat_names, whats_due
 
 WIDTH, HEIGHT = 1024, 768
 _ROOM, _RIM, _FELT = (24, 27, 33), (92, 60, 38), (26, 104, 70)

@@ -4,9 +4,9 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from spoons_env.cards import SUIT_WORDS, SUITS
-from spoons_env.render.words import by_suit, card_text, seat_names, way, whats_due
 from spoons_env.rules import Phase
 from spoons_env.view import Table, View
+from spoons_env.words import by_suit, card_text, seat_names, way, whats_due
 
 _WIDTH = 78
 

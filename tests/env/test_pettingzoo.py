@@ -94,7 +94,7 @@ def test_a_later_picker_sees_no_earlier_pick_but_the_state_does():
 
 
 def test_an_illegal_action_warns_and_is_replaced_or_raises_and_changes_nothing():
-    lenient, strict = spoons_v0.env(), spoons_v0.env(on_illegal="raise")
+    lenient, strict = spoons_v0.env(on_illegal="warn"), spoons_v0.env(on_illegal="raise")
     for env in (lenient, strict):
         env.reset(seed=0)
         for outside in (131, -1, None, 1.0, "3", np.array([1, 2])):

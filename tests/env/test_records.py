@@ -37,7 +37,7 @@ def test_a_record_reads_the_same_however_it_was_typed_or_saved(tmp_path, encodin
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 3, "new": 1}, "format version 3"),
+        ({"version": 4, "new": 1}, "format version 4"),
         ({"env": "spoons-v1"}, "spoons-v1"),
         ({"rules": {"num_player": 3}}, "Did you mean 'num_players'"),
         ({"actions": [[0, "draw"], [0, "draw"]]}, "Move 2 of the record: Seat 0 may not"),

@@ -8,7 +8,7 @@ from spoons_env import spoons_v0
 from spoons_env.render import window
 from spoons_env.render.picture import table_picture
 from spoons_env.render.text import table_text
-from spoons_env.render.words import narrate
+from spoons_env.words import narrate
 
 ID = "spoons_env:Spoons-v0"
 

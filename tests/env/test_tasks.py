@@ -84,8 +84,7 @@ def test_a_batch_keeps_records_that_replay_to_its_games():
         again = Game.replay(game.record())
         assert again.reveal() == game.reveal() and again.names[:2] == ("caller", "expert")
     batch.restore(batch.save())
-    with pytest.raises(ValueError, match="earlier moves"):
-        batch.game(5).record()
+    assert batch.game(5).record() == game.record()
 
 
 @pytest.mark.parametrize("names", ["abc", ["a", "b"], ["a", "b", None], 3])

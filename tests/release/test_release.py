@@ -17,6 +17,7 @@ RELEASE, SECOND = DATA / "release-d501b70", DATA / "release-080b994"
 RESULTS = json.loads((RELEASE / "results.json").read_text())
 FLAGS = json.loads((SECOND / "flags.json").read_text())
 REMOVED = ["training:Network.long_run_defaults"]  # CHANGELOG.md has the upgrade step
+CHANGED_DEFAULTS = {"*on_illegal='warn'": "*on_illegal='forfeit'"}  # and so for this
 STORED_RUNS = ["run-format-1", "run-format-1-beliefs"]
 
 
@@ -35,6 +36,7 @@ def test_every_name_is_there_and_takes_its_arguments(release):
             continue
         found = pkgutil.resolve_name(name)
         if released is not None:
+            released = [CHANGED_DEFAULTS.get(p, p) for p in released]
             now, released = (
                 ["**" if p.startswith("**") else p for p in each]
                 for each in (parameters(found), released)

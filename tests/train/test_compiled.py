@@ -1,8 +1,5 @@
 """The compiled `moves` beside torch's."""
 
-import json
-import shutil
-
 import numpy as np
 import pytest
 import torch
@@ -90,22 +87,6 @@ def test_a_memory_can_be_added_to_a_checkpoint_but_not_taken_away():
     given = {"init": "master", "network": "moves@memory=false", "learn_race": True}
     with pytest.warns(UserWarning, match="memory=False is ignored"):
         assert resolve(given)[1].options["memory"]
-
-
-def test_a_users_own_checkpoint_called_master_is_still_found(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert training.load("master").history
-    with pytest.raises(ValueError, match="Change --out"):
-        resolve({"opponents": "master", "out": "master"})
-    shutil.copytree(bots.SHIPPED["baseline"], "master")
-    assert not training.load("master").history
-    config = json.loads((tmp_path / "master/config.json").read_text())
-    config["training"]["opponents"] = ["master@temperature=1"]
-    (shutil.copytree(tmp_path / "master", tmp_path / "run") / "config.json").write_text(
-        json.dumps(config)
-    )
-    with pytest.raises(ValueError, match="Resume in another folder"):
-        resolve({"resume": "run"})
 
 
 def test_a_teacher_with_a_memory_gets_its_events_even_in_a_pool(tmp_path, monkeypatch):

@@ -75,4 +75,4 @@ def test_a_sweep_varies_a_networks_own_options():
     assert search_space(sweep)["width"].choices == (8, 16)
     settings, spec = resolve(run_settings(sweep, {"width": 16, "epochs": 2}, 0))
     assert (settings.network, settings.epochs) == ("mlp", 2)
-    assert spec.options == {"width": 16, "suit_width": 4}
+    assert spec.options == {"width": 16, "suit_width": 4, "depth": 1}

@@ -139,9 +139,7 @@ def test_a_recurrent_policy_reads_the_history_and_is_cleared_between_matches():
 
 def test_the_command_compares_agents_as_json_csv_and_a_plot(command, policies, tmp_path):
     options = "--against random greedy --players 3 --matches 12 --csv r.csv --plot r.png"
-    status, out, _ = command(
-        "evaluate", "expert", "mine:Lowest", *options.split(), "--json", "--across-seeds"
-    )
+    status, out, _ = command("evaluate", "expert", "mine:Lowest", *options.split(), "--json")
     report = json.loads(out)
     first, _, third, _ = report["results"]
     assert (status, third["agent"], third["against"], third["mode"]) == (
@@ -151,9 +149,8 @@ def test_the_command_compares_agents_as_json_csv_and_a_plot(command, policies, t
         "sampled",
     )
     assert report["differences"][0]["difference"] == first["win_rate"] - third["win_rate"]
-    assert report["across_seeds"][0]["runs"] == 2
     rows = list(csv.DictReader((tmp_path / "r.csv").read_text().splitlines()))
-    assert len(rows) == 4 + 2 + 2 and float(rows[0]["win_rate_ci_low"]) == first["win_rate_ci"][0]
+    assert len(rows) == 4 + 2 and float(rows[0]["win_rate_ci_low"]) == first["win_rate_ci"][0]
     assert (tmp_path / "r.png").stat().st_size > 5000
 
 
@@ -175,7 +172,7 @@ def test_an_agents_name_stays_text_and_the_mode_is_printed(command, tmp_path):
         ("expert@slip=lots", "give slip a number"),
         ("mine:Quitter", "raised SystemExit"),
         ("expert --csv a.png --plot ./a.png", "both name"),
-        ("baseline baseline --across-seeds", "two or more different runs"),
+        ("baseline baseline --across-seeds", "two or more seeds of the same settings"),
         ("champion@heat=1", "It takes temperature"),
         ("champion@temperature=0", "from 0.001 to 100"),
         ("mine:Fussy@higest=true", "Did you mean 'highest'"),
@@ -302,11 +299,9 @@ def test_ratings_keep_their_anchor_and_need_evidence(command):
 
 
 def test_a_result_says_how_its_checkpoints_were_trained(command, tmp_path):
-    for name, run in (("a", "run-format-1"), ("copy", "run-format-1"), ("b", "run-format-2")):
+    for name, run in (("a", "run-format-1"), ("b", "run-format-2")):
         shutil.copytree(DATA / run, tmp_path / name)
-    args = (
-        "a a/ copy b --against baseline --across-seeds --etiquette --rules max_rounds=1 max_turns=9"
-    )
+    args = "a b --against baseline --etiquette --rules max_rounds=1 max_turns=9"
     _, out, err = command("evaluate", *args.split(), "--matches", 4, "--json")
     report = json.loads(out)
     trained = [(row["agent"], row["steps"], row["finished"]) for row in report["results"]]
@@ -314,10 +309,7 @@ def test_a_result_says_how_its_checkpoints_were_trained(command, tmp_path):
     assert report["results"][0]["against_checkpoints"] == {
         "baseline": {"steps": 30_000_255, "finished": True}
     }
-    assert [(row["runs"], row["unfinished"]) for row in report["across_seeds"]] == [(2, 1)]
     for warning in (
-        "copy is the same as a",
-        "b and a were trained from one seed",
         "b has not finished training",
         "baseline was trained without etiquette",
         "a was not trained at tables of 4",

@@ -6,7 +6,6 @@ import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
-import supersuit
 from gymnasium.vector import AutoresetMode
 from helpers import assert_same
 from pettingzoo.test import api_test, parallel_api_test
@@ -151,8 +150,9 @@ def test_a_subclass_of_the_aec_environment_is_treated_as_pettingzoo_treats_it():
         assert sum(env.rewards.values()) == 1
 
 
-@pytest.mark.parametrize("wrap", [supersuit.frame_stack_v1, supersuit.agent_indicator_v0])
+@pytest.mark.parametrize("wrap", ["frame_stack_v1", "agent_indicator_v0"])
 def test_supersuit_takes_flat_observations(wrap):
+    wrap = getattr(pytest.importorskip("supersuit"), wrap)
     api_test(spoons_v0.env(flat=True, **SHORT), 20)
     parallel_api_test(spoons_v0.parallel_env(flat=True, **SHORT), 20)
     env = wrap(spoons_v0.env(flat=True, on_illegal="raise", **SHORT))

@@ -91,7 +91,7 @@ def test_a_users_network_has_all_that_the_built_in_one_has(command, mine, tmp_pa
         ["ppo", *small, "--init", "run", "--opponents", "run", "--out", "next"],
         ["ppo", *small, "--network", "mlp", "--teacher", "run", "--out", "pupil"],
         ["evaluate", "next", "--against", "run", "--matches", 4, *short],
-        ["tournament", "run", "pupil", "--matches", 4, *short],
+        ["tournament", "run", "pupil", "--matches", 4, *short, "etiquette=true"],
         ["exploit", "run", "--steps", 9, "--matches", 4, *short],
         ["play", "--watch", "--against", "run", *short],
     ):
@@ -117,7 +117,7 @@ def test_a_class_in_a_script_or_a_notebook_is_found_again(command, tmp_path):
 
 FAULTS = {
     "logits of shape (2, 130), not (2, 131)": lambda logits, values: (logits[:, 1:], values),
-    "values of shape (2, 1), not (2,)": lambda logits, values: (logits, values[:, None]),
+    "values of shape (2, 3), not (2,)": lambda logits, values: (logits, logits[:, :3]),
     "must return (logits, values)": lambda logits, values: logits,
     "NaN or infinity in the logits": lambda logits, values: (logits * torch.nan, values),
     "NaN or infinity in its values": lambda logits, values: (logits, values / 0),

@@ -158,13 +158,15 @@ def test_the_librarys_callbacks_work_or_are_refused_by_name(tmp_path):
     env = training.SpoonsVecEnv(2, seed=0, max_rounds=1)
     judge = MaskableEvalCallback(env, eval_freq=1, best_model_save_path=tmp_path, verbose=0)
     saver = callbacks.CheckpointCallback(2, str(tmp_path))
-    run = train("run", callbacks.CallbackList([judge, saver, callbacks.ProgressBarCallback()]))
+    run = train("run", callbacks.CallbackList([judge, saver]))
     saved, last = (training.load(each).network for each in (tmp_path / "rl_model_512_steps", run))
     assert torch.equal(weights(saved), weights(last)) and training.load(tmp_path / "best_model")
     assert -1 / 3 - 1e-6 <= judge.best_mean_reward <= 1 and judge.n_calls == 2
     assert training.load(train("short", callbacks.StopTrainingOnMaxEpisodes(1))).origin.steps == 256
     with pytest.raises(ValueError, match="Use sb3_contrib's MaskableEvalCallback"):
         train("unmasked", callbacks.EvalCallback(env, eval_freq=1))
+    with pytest.raises(ValueError, match="ProgressBarCallback would count"):
+        train("bar", callbacks.CallbackList([callbacks.ProgressBarCallback()]))
     with pytest.raises(ValueError, match="reads events, which MaskableEvalCallback"):
         train("events", MaskableEvalCallback(env, eval_freq=1), "gru@width=8")
 
@@ -175,7 +177,7 @@ def test_the_librarys_callbacks_work_or_are_refused_by_name(tmp_path):
         {"gamma": 0.5},
         {"clip_range": 0.001},
         {"reward": "points"},
-        {"optimizer": "muon"},
+        {"optimizer": "adam"},
         {"bf16": True},
     ],
     ids=str,
@@ -225,8 +227,8 @@ class Vanilla(MLP):
         self.register_buffer("updates", torch.zeros(()))
 
     def forward(self, choices):
-        choices.hidden, suits = self.encode(choices)
-        return self.heads(choices.hidden, suits)
+        choices.hidden = self.trunk(self.embed(choices.observation))
+        return self.heads(choices.hidden)
 
     def policy_loss(self, choices, targets):
         logs = targets.logits.log_softmax(1).gather(1, targets.actions[:, None])[:, 0]

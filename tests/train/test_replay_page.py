@@ -3,12 +3,10 @@
 import html
 import json
 import re
-import shutil
 
 import numpy as np
 import pytest
 from helpers import DATA, do, position
-from playwright.sync_api import sync_playwright
 
 import training
 from spoons_env import Game, Rules, actions, play, records, render
@@ -16,16 +14,6 @@ from training.play.explaining import opinions
 from training.play.seats import Seated
 
 HOSTILE = ["</script><script>throw 1</script>", "<img src=x onerror=alert(1)>", "@1 /*js*/ $& <!--"]
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if not (found := next(filter(None, map(shutil.which, names)), None)):
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found, args=[*OFFLINE, "--disable-quic"])
 
 
 @pytest.fixture
@@ -33,7 +21,7 @@ def show(browser, tmp_path):
     """Opens a page, and fails the test if its script breaks or it asks for anything."""
     faults, page = [], browser.new_page()
 
-    def open_it(text, width=1200):
+    def open_it(text, width=1280):
         (tmp_path / "page.html").write_text(text, "utf-8")
         page.set_viewport_size({"width": width, "height": 800})
         page.goto((tmp_path / "page.html").as_uri())
@@ -79,23 +67,20 @@ def test_a_race_step_by_step_and_as_one_seat_knew_it(show):
 def test_keys_buttons_and_the_slider_move_through_a_whole_match(show, match):
     page = show(render.replay_page(match))
 
-    def at():
-        return int(page.text_content("#position").split()[0])
-
     for key, expected in (("ArrowRight", 1), ("ArrowRight", 2), ("ArrowLeft", 1), ("PageUp", 0)):
         page.keyboard.press(key)
-        assert at() == expected
+        assert at(page) == expected
     page.click("#next-round")
     assert page.input_value("#round") == "1" and "scores" in page.text_content("#news")
     page.select_option("#round", "3")
-    before = at()
+    before = at(page)
     page.clock.install()
     page.keyboard.press("Space")
     page.clock.run_for(2200)
     page.click("#play")
-    assert at() >= before + 3 and page.text_content("#play") == "Play"
+    assert at(page) >= before + 3 and page.text_content("#play") == "Play"
     page.fill("#slider", "77")
-    assert at() == 77
+    assert at(page) == 77
     page.keyboard.press("End")
     assert page.locator(".facts b").all_text_contents() == [
         f"{n} points" for n in match.view(0).scores
@@ -129,6 +114,109 @@ def test_the_command_explains_a_record(show, command, tmp_path):
     assert len(page.get_attribute("#plot polyline", "points").split()) > 5
     page.select_option("#viewer", "0")
     assert page.text_content("#tally") == "0 disagreements"  # with its own moves
+
+
+WIDTHS = pytest.mark.parametrize("width", [1280, 375])
+
+
+@pytest.fixture(scope="module")
+def explained():
+    game = play(Game(Rules(5, max_rounds=3), 3), "greedy", 3)
+    game.names = [f"runs/a-very-long-name-for-a-run/{'x' * 80}/seed-{n}" for n in range(5)]
+    found = opinions(game.record(), "champion")
+    # As if it disagreed with every pick, of which several are made at once.
+    found = {
+        n: o._replace(disagrees=o.disagrees or o.probabilities[actions.spoon(1)] > 0)
+        for n, o in found.items()
+    }
+    return game, found, render.replay_page(game, "champion", found)
+
+
+def at(page):
+    return int(page.text_content("#position").split()[0])
+
+
+def test_back_returns_to_one_seats_view(show, explained):
+    page = show(explained[2])
+    page.keyboard.press("ArrowRight")
+    page.select_option("#viewer", "2")
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_selector(".seat")
+    assert page.input_value("#viewer") == "2" and at(page) == 1
+    assert [all(hand(page, seat)) for seat in range(5)] == [seat == 2 for seat in range(5)]
+
+
+@WIDTHS
+def test_a_round_ends_with_its_last_card_its_hands_and_their_points(show, width):
+    game = do(position("3H", "KS 4C", "TD"), "play 3H")
+    page = show(render.replay_page(game), width)
+    page.keyboard.press("ArrowLeft")
+    assert page.text_content(".due") == "Round 1 is over" and page.input_value("#round") == "0"
+    assert [hand(page, seat) for seat in range(3)] == [[], ["4♣", "K♠"], ["10♦"]]
+    assert page.locator(".scored").all_text_contents() == [f"+{n} this round" for n in (0, 25, 30)]
+    assert "3\n♥" in page.locator(".piles .card").all_text_contents()
+    page.keyboard.press("ArrowRight")
+    assert page.locator(".scored").count() == 0 and len(hand(page, 0)) == 7
+
+
+@WIDTHS
+def test_the_heading_counts_every_disagreement_and_its_button_stays_put(show, explained, width):
+    page, count = show(explained[2], width), sum(each.disagrees for each in explained[1].values())
+    heading, stops = map(int, re.findall(r"\d+", page.text_content("#tally")))
+    assert heading == count > stops
+    seen = page.evaluate(
+        """(stops) => Array.from({ length: stops }, (_, n) => {
+          const button = document.getElementById("next-mark");
+          const count = () => document.querySelectorAll(".disagrees").length;
+          if (n || !count()) button.click();
+          const { x, y } = button.getBoundingClientRect();
+          return [count(), `${x} ${y}`];
+        })""",
+        stops,
+    )
+    assert sum(n for n, _ in seen) == count and len({place for _, place in seen}) == 1
+
+
+@WIDTHS
+def test_each_race_is_marked_under_its_own_round_and_is_on_the_screen(show, width):
+    game = play(Game(Rules(race_only=True, max_rounds=3), 0), "random", 0)
+    page = show(render.replay_page(game), width)
+    assert (
+        page.locator("#marks .race").count() == 3 and page.text_content("#race-tally") == "3 races"
+    )
+    for number, lost in enumerate(e for e in game.events() if e.kind.name == "RACE_LOST"):
+        page.click("#next-race")
+        won = {int(text[0]) for text in page.locator(".wave .won").all_text_contents()}
+        assert page.input_value("#round") == str(number) and won == {0, 1, 2, 3} - {lost.actor}
+        box = page.locator("#race").bounding_box()
+        assert box["y"] + box["height"] < 800
+        assert page.evaluate(
+            "[...document.querySelectorAll('.wave .badge')]"
+            ".every((b) => getComputedStyle(b).opacity == 1)"
+        )
+        page.keyboard.press("ArrowRight")
+        assert page.is_hidden("#race") or number == 2
+
+
+@WIDTHS
+def test_the_value_plot_the_space_key_and_long_names(show, explained, width):
+    page = show(explained[2], width)
+    assert page.locator("#plot .round").all_text_contents() == ["1", "2", "3"]
+    for number in (2, 0, 1):
+        label, plot = (page.locator(each) for each in (f"#plot .round >> nth={number}", "#plot"))
+        plot.scroll_into_view_if_needed()
+        page.mouse.click(label.bounding_box()["x"], plot.bounding_box()["y"] + 40)
+        assert page.input_value("#round") == str(number) and "(value" in page.text_content(
+            "#choices"
+        )
+    page.click("#back")
+    before = at(page)
+    for label in ("Pause", "Play"):
+        page.keyboard.press("Space")
+        assert page.text_content("#play") == label and at(page) >= before
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.locator(".seat > .who").first.bounding_box()["height"] < 25
 
 
 def test_a_game_shows_itself_in_a_notebook(show):

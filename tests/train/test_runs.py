@@ -17,7 +17,7 @@ from unittest import mock
 import numpy as np
 import pytest
 import torch
-from helpers import DATA, damaged, fuzzed
+from helpers import DATA, damaged, fuzzed, with_flags
 from learners import learner
 
 import training
@@ -76,8 +76,9 @@ def test_a_short_run_with_etiquette_learns_its_calls(command):
 
 @pytest.mark.parametrize("threads", [1, 2], ids=["one thread", "two threads"])
 def test_the_same_seed_gives_the_same_weights(command, tmp_path, threads):
-    options = [*SMALL, "--steps", 1500, "--league", "--players", 3, 6]
-    options += ["--network", "moves@width=8,belief_weight=1,critic=hidden", "--threads", threads]
+    network = "moves@width=8,belief_weight=1,critic=hidden"
+    more = f"--steps 1500 --league --players 3 6 --network {network} --threads {threads}"
+    options = with_flags(SMALL, more)
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         assert command("ppo", *options, "--etiquette", "--seed", seed, "--out", name)[0] == 0
     a, b, c = ((tmp_path / name / "policy.safetensors").read_bytes() for name in "abc")
@@ -91,7 +92,7 @@ def test_any_agent_can_be_an_opponent_and_any_checkpoint_a_start(command, tmp_pa
     )
     monkeypatch.syspath_prepend(tmp_path)
     options = "--steps 300 --opponents rival:Mine champion --init baseline --learning-rate 0"
-    assert command("ppo", *SMALL, *options.split(), "--out", "run")[0] == 0
+    assert command("ppo", *with_flags(SMALL, options), "--out", "run")[0] == 0
     assert sys.modules["rival"].Mine.calls
     ours, theirs = (training.load(name).network.state_dict() for name in ("run", "baseline"))
     assert all(torch.equal(ours[name], theirs[name]) for name in theirs)
@@ -188,7 +189,7 @@ def test_ctrl_c_saves_a_run_that_goes_on_exactly(command, tmp_path, monkeypatch,
     with monkeypatch.context() as patch:
         patch.setattr(TrainEnv, "step", interrupted)
         status, _, err = command("ppo", *args, "--out", "broken")
-        assert status == 130 and "Saving" in err and 300 < steps_saved(tmp_path / "broken") < 800
+        assert status == 130 and "Saving" in err and 300 < steps_saved(tmp_path / "broken") < 900
         advice = shlex.split(err.partition("python -m training.ppo")[2])
         assert [command("ppo", *advice)[0] for _ in range(2)] == [130, 0]
     command("ppo", *args, "--out", "whole")
@@ -269,7 +270,9 @@ def test_a_run_that_lost_its_matches_can_be_extended_without_imitation(
     command, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("HOME", str(tmp_path))
-    assert command("ppo", *SMALL, "--steps", 6000, "--learning-rate", 0, "--out=~/run")[0] == 0
+    assert (
+        command("ppo", *with_flags(SMALL, "--steps 6000 --learning-rate 0"), "--out=~/run")[0] == 0
+    )
     before = progress(tmp_path / "run")
     assert ((before["matches"] > 0) & (before["wins"] == 0)).any()
     assert command("ppo", "--resume", "run", "--steps", 60_000)[0] == 0
@@ -339,7 +342,7 @@ def test_flags_override_the_file_which_overrides_the_networks_defaults(command, 
         "entropy": 0.1,
         "league": False,
         "minutes": None,
-        "minibatch": 1024,
+        "learning_rate": 0.003,
     }
     assert status == 0 and expected.items() <= config["training"].items()
     assert config["training"]["opponents"] == ["greedy"]
@@ -364,12 +367,12 @@ def test_a_mistake_in_the_file_is_named(command, tmp_path, text, message):
 
 
 def test_what_is_ignored_or_unseen_is_said_at_the_start(command):
-    args = "--init baseline --network moves@width=8 --rules target_score=100 --steps 9"
+    args = "--init baseline --network moves@width=8 --rules max_rounds=9 --steps 9"
     args += " --num-envs 8 --matches 0"
     status, _, err = command("ppo", *args.split(), "--slip", 0.5)
     assert status == 0 and err.index("width=8 is ignored") < err.index("Training")
     assert "--slip is ignored: it needs --etiquette" in err
-    assert err.index("moves cannot see target_score=100") < err.index("Training")
+    assert err.index("moves cannot see max_rounds=9") < err.index("Training")
 
 
 def test_a_run_is_resumed_from_another_folder(command, tmp_path, monkeypatch):

@@ -149,12 +149,11 @@ def test_the_reference_command_goes_on_where_it_stopped(monkeypatch, tmp_path):
     for module in (tasks, making, *(getattr(making, m) for m in ("curves", "scoring"))):
         monkeypatch.setattr(module, "TASKS", {"round": small})
     monkeypatch.setattr("training.learner.resolving.TASKS", {"round": small})
-    for name, value in {"ProcessPoolExecutor": Here, "SEEDS": (0, 1), "METHODS": ("dmc",)}.items():
+    for name, value in {"ProcessPoolExecutor": Here, "SEEDS": (0, 1)}.items():
         monkeypatch.setattr(making, name, value)
-    options, done = making.Reference(("round",), tmp_path, tmp_path / "r.json"), []
+    options, done = making.Reference(("round",), ("dmc",), tmp_path, tmp_path / "r.json"), []
     making.main(options)
-    monkeypatch.setattr(making, "METHODS", ("dmc", "mlp"))
-    making.main(options)
+    making.main(replace(options, methods=("dmc", "mlp")))
     assert done == [(name,) for name in ("dmc", "dmc", *making.BOTS, "mlp", "mlp")]
     made = reference.read(options.file)
     assert [row["agent"] for row in made["results"]] == [*making.BOTS, "mlp", "dmc"]
@@ -164,7 +163,8 @@ def test_the_reference_command_goes_on_where_it_stopped(monkeypatch, tmp_path):
 def test_the_stored_reference_is_of_these_tasks_and_is_what_the_manual_shows():
     rows = reference.read()["results"]
     assert scorecard.for_a_paper(rows, ".md") in making.PAGE.read_text("utf-8")
-    assert all(row["official"] and row["env_id"] == TASKS[row["task"]].env_id for row in rows)
+    assert all(row["env_id"] == TASKS[row["task"]].env_id for row in rows)
+    assert {row["agent"] for row in rows if not row["official"]} == set(bots.SHIPPED)
     (stored,) = (row for row in rows if (row["agent"], row["task"]) == ("greedy", "round"))
     assert training.score("greedy", "round").score == pytest.approx(stored["score"], abs=1e-6)
 

@@ -1,6 +1,7 @@
 """Checking values against their annotations, with pydantic. It is imported only when needed."""
 
 import dataclasses
+import numbers
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -31,7 +32,11 @@ def checked(name: str, value: Any, kind: Any, limits: tuple[float, float] | None
     if get_origin(kind) is Annotated:
         kind, limits = get_args(kind)[:2]
     kinds = get_args(kind) or (kind,)
-    if isinstance(value, os.PathLike) or (Path in kinds and isinstance(value, str)):
+    if isinstance(value, numbers.Integral) and not isinstance(value, int):
+        value = int(value)  # pydantic would take NumPy's through a float, and round it
+    if isinstance(value, os.PathLike) and Path not in kinds:
+        value = os.path.abspath(os.path.expanduser(value))  # which is no built-in agent's name
+    elif isinstance(value, os.PathLike | str) and Path in kinds:
         value = os.path.expanduser(value)  # a shell leaves the tilde in --out=~/run
     if limits and value is not None:
         kind = Annotated[int if int in kinds else float, pydantic.Field(ge=limits[0], le=limits[1])]

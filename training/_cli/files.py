@@ -2,13 +2,19 @@
 
 import csv
 import io
+import itertools
+import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from training._cli.messages import warn
+
 MAX_SETTINGS_BYTES = 2**20
 LOCK = ".lock"
+_LEFT_BY_A_FILE_MANAGER = {".DS_Store", "Thumbs.db", "desktop.ini", ".directory"}
 
 
 def check_input(path: Path, max_bytes: int = MAX_SETTINGS_BYTES) -> Path:
@@ -26,9 +32,42 @@ def read_json(path: Path) -> Any:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    from spoons_env import records  # not at the top, where it would slow --help
+    from spoons_env import files  # not at the top, where it would slow --help
 
-    records.write_whole(path, data)
+    files.write_whole(path, data)
+
+
+def check_loadable(path: Path, size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise ValueError(
+            f"{path} would be over the limit of {max_bytes:,} bytes, and so could not be loaded. "
+            "Use a smaller network, fewer games or shorter options."
+        )
+
+
+def write_json(path: Path, document: object) -> None:
+    """For `read_json`."""
+    data = json.dumps(document, indent=1).encode() + b"\n"
+    check_loadable(path, len(data), MAX_SETTINGS_BYTES)
+    write_whole(path, data)
+
+
+@contextmanager
+def unless_held_open() -> Iterator[None]:
+    """For a file that can be written again later. Windows cannot replace one that is open."""
+    try:
+        yield
+    except PermissionError as error:
+        warn(f"{error.strerror}. If another program has it open, close it. The run goes on.")
+
+
+def unused_name(stem: str, suffix: str) -> Path:
+    names = (Path(f"{stem}{f'-{n}' if n > 1 else ''}{suffix}") for n in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def _contents(folder: Path) -> set[str]:
+    return set(os.listdir(folder)) - _LEFT_BY_A_FILE_MANAGER
 
 
 def _cell(value: Any) -> Any:
@@ -65,7 +104,7 @@ def check_outputs(**outputs: tuple[Path | None, tuple[str, ...]]) -> None:
 
 def check_unused(folder: Path) -> None:
     """A lock and drafts are all that a run leaves if it is killed before its first save."""
-    names = os.listdir(folder) if folder.is_dir() else [folder.name] * folder.exists()
+    names = _contents(folder) if folder.is_dir() else [folder.name] * folder.exists()
     if any(name != LOCK and not (name[0] == "." and name.endswith(".part")) for name in names):
         raise ValueError(
             f"{folder} exists already, and is left as it is. Choose another --out, "
@@ -78,5 +117,5 @@ def check_new_folder(flag: str, folder: Path) -> None:
     nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise ValueError(f"--{flag} cannot make the folder {folder}. Name another.")
-    if folder.is_dir() and any(folder.iterdir()):
+    if folder.is_dir() and _contents(folder):
         raise ValueError(f"{folder} has files in it, and is left as it is. Name a new --{flag}.")

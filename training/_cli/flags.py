@@ -20,8 +20,18 @@ def _words(options: Any) -> list[str]:
     return [own.get(flag, flag) + equals + value for flag, equals, value in parts]
 
 
+def _refuse_repeats(words: list[str]) -> None:
+    """The parser would keep the last, and drop the others in silence."""
+    flags = [word.partition("=")[0].replace("_", "-") for word in words if word.startswith("--")]
+    names = [flag.replace("--no-", "--", 1) for flag in flags]
+    for place, name in enumerate(names):
+        if name in names[:place]:
+            raise ValueError(f"{name} is given twice. Give it once, with all of its values.")
+
+
 def parse(options: type[Options], program: str) -> Options:
     """If the class has `GROUPS`, the dataclasses that it is made of, --help keeps them apart."""
+    _refuse_repeats(_words(options))
     groups = getattr(options, "GROUPS", None)
     kind: Any = options
     config: tuple[Any, ...] = (tyro.conf.PositionalRequiredArgs, tyro.conf.FlagCreatePairsOff)

@@ -30,11 +30,10 @@ def _prepare_the_rest() -> None:
     import numpy as np
     import torch
 
-    from spoons_env import LAYOUT, actions, bots, features
+    from spoons_env import NUM_ACTIONS, OBSERVATION_SIZE, bots, features
 
     gc.freeze()  # or each collection would walk through all of torch
-    size = sum(part.indices.size for part in LAYOUT.values())
-    found = features.describe(np.zeros((0, size)), np.zeros((0, actions.NUM_ACTIONS)))
+    found = features.describe(np.zeros((0, OBSERVATION_SIZE)), np.zeros((0, NUM_ACTIONS)))
     bots.make("baseline").outputs(found)
     torch.optim.Adam([torch.zeros(1)])  # the first one imports much more
 

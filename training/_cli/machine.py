@@ -4,6 +4,9 @@ import ctypes
 import importlib.util
 import os
 import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _EXTRAS = {
     "train": "tyro pydantic rich torch sb3_contrib safetensors scipy matplotlib",
@@ -24,6 +27,20 @@ def require(extra: str) -> None:
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """If torch is in use. Several threads can change its rounding, and hang after a fork."""
+    torch = sys.modules.get("torch")
+    if torch is None or (before := torch.get_num_threads()) == count:
+        yield
+        return
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def keep_freed_memory() -> None:

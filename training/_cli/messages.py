@@ -1,10 +1,14 @@
 """Telling the user things."""
 
 import difflib
+import os
+import shutil
 import sys
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+
+import oslex
 
 
 class Notice(UserWarning):
@@ -28,6 +32,17 @@ def nearest(word: object, known: Collection[str]) -> str:
 
 def as_flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def for_the_shell(*words: object) -> str:
+    """Quoted as this system's shell needs it."""
+    return oslex.join([str(word) for word in words])
+
+
+def command_line(name: str, *words: object) -> str:
+    """One of our commands, with the Python that is running, which `python` may not be."""
+    on_path = os.path.dirname(shutil.which("python") or "") == os.path.dirname(sys.executable)
+    return for_the_shell("python" if on_path else sys.executable, "-m", f"training.{name}", *words)
 
 
 def say(text: str) -> None:

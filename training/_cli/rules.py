@@ -11,6 +11,10 @@ from training._cli.options import literal, pairs
 
 _NAMES = [field.name for field in fields(Rules)]
 _SHORT = {"num_players": "players", "etiquette": "etiquette"}
+_ROOMY: dict[str, Any] = {
+    "hand_size": {"num_players": 3},
+    "deck": {"num_players": 3, "hand_size": 1},
+}
 
 
 def rule_options(given: Iterable[str] | Mapping[str, Any] | Rules) -> dict[str, Any]:
@@ -29,8 +33,11 @@ def rule_options(given: Iterable[str] | Mapping[str, Any] | Rules) -> dict[str, 
             )
         if isinstance(value, float) and value.is_integer():
             options[name] = int(value)
-    rules = Rules(**options)
-    return {name: getattr(rules, name) for name in options}
+    # Each alone, because whether the deal fits the deck is known only with the table's size.
+    return {
+        name: getattr(Rules(**_ROOMY.get(name, {}), **{name: x}), name)
+        for name, x in options.items()
+    }
 
 
 def fold_rules(given: Mapping[str, Any], **also_short: str) -> dict[str, Any]:

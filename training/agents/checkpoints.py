@@ -1,9 +1,7 @@
 """A checkpoint's folder: `policy.safetensors` and `config.json`. Nothing in it is unpickled."""
 
 import csv
-import hashlib
 import importlib.metadata
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,10 +10,12 @@ import safetensors
 import safetensors.torch
 import torch
 
-from spoons_env import ENV_VERSION
+from spoons_env import ENV_VERSION, Rules, files
 from training._cli.checks import by_name, checked
-from training._cli.files import check_input, read_json, write_whole
+from training._cli.files import check_input, check_loadable, read_json, write_json, write_whole
+from training._cli.machine import torch_threads
 from training._cli.messages import quoted
+from training._cli.rules import rule_options
 from training.agents.policies import (
     TEMPERATURES,
     CompiledPolicy,
@@ -42,16 +42,19 @@ def _version(package: str) -> str:
 
 def as_bytes(tensors: Mapping[str, torch.Tensor]) -> bytes:
     plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    return safetensors.torch.save(plain, {"format_version": str(FORMAT)})
+    return files.with_checksum(safetensors.torch.save(plain), {"format_version": str(FORMAT)})
 
 
-def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor]) -> None:
-    write_whole(path, as_bytes(tensors))
+def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor], to_come: int = 0) -> None:
+    """`to_come` is how many bytes a later save will add."""
+    data = as_bytes(tensors)
+    check_loadable(path, len(data) + to_come, MAX_TENSOR_BYTES)
+    write_whole(path, data)
 
 
 def read_tensors(path: Path) -> dict[str, torch.Tensor]:
     try:
-        return safetensors.torch.load(check_input(path, MAX_TENSOR_BYTES).read_bytes())
+        return safetensors.torch.load(files.read_tensor_file(check_input(path, MAX_TENSOR_BYTES)))
     except (safetensors.SafetensorError, KeyError, RuntimeError) as error:
         raise ValueError(f"{path} is damaged ({error}). Restore it from a copy.") from None
 
@@ -69,7 +72,7 @@ def write_config(
         "training": training,
         "versions": {package: _version(package) for package in _PACKAGES},
     }
-    write_whole(folder / CONFIG, json.dumps(config, indent=1).encode() + b"\n")
+    write_json(folder / CONFIG, config)
 
 
 def _from_format_1(config: dict[str, Any]) -> dict[str, Any]:
@@ -101,6 +104,26 @@ def _from_format_2(training: dict[str, Any]) -> dict[str, Any]:
     return then | {"imitation_share": 0} if then.get("init") else then
 
 
+def class_in_format_2(name: Any, rules: Mapping[str, Any]) -> Any:
+    """The class that has the layers and the inputs which a built-in network had then."""
+    scaled_scores = rules.get("target_score", Rules.target_score) != Rules.target_score
+    if name == "moves" and scaled_scores and not rules.get("race_only"):
+        return "training.networks.earlier:Moves"
+    return f"training.networks.earlier:{name.upper()}" if name in ("mlp", "gru") else name
+
+
+def rules_of(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that held at all of its training tables."""
+    training = config["training"]
+    rules = rule_options(training.get("rules", ()))
+    sizes = checked("players", training.get("players", ()), tuple[int, ...])
+    if len(set(sizes)) == 1:
+        rules["num_players"] = sizes[0]
+    if training.get("etiquette") and training.get("etiquette_share", 1) == 1:
+        rules["etiquette"] = True
+    return rules
+
+
 def read_config(folder: Path) -> dict[str, Any]:
     """In today's format, whichever it was written in."""
     path = folder / CONFIG
@@ -122,9 +145,9 @@ def read_config(folder: Path) -> dict[str, Any]:
         config = _from_format_1(config) if version == 1 else config
         network = by_name("network", config.get("network"))
         config["training"] = by_name("training", config.get("training", {}))
-        config["training"] = (
-            _from_format_2(config["training"]) if version < 3 else config["training"]
-        )
+        if version < 3:
+            config["training"] = _from_format_2(config["training"])
+            network["class"] = class_in_format_2(network.get("class"), rules_of(config))
         config["steps_done"] = checked("steps_done", config.get("steps_done", 0), int)
         config["met_strangers"] = checked("met_strangers", config.get("met_strangers", False), bool)
         config["network"] = {
@@ -178,6 +201,7 @@ def _finished(folder: Path, config: dict[str, Any]) -> bool | None:
         return None if config["steps_done"] else False
 
 
+@torch_threads(1)
 def load_policy(folder: Path, name: str, temperature: float | None = None) -> TrainedPolicy:
     config, path = read_config(folder), folder / WEIGHTS
     play, training = config["network"], config["training"]
@@ -187,11 +211,12 @@ def load_policy(folder: Path, name: str, temperature: float | None = None) -> Tr
     policy.origin = Origin(
         config["steps_done"],
         _finished(folder, config),
-        config.get("seed"),
         checked(f"In {folder / CONFIG}, players", training.get("players", ()), tuple[int, ...]),
         bool(training.get("etiquette") and training.get("etiquette_share", 1)),
-        hashlib.sha256(path.read_bytes()).hexdigest(),
         config["met_strangers"],
         not training.get("init"),
+        checked(f"In {folder / CONFIG}, steps", training.get("steps"), int | None),
+        str(training.get("reward", "shaped")),
+        rules_of(config),
     )
     return policy

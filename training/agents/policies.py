@@ -1,6 +1,8 @@
 """Trained networks, as policies for `Batch` and the environments."""
 
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +10,8 @@ import torch
 from torch import Tensor
 
 from spoons_env import View
-from spoons_env.bots import Choices, CompiledNetwork
+from spoons_env.bots import Choices, CompiledNetwork, Trained
+from training._cli.machine import torch_threads
 from training.networks import Inputs, Network, calling
 from training.networks.distribution import Categorical
 from training.networks.inputs import SPOONS
@@ -27,6 +30,11 @@ def sharpened(logits: Tensor, mask: Tensor, temperature: float) -> Categorical:
     return Categorical(logits, mask, torch.where(in_the_race(mask), 1.0, temperature))
 
 
+def likeliest(chances: Tensor) -> Tensor:
+    """Weights to draw a greedy action by. Always taking the first of equals would be a habit."""
+    return (chances == chances.amax(1, keepdim=True)).float()
+
+
 @dataclass(frozen=True)
 class Origin:
     """How a checkpoint was trained."""
@@ -34,27 +42,25 @@ class Origin:
     steps: int
     finished: bool | None
     """None if its folder does not say."""
-    seed: object
     players: tuple[int, ...]
     etiquette: bool
-    digest: str
-    """Of its weights."""
     met_strangers: bool = False
     """As opponents or teachers, in its own run or in one that it learned from."""
     from_nothing: bool = True
     """Whether `steps` are all that went into its weights."""
+    planned_steps: int | None = None
+    reward: str = "shaped"
+    rules: dict[str, Any] | None = field(default=None, hash=False)
+    """Those that it plays unless others are given. A shipped network has none of its own."""
+
+    def is_within(self, budget: int) -> bool:
+        """A run ends with a whole step of its batch, and so a little after it planned to."""
+        slack = 1.01 if self.planned_steps and self.planned_steps <= budget else 1
+        return self.from_nothing and self.steps <= slack * budget
 
 
-class TrainedPolicy:
-    name: str
+class TrainedPolicy(Trained):
     origin: Origin | None = None
-    history = 0
-    thread_safe = True
-
-    def probabilities(self, choices: Choices) -> np.ndarray:
-        raise NotImplementedError
-
-    act: Any = CompiledNetwork.act  # which needs only `probabilities`
 
 
 class Answer(NamedTuple):
@@ -72,7 +78,6 @@ class NetworkPolicy(TrainedPolicy):
         self.network, self.name = network, name
         self.temperature, self.random_spoons = temperature, not learn_race
         self.history, self.blind_to = network.history, network.blind_to
-        self.remembers = bool(network.state_size or network.notes_size)
         self.states = torch.zeros(0, network.state_size, device=calling.device_of(network))
         self.notes = torch.zeros(0, network.notes_size, device="cpu")
         """Like `states`, by slot."""
@@ -83,10 +88,21 @@ class NetworkPolicy(TrainedPolicy):
         """Play by the network's quickest form. Call it again when the weights have changed."""
         self._frozen = calling.frozen(self.network)
 
-    def fork(self) -> "NetworkPolicy":
-        """The same network with a memory of its own."""
+    @property
+    def remembers(self) -> bool:
+        return bool(self.network.state_size or self.network.notes_size)
+
+    @property
+    def memories(self) -> np.ndarray:
+        return torch.cat([self.states.cpu(), self.notes], 1).numpy()
+
+    def fork(self, memories: np.ndarray | None = None) -> "NetworkPolicy":
         twin = NetworkPolicy(self.network, self.name, self.temperature, not self.random_spoons)
         twin.origin = self.origin
+        if memories is not None:
+            states, notes = np.split(np.asarray(memories, np.float32), [self.states.shape[1]], 1)
+            twin.states = torch.tensor(states, device=self.states.device)
+            twin.notes = torch.tensor(notes, device="cpu")
         return twin
 
     def make_room(self, slots: int) -> None:
@@ -143,6 +159,7 @@ class NetworkPolicy(TrainedPolicy):
             twin.states, twin.notes = self.states[slots], self.notes[slots]
         return twin
 
+    @torch_threads(1)
     @torch.no_grad()
     def probabilities(self, choices: Choices) -> np.ndarray:
         slots, mask = self._slots(choices), torch.as_tensor(choices.action_mask).cpu() != 0
@@ -152,9 +169,11 @@ class NetworkPolicy(TrainedPolicy):
             chances[rows] = self._ask(choices, rows, slots[rows]).distribution.probabilities().cpu()
         return chances.numpy()
 
+    @torch_threads(1)
     @torch.no_grad()
-    def values(self, choices: Choices) -> np.ndarray:
-        """The critic's estimate for each choice, from public facts. It moves no state on."""
+    def values(self, choices: Choices | View) -> Any:
+        if isinstance(choices, View):
+            return super().values(choices)
         rows = torch.arange(len(choices.observation))
         if self._asked is not None and self._asked[0] is choices:
             aside = self._asked[1]._aside(rows)  # as it was before `probabilities`
@@ -162,19 +181,36 @@ class NetworkPolicy(TrainedPolicy):
             aside = self._aside(self._slots(choices))
         return aside._ask(choices, rows, rows).values.cpu().numpy()
 
-    def act(self, view: View, rng: np.random.Generator) -> int:
-        if self.history or self.remembers:
-            raise ValueError(
-                f"{self.name} needs the events or a memory, which a View lacks. "
-                "Use spoons_env.play(game, players), or seat it in a Batch or an environment."
-            )
-        return super().act(view, rng)
-
 
 class CompiledPolicy(CompiledNetwork, TrainedPolicy):
-    """A `moves` network that plays in compiled code, with a copy of the weights as they are now."""
+    """A `moves` network that plays in compiled code, with a copy of its weights."""
+
+    _refreshing = threading.Lock()
 
     def __init__(self, network: Network, name: str, temperature: float, learn_race: bool) -> None:
-        weights = {key: tensor.numpy() for key, tensor in network.state_dict().items()}
-        super().__init__(weights, temperature, learn_race)
-        self.network, self.name, self.blind_to = network, name, network.blind_to
+        self._shared = SimpleNamespace(network=network, is_lent=False)  # with its forks
+        self._copied = self._weights_now()
+        super().__init__(self._copied, temperature, learn_race)
+        self.name = name
+
+    @property
+    def network(self) -> Network:
+        """From now on it may be edited, and so the copy is checked before each use."""
+        self._shared.is_lent = True
+        return self._shared.network
+
+    @network.setter
+    def network(self, network: Network) -> None:
+        self._shared.network, self._shared.is_lent = network, True
+
+    def _weights_now(self) -> dict[str, np.ndarray]:
+        weights = self._shared.network.state_dict()
+        return {name: each.cpu().numpy().copy() for name, each in weights.items()}
+
+    def refresh(self) -> None:
+        if self._shared.is_lent:
+            with self._refreshing:
+                now = self._weights_now()
+                if not all(np.array_equal(now[name], self._copied.get(name, ())) for name in now):
+                    self.set_weights(now)
+                    self._copied = now

@@ -7,8 +7,9 @@ import gymnasium
 import numpy as np
 import torch
 
-from spoons_env import LAYOUT, actions
+from spoons_env import LAYOUT, NUM_ACTIONS, OBSERVATION_SIZE, View
 from spoons_env.bots import Choices
+from training._cli.machine import torch_threads
 from training.agents.policies import TrainedPolicy, sharpened
 
 
@@ -27,6 +28,7 @@ def _saw_other_inputs(model: Any) -> bool:
 class ZipPolicy(TrainedPolicy):
     """A stock `MaskablePPO` model. Loading one unpickles it."""
 
+    @torch_threads(1)
     def __init__(self, path: Path, name: str, temperature: float | None = None) -> None:
         from sb3_contrib import MaskablePPO
 
@@ -41,7 +43,7 @@ class ZipPolicy(TrainedPolicy):
                 f"{path} is not a MaskablePPO model ({str(error).removeprefix('Error: ')})."
             ) from None
         shapes = model.observation_space.shape, getattr(model.action_space, "n", None)
-        if shapes != ((sum(part.indices.size for part in LAYOUT.values()),), actions.NUM_ACTIONS):
+        if shapes != ((OBSERVATION_SIZE,), NUM_ACTIONS):
             raise ValueError(f"{path} was not trained on Spoons-v0: its spaces differ.")
         if _saw_other_inputs(model):
             raise ValueError(
@@ -51,6 +53,7 @@ class ZipPolicy(TrainedPolicy):
         self.model: Any = model.policy.eval()
         self.name, self.temperature = name, temperature or 1.0
 
+    @torch_threads(1)
     @torch.inference_mode()
     def probabilities(self, choices: Choices) -> np.ndarray:
         # Not `get_distribution`, which keeps its result on the model, where threads would clash.
@@ -60,6 +63,9 @@ class ZipPolicy(TrainedPolicy):
         mask = torch.as_tensor(choices.action_mask) != 0
         return sharpened(logits, mask, self.temperature).probabilities().numpy()
 
+    @torch_threads(1)
     @torch.inference_mode()
-    def values(self, choices: Choices) -> np.ndarray:
+    def values(self, choices: Choices | View) -> Any:
+        if isinstance(choices, View):
+            return super().values(choices)
         return self.model.predict_values(torch.from_numpy(choices.observation))[:, 0].numpy()

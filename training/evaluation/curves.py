@@ -17,7 +17,9 @@ _POINTS = 20
 
 def _columns(path: Path, **kinds: type) -> dict[str, np.ndarray]:
     try:
-        rows = list(csv.DictReader(check_input(path, 2**30).read_text("utf-8-sig").splitlines()))
+        if "\0" in (text := check_input(path, 2**30).read_text("utf-8-sig")):
+            raise ValueError("it is damaged, or is not UTF-8 text.")
+        rows = list(csv.DictReader(text.splitlines()))
         return {name: np.array([row[name] for row in rows], kind) for name, kind in kinds.items()}
     except (KeyError, ValueError, TypeError, csv.Error) as error:
         raise ValueError(f"Cannot read {path} as training.ppo wrote it: {error}") from None

@@ -56,3 +56,23 @@ def seeds_interval(by_run: np.ndarray) -> Interval:
         math.hypot(high - mean, deals_high - mean),
     )
     return max(mean - below, 0.0), min(mean + above, 1.0)
+
+
+def methods_interval(first: np.ndarray, second: np.ndarray) -> Interval:
+    """For the difference of two methods, from their runs' values in the same sets.
+
+    Welch's interval across the runs is widened by the luck of the deals, in which they are paired.
+    One with a single run is taken to have no seeds to differ by.
+    """
+    runs = [each.mean(axis=1) for each in (first, second) if len(each) > 1]
+    variances = np.array([each.var(ddof=1) / len(each) for each in runs])
+    across_seeds = 0.0
+    if variances.any():
+        freedom = variances.sum() ** 2 / (variances**2 / [len(each) - 1 for each in runs]).sum()
+        # With two runs, a scatter that is small by chance would claim the other's freedom.
+        freedom = 1 if min(map(len, runs)) == 2 and len(set(map(len, runs))) > 1 else freedom
+        across_seeds = float(special.stdtrit(freedom, 0.975)) * math.sqrt(variances.sum())
+    paired = first.mean(axis=0) - second.mean(axis=0)
+    (low, high), mean = difference_interval(paired), float(paired.mean())
+    half = math.hypot(across_seeds, max(mean - low, high - mean))
+    return max(mean - half, -1.0), min(mean + half, 1.0)

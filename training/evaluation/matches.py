@@ -1,9 +1,7 @@
 """Playing sets of matches: one set of deals, with a line-up rotated through every seat."""
 
-import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,7 +9,8 @@ import numpy as np
 
 from spoons_env import Batch, Rules
 from spoons_env.actions import PASS
-from spoons_env.bots import Policy, Pool, make
+from spoons_env.bots import Policy, Pool, TextAgent, make
+from training._cli.machine import torch_threads
 from training._cli.progress import Progress, unseen
 
 _EVALUATION = 2  # keeps these seeds apart from training's
@@ -31,6 +30,8 @@ class Outcome(NamedTuple):
     blocked: np.ndarray
     records: np.ndarray
     """By match, for the sets that were recorded."""
+    unanswered: np.ndarray
+    """By shard, the random moves that were made for text agents."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,11 @@ def by_position(by_seat: np.ndarray) -> np.ndarray:
     return by_seat.reshape(-1, size, size)[:, turn, (seat + turn) % size]
 
 
+def _unanswered(sets: Sets) -> int:
+    agents = {each for each in members(sets.players) if isinstance(each, TextAgent)}
+    return sum(each.unanswered for each in agents)
+
+
 def play_shard(sets: Sets, threads: int = 1) -> Outcome:
     """Every match that is started is played to its end."""
     count, size = len(sets.roots), sets.rules.num_players
@@ -101,6 +107,7 @@ def play_shard(sets: Sets, threads: int = 1) -> Outcome:
         rules=sets.rules,
         records=sets.recorded > 0,
     )
+    before = _unanswered(sets)
     batch.reset()
     end = batch.step(np.full(len(batch), PASS))
     by_seat = shares_of_the_win(end.rewards), end.round_points, end.races_lost
@@ -109,7 +116,9 @@ def play_shard(sets: Sets, threads: int = 1) -> Outcome:
         [batch.game(row).record() for row in range(min(sets.recorded, count) * size)]
     )
     rounds, blocked = end.rounds.reshape(-1, size), end.blocked.reshape(-1, size)
-    return Outcome(shares, points, races, rounds, blocked, records)
+    return Outcome(
+        shares, points, races, rounds, blocked, records, np.array([_unanswered(sets) - before])
+    )
 
 
 def joined(outcomes: Iterable[Outcome], sets: Sets, progress: Progress) -> Outcome:
@@ -119,21 +128,6 @@ def joined(outcomes: Iterable[Outcome], sets: Sets, progress: Progress) -> Outco
         arrived.append(outcome)
         progress(len(outcome.shares) / len(sets.roots))
     return Outcome(*(np.concatenate(parts) for parts in zip(*arrived, strict=True)))
-
-
-@contextmanager
-def one_torch_thread() -> Iterator[None]:
-    """Torch's own threads could change its rounding, and on a few rows they only slow it."""
-    torch = sys.modules.get("torch")
-    if torch is None:
-        yield
-        return
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def members(players: Sequence[Policy]) -> list[Policy | str]:
@@ -149,7 +143,7 @@ def _thread_safe(policy: Policy | str) -> bool:
 
 def play(sets: Sets, progress: Progress = unseen, threads: int = 1) -> Outcome:
     shards = sets.shards()
-    with one_torch_thread():
+    with torch_threads(1):
         if len(shards) == 1 or not all(map(_thread_safe, members(sets.players))):
             return joined((play_shard(shard, threads) for shard in shards), sets, progress)
         pool = ThreadPoolExecutor(threads)

@@ -8,7 +8,7 @@ from spoons_env.actions import PASS
 from training._cli.progress import Progress
 from training.agents import names
 from training.agents.players import Players
-from training.agents.policies import NetworkPolicy
+from training.agents.policies import NetworkPolicy, likeliest
 from training.evaluation.matches import (
     Outcome,
     Sets,
@@ -55,16 +55,17 @@ def _play_shard(sets: Sets, device: torch.device) -> Outcome:
         noise = torch.rand(len(chosen), generator=generator, device=device)
         for played in players.choose(step, noise):
             chosen[played.rows] = played.actions
-            if sets.mode == "greedy":  # equals are drawn from, as in the race
-                chances = played.answer.distribution.probabilities()
-                best = (chances == chances.amax(1, keepdim=True)).float()
+            if sets.mode == "greedy":
+                best = likeliest(played.answer.distribution.probabilities())
                 chosen[played.rows] = best.multinomial(1, generator=generator).squeeze(1)
         batch.step(chosen, out=step)
         for total, result in zip(totals, results, strict=True):
             total += result
     rewards, points, races, rounds, blocked = (each.cpu().numpy() for each in totals)
     by_seat = (by_position(each) for each in (shares_of_the_win(rewards), points, races))
-    return Outcome(*by_seat, rounds.reshape(-1, size), blocked.reshape(-1, size), np.array([]))  # type: ignore[call-arg]
+    return Outcome(
+        *by_seat, rounds.reshape(-1, size), blocked.reshape(-1, size), np.array([]), np.array([0])
+    )  # type: ignore[call-arg]
 
 
 def play(sets: Sets, progress: Progress, device: torch.device) -> Outcome:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from spoons_env.bots import PolicyError
+from training._cli.machine import torch_threads
 from training._cli.progress import Progress, unseen
 from training.evaluation import matches
 
@@ -17,7 +18,7 @@ def _play_shard(pickled_players: bytes, shard: matches.Sets) -> matches.Outcome 
 
     shard = replace(shard, players=pickle.loads(pickled_players))
     try:
-        with matches.one_torch_thread():
+        with torch_threads(1):
             return matches.play_shard(shard)
     except PolicyError as error:
         return str(error)

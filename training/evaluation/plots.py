@@ -22,10 +22,10 @@ def _axes(width: float, height: float) -> Any:
     return axes
 
 
-def label(text: str) -> str:
+def label(text: str, most: int = 60) -> str:
     """Matplotlib reads text between dollar signs as a formula."""
     text = printable(text).replace("\n", " ")
-    return (text if len(text) <= 60 else "..." + text[-57:]).replace("$", r"\$")
+    return (text if len(text) <= most else "..." + text[3 - most :]).replace("$", r"\$")
 
 
 def save(figure: Any, path: Path) -> None:
@@ -40,7 +40,7 @@ def plot_curves(
     title: str = "Training matches, which understate the saved policy",
 ) -> None:
     """Each curve is steps, multiples of the fair share, and the half-width of an interval."""
-    axes = _axes(7.5, 4.2)
+    axes = _axes(7.5, 4 + 0.2 * len(curves))
     lines = []
     for steps, shares, half in curves.values():
         lines += axes.plot(steps / 1e6, shares, marker=".")
@@ -49,7 +49,7 @@ def plot_curves(
     axes.set(xlabel="millions of learner decisions", ylabel="wins in fair shares (95% band)")
     axes.set_title(title, fontsize="medium")
     axes.set_ylim(bottom=0)
-    labels = [*map(label, curves), "fair share"]
+    labels = [*(label(name, 110) for name in curves), "fair share"]
     axes.figure.legend(lines, labels, frameon=False, loc="outside lower center", fontsize="small")
     save(axes.figure, path)
 

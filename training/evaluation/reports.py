@@ -66,6 +66,10 @@ def print_results(results: Sequence[Result]) -> None:
     title = f"One seat against a table of each opponent ({how})"
     print_table(title, list(rows[0]), (list(row.values()) for row in rows))
     print("A fair share is 1 win in as many matches as there are players.")
+    for r in results:
+        if r.unanswered:
+            which = printable(f"{r.agent} against {r.against}")
+            print(f"In {which}, {r.unanswered:,} moves were random, for want of a readable reply.")
     if any(r.matches < 100 * r.players for r in results):
         print("Under 100 sets of deals give wide intervals. Raise --matches to narrow them.")
     print()
@@ -79,6 +83,8 @@ def flat(row: Mapping[str, Any]) -> dict[str, Any]:
             columns[f"{name}_low"], columns[f"{name}_high"] = value or (None, None)
         elif name == "against_checkpoints":
             columns[name] = json.dumps(value) if value else ""
+        elif isinstance(value, list):
+            columns[name] = " ".join(map(str, value))
         elif name == "rules":
             columns |= {f"rules_{rule}": option for rule, option in value.items()}
         else:

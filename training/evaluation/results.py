@@ -15,13 +15,15 @@ from spoons_env.bots import Policy, PolicyError, Pool
 from training import cluster
 from training._cli.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, checked
 from training._cli.machine import cores, require
-from training._cli.messages import quoted, warn
+from training._cli.messages import quoted
 from training._cli.progress import Progress, part_of, unseen
 from training._cli.rules import rule_options
-from training.agents.names import is_policy, load, origin_of, warn_of_misfit
-from training.evaluation import intervals
+from training.agents.names import is_policy, load, origin_of, spelled, warn_of_misfit
+from training.evaluation import comparing, intervals
 from training.evaluation.intervals import Interval
 from training.evaluation.matches import Outcome, Sets, deal_roots, members, play
+from training.evaluation.methods import Method
+from training.evaluation.own_rules import with_own_rules
 
 Agent = Policy | str | os.PathLike[str]
 Opponents = Agent | Sequence[Agent]
@@ -73,6 +75,8 @@ class Result:
     """The same two for each opponent that is a checkpoint, by its name."""
     _races_lost_by_set: Any = field(default=None, repr=False, compare=False)
     _records: tuple[dict[str, Any], ...] = field(default=(), repr=False, compare=False)
+    unanswered: int = 0
+    """How many random moves were made for a `TextAgent` whose replies could not be read."""
 
     def as_dict(self) -> dict[str, Any]:
         """The fields that JSON output has: all but `by_set`."""
@@ -83,7 +87,7 @@ class Result:
 
 def named(agent: Agent, tables: Sequence[Rules]) -> tuple[str, Policy]:
     if isinstance(agent, str | os.PathLike):
-        name, policy = os.fspath(agent), load(agent)
+        name, policy = spelled(agent), load(agent)
     elif isinstance(agent, type):
         raise ValueError(f"{agent.__name__} is a class. Pass an instance: {agent.__name__}().")
     elif is_policy(agent) or isinstance(agent, Pool):
@@ -106,29 +110,6 @@ def named(agent: Agent, tables: Sequence[Rules]) -> tuple[str, Policy]:
 def training_of(policy: object) -> dict[str, Any]:
     origin = origin_of(policy)
     return {"steps": origin and origin.steps, "finished": origin and origin.finished}
-
-
-def distinct_runs(names: Sequence[str]) -> list[str]:
-    """For an interval across seeds. A checkpoint counts once, under whatever names it is given."""
-    runs: dict[str, str] = {}
-    seeds: dict[str, str] = {}
-    kinds: dict[type, str] = {}
-    for name in names:
-        origin = origin_of(policy := load(name))
-        kinds.setdefault(type(getattr(policy, "network", policy)), name)
-        if (key := origin.digest if origin else name) in runs:
-            warn(f"{name} is the same as {runs[key]}, and is counted once.")
-            continue
-        runs[key] = name
-        if origin and (twin := seeds.setdefault(str(origin.seed), name)) != name:
-            warn(
-                f"{name} and {twin} were trained from one seed, so the interval may be too narrow."
-            )
-    if len(runs) < 2:
-        raise ValueError("--across-seeds needs two or more different runs. Name each run's folder.")
-    if len(kinds) > 1:
-        warn(f"{' and '.join(kinds.values())} are of different classes, so hardly of one method.")
-    return list(runs.values())
 
 
 def tables_of(players: Sequence[int], rules: Mapping[str, Any]) -> list[Rules]:
@@ -209,6 +190,7 @@ def _summarise(names: tuple[str, str], sets: Sets, seed: int, outcome: Outcome) 
             for each in members(sets.players[1:])
             if origin_of(each)
         },
+        unanswered=int(outcome.unanswered.sum()),
         _races_lost_by_set=races[:, 0] / races.sum(axis=1).clip(1),
         _records=tuple(outcome.records),
     )
@@ -266,17 +248,30 @@ def evaluate(
     device: str = "cpu",
     **rules: Any,
 ) -> Result:
-    """One seat of `policy` against a table of `against`. Either may be what `load` takes.
+    """One seat of `policy` against a table of `against`.
 
-    `against` may be a list with an agent for each other seat, clockwise. `players` is the table's
-    size: 4, unless that list says otherwise. `matches` is rounded up to whole sets. With a CUDA
-    `device`, networks that need no `prepare` meet rule bots there. Other keywords are fields of
-    `Rules`.
+    Args:
+        policy: A policy, or anything that `load` takes.
+        against: The same, or a list with one for each other seat, clockwise.
+        players: The table's size.
+        matches: How many to play, rounded up to whole sets of deals.
+        seed: Fixes the deals and every random choice.
+        mode: Whether networks choose by "sampled" or "greedy" play.
+        threads: By default every core. The result does not depend on it.
+        ray: The address of a Ray cluster to play on, or "local".
+        device: With "cuda", networks that need no `prepare` meet rule bots on a GPU.
+        **rules: Fields of `Rules`. For any that is not given, and for `players`, a checkpoint of
+            your own plays as it was trained.
+
+    Raises:
+        ValueError: An argument is not valid. If a policy fails, it is a `bots.PolicyError`.
     """
-    usual = len(against) + 1 if isinstance(against, list | tuple) and len(against) > 1 else 4
-    size = rules.pop("num_players", usual if players is None else players)
-    if players not in (None, size):
+    if isinstance(against, list | tuple) and len(against) > 1 and players is None:
+        rules.setdefault("num_players", len(against) + 1)
+    if players is not None and rules.setdefault("num_players", players) != players:
         raise ValueError("players and num_players both give the table's size. Use one.")
+    rules = with_own_rules([policy], rules)
+    size = rules.pop("num_players", Rules.num_players)
     options = dict(matches=matches, seed=seed, mode=mode, threads=threads, ray=ray, device=device)
     return evaluate_all([policy], [against], [size], **options, **rules)[0]
 
@@ -302,15 +297,24 @@ def differences(results: Sequence[Result]) -> list[dict[str, Any]]:
     ]
 
 
-def across_seeds(results: Sequence[Result]) -> list[dict[str, Any]]:
-    """The win rate of a method, when the agents are its runs from different training seeds."""
-    return [
-        {"runs": len(group), "unfinished": sum(run.finished is False for run in group)}
-        | table
-        | {
-            "win_rate": float(np.mean([run.win_rate for run in group])),
-            "win_rate_ci": intervals.seeds_interval(np.stack([run.by_set for run in group])),
-        }
-        for table, group in _by_table(results)
-        if len(group) > 1  # there may be fewer after Ctrl-C
-    ]
+def across_seeds(results: Sequence[Result], methods: Sequence[Method]) -> list[dict[str, Any]]:
+    """The win rate of each method that has two runs or more."""
+    rows = []
+    for (table, group), method in itertools.product(_by_table(results), methods):
+        by_name = {result.agent: result for result in group}
+        by_run = {name: result.by_set for name, result in by_name.items()}
+        if len(runs := [by_name[run] for run in comparing.runs_of(method, by_run)]) > 1:
+            by_set, unfinished = (
+                np.stack([r.by_set for r in runs]),
+                [r.finished is False for r in runs],
+            )
+            rate = {
+                "win_rate": float(by_set.mean()),
+                "win_rate_ci": intervals.seeds_interval(by_set),
+            }
+            rows.append(
+                {"method": method.name, "runs": len(runs), "unfinished": sum(unfinished)}
+                | table
+                | rate
+            )
+    return rows

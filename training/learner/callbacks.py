@@ -7,13 +7,41 @@ from typing import Any
 
 import numpy as np
 import torch
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.callbacks import BaseCallback, EvalCallback, ProgressBarCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from spoons_env.bots import Choices
-from training.agents.policies import NetworkPolicy
+from training.agents.policies import NetworkPolicy, likeliest
 from training.learner.loop import PPO
-from training.networks import calling
+from training.networks import Network, calling
+
+
+def _check_can_predict(callback: BaseCallback, network: Network, has_masks: bool) -> None:
+    name = type(callback).__name__
+    if not has_masks:
+        raise ValueError(
+            f"{name} gives no action masks, so its figures would not be the network's. "
+            "Use sb3_contrib's MaskableEvalCallback, with use_masking=True."
+        )
+    if network.history:
+        raise calling.fault(
+            network,
+            f"reads events, which {name} does not give. Evaluate it with keep_steps and held_out.",
+        )
+
+
+def check(callback: Any, network: Network) -> None:
+    """Refuse, before the run starts, a stock callback that could not do its work."""
+    if isinstance(callback, EvalCallback):
+        _check_can_predict(callback, network, getattr(callback, "use_masking", False))
+    if isinstance(callback, ProgressBarCallback):
+        raise ValueError(
+            "ProgressBarCallback would count an update as one step. Leave it out: "
+            "train() shows a bar of its own."
+        )
+    inner = [getattr(callback, name, None) for name in ("callback", "callback_on_new_best")]
+    for each in filter(None, [*getattr(callback, "callbacks", ()), *inner]):
+        check(each, network)
 
 
 class Model:
@@ -23,6 +51,7 @@ class Model:
         self, ppo: PPO, callback: BaseCallback, folder: Path, save: Callable[[Path], None]
     ) -> None:
         self._ppo, self._callback, self._save = ppo, callback, save
+        self._ended = int(ppo.env.ended)
         self.network = self.policy = ppo.network
         self.env = SimpleNamespace(num_envs=ppo.settings.num_envs)
         self.logger = Logger(str(folder), [TensorBoardOutputFormat(str(folder / "tensorboard"))])
@@ -40,6 +69,9 @@ class Model:
     def get_vec_normalize_env(self) -> None:
         return None
 
+    def dump_logs(self) -> None:
+        self.logger.dump(self.num_timesteps)
+
     def save(self, path: str | Path) -> None:
         self._save(Path(str(path).removesuffix(".zip")))
 
@@ -51,30 +83,22 @@ class Model:
         deterministic: bool = False,
         action_masks: np.ndarray | None = None,
     ) -> tuple[np.ndarray, Any]:
-        if action_masks is None:
-            raise ValueError(
-                f"{type(self._callback).__name__} gives no action masks, so its figures would not "
-                "be the network's. Use sb3_contrib's MaskableEvalCallback."
-            )
-        if self.network.history:
-            raise calling.fault(
-                self.network,
-                f"reads events, which {type(self._callback).__name__} does not give. "
-                "Evaluate it with keep_steps and held_out.",
-            )
-        rows, masks = np.atleast_2d(observation, action_masks)
+        _check_can_predict(self._callback, self.network, action_masks is not None)
+        rows, masks = np.atleast_2d(observation, np.asarray(action_masks))
         first = np.zeros(len(rows), bool) if episode_start is None else np.ravel(episode_start) != 0
         policy = state or NetworkPolicy(self.network, "", 1, self._ppo.settings.picks_spoons)
         choices = Choices(rows, masks, np.arange(len(rows)), first, None)  # type: ignore[arg-type]
         chances = torch.as_tensor(policy.probabilities(choices))
-        chosen = chances.argmax(1) if deterministic else chances.multinomial(1).squeeze(1)
+        chosen = (likeliest(chances) if deterministic else chances).multinomial(1).squeeze(1)
         return chosen.numpy().reshape(np.shape(observation)[:-1]), policy
 
     def __call__(self, row: dict[str, Any]) -> bool:
         self._callback.on_rollout_end()
-        self._callback.update_locals({"row": row, "dones": np.ones(int(row["matches"]), bool)})
+        dones = np.ones(int(self._ppo.env.ended) - self._ended, bool)
+        self._ended += len(dones)
+        self._callback.update_locals({"row": row, "dones": dones})
         go_on = self._callback.on_step()
-        self.logger.dump(self.num_timesteps)
+        self.dump_logs()
         if go_on and self._ppo.progress < 1:
             self._callback.on_rollout_start()
         return go_on

@@ -7,9 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spoons_env import LAYOUT, Batch, Rules, Step, actions
+from spoons_env import LAYOUT, Batch, Step, actions
 from spoons_env.bots import Policy
-from training._cli.rules import rule_options
 from training.agents import names
 from training.agents.policies import NetworkPolicy
 from training.evaluation.matches import members
@@ -35,7 +34,7 @@ class TrainEnv:
         rng: np.random.Generator,
         threads: int,
     ) -> None:
-        self._settings, self.rules = settings, Rules(**rule_options(settings.rules))
+        self._settings, self.rules = settings, replace(settings.largest_table, etiquette=False)
         self.teacher = names.load(settings.teacher) if settings.teacher else None
         lineups = opponents.lineups(settings, games, rng)
         self.device = calling.device_of(networks[opponents.LEARNER].network)
@@ -58,6 +57,9 @@ class TrainEnv:
             device=self.device,
             reward=settings.reward,
             num_threads=threads,
+            records=bool(
+                settings.teacher and not names.is_rule_bot(settings.teacher)
+            ),  # its memory
             random_spoons=np.isin(lineups, [n for n in networks if networks[n].random_spoons]),
             rules=[
                 polite if x < settings.etiquette_share else self.rules for x in rng.random(games)
@@ -68,6 +70,8 @@ class TrainEnv:
         self._measured = (self.lineups[:, 1:] >= opponents.first_opponent(settings)).all(1)
         self.results = torch.zeros(len(RESULTS), dtype=torch.float64, device=self.device)
         """Of matches that the learner played alone against `--opponents`."""
+        self.ended = torch.zeros((), dtype=torch.int64, device=self.device)
+        """How many matches have ended in this process, whoever played them."""
         self.now: Step = self.batch.reset()
 
     def step(self, chosen: Tensor, stall_cost: float) -> tuple[Tensor, Tensor]:
@@ -75,6 +79,7 @@ class TrainEnv:
         stalls, seated = self._stalls(chosen), self.now.seats >= 0
         stallers, step = self.now.seat[stalls], self.batch.step(chosen, out=self.now)
         self._count_results(step, seated[:, : step.scores.shape[1]])
+        self.ended += step.done.sum()
         step.rewards[stalls, stallers] -= stall_cost
         return step.rewards, step.done if self._settings.reward == "win" else step.round_over
 

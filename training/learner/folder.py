@@ -1,17 +1,16 @@
 """A run's folder: its checkpoint, its log, and in `resume.safetensors` all it needs to go on."""
 
 import itertools
-import json
 import time
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor
 
-from spoons_env import Rules
-from training._cli.files import check_unused, read_json, write_csv, write_whole
+from training._cli.files import check_unused, read_json, unless_held_open, write_csv, write_json
 from training._cli.messages import without_notices
 from training._cli.rules import rule_options
 from training.agents import checkpoints
@@ -21,6 +20,7 @@ from training.evaluation.results import Result, evaluate_all
 from training.learner import saving
 from training.learner.loop import PPO
 from training.learner.resolving import stored
+from training.networks import calling
 
 RESUME = "resume.safetensors"
 HELD_OUT_SEED = 2**41  # a final evaluation should use other deals
@@ -49,18 +49,43 @@ def read_state(folder: Path) -> dict[str, Tensor] | None:
         return None
     if not (folder / RESUME).exists():
         raise ValueError(f"{folder} has no {RESUME}. Start a new run from it with --init.")
-    return checkpoints.read_tensors(folder / RESUME)
+    state = checkpoints.read_tensors(folder / RESUME)
+    if checkpoints.read_config(folder)["format_version"] < checkpoints.FORMAT:
+        _check_copies_agree(folder, state)
+    return state
+
+
+def _check_copies_agree(folder: Path, state: saving.State) -> None:
+    """Older files have no checksum, but both hold the weights, so that damage shows."""
+    try:
+        policy, steps = checkpoints.read_tensors(folder / checkpoints.WEIGHTS), saving.log_in(state)
+    except ValueError:  # the one is written again, and the other is refused later
+        return
+    ours = saving.part_of(state, "network")
+    same_save = steps.last("steps") == checkpoints.read_config(folder)["steps_done"]
+    if same_save and not all(torch.equal(ours.get(k, each), each) for k, each in policy.items()):
+        raise ValueError(
+            f"In {folder}, {RESUME} and {checkpoints.WEIGHTS} have different weights, so one is "
+            f"damaged. Restore it from a copy; or to go on from {RESUME}, move the other away."
+        )
 
 
 def _write_config(folder: Path, ppo: PPO, about: Mapping[str, Any]) -> None:
     settings, sizes = ppo.settings, ppo.settings.players
-    rules = asdict(Rules(etiquette=settings.etiquette, **rule_options(settings.rules)))
+    rules = asdict(settings.largest_table)
     rules["num_players"] = sizes[0] if len(set(sizes)) == 1 else sizes
     done = {"steps_done": ppo.steps, "finished": ppo.progress >= 1, **about, "rules": rules}
     checkpoints.write_config(folder, ppo.spec, stored(settings), settings.picks_spoons, **done)
 
 
+def _check_finite(ppo: PPO) -> None:
+    """Such weights could not be loaded, and would be written over sound ones."""
+    if not all(each.isfinite().all() for each in ppo.network.parameters()):
+        raise calling.not_finite(ppo.network, "its weights")
+
+
 def write_checkpoint(folder: Path, ppo: PPO, about: Mapping[str, Any]) -> None:
+    _check_finite(ppo)
     folder.mkdir(parents=True, exist_ok=True)
     checkpoints.write_tensors(folder / checkpoints.WEIGHTS, ppo.network.state_dict())
     _write_config(folder, ppo, about)
@@ -71,13 +96,16 @@ def save(folder: Path, ppo: PPO, about: Mapping[str, Any]) -> None:
 
     Every process of a team must call it.
     """
+    _check_finite(ppo)
     state = saving.state_of(ppo)
     if ppo.team.rank == 0:
         if not (folder / checkpoints.CONFIG).exists():  # with it alone, --resume can start again
             _write_config(folder, ppo, about)
-        checkpoints.write_tensors(folder / RESUME, state)
+        moments = 0 if len(ppo.log) else 2 * sum(each.nbytes for each in ppo.network.parameters())
+        checkpoints.write_tensors(folder / RESUME, state, moments)
         write_checkpoint(folder, ppo, about)
-        ppo.log.write_table(folder / PROGRESS)
+        with unless_held_open():
+            ppo.log.write_table(folder / PROGRESS)
 
 
 def keep(folder: Path, ppo: PPO, about: Mapping[str, Any], mark: int) -> list[Result]:
@@ -99,9 +127,10 @@ def keep(folder: Path, ppo: PPO, about: Mapping[str, Any], mark: int) -> list[Re
             **rule_options(settings.rules),
         )
     rows = [{"kept_at": mark} | flat(result.as_dict()) for result in results]
-    write_whole(kept / _RESULTS, json.dumps({"format_version": 1, "results": rows}).encode())
+    write_json(kept / _RESULTS, {"format_version": 1, "results": rows})
     # From the folders, so that a stretch which a killed run played twice is listed once.
     every = (read_json(path)["results"] for path in folder.glob(f"steps-*/{_RESULTS}"))
     earlier = [row for rows in every for row in rows if row["kept_at"] <= mark]
-    write_csv(folder / HELD_OUT, sorted(earlier, key=lambda row: row["kept_at"]))
+    with unless_held_open():
+        write_csv(folder / HELD_OUT, sorted(earlier, key=lambda row: row["kept_at"]))
     return results

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from training._cli.machine import torch_threads
 from training.agents.players import Played, Players
 from training.agents.policies import NetworkPolicy
 from training.agents.specs import NetworkSpec
@@ -16,7 +17,7 @@ from training.learner.log import RESULTS, Log
 from training.learner.loss import losses_of
 from training.learner.opponents import LEARNER, SNAPSHOT_UPDATES, first_opponent, load_opponents
 from training.learner.optimizer import Optimizer
-from training.learner.process import seed_torch, torch_threads
+from training.learner.process import seed_torch
 from training.learner.rollout import NONE, Minibatch, Rollout
 from training.learner.settings import Settings
 from training.learner.team import Team

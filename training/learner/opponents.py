@@ -30,6 +30,7 @@ def load_opponents(settings: Settings) -> dict[int, Policy]:
             if isinstance(each, CompiledPolicy):
                 own = NetworkPolicy(each.network, name, each.temperature, not each.random_spoons)
                 loaded[number], own.origin = own, each.origin
+                own.needs_usual_cards = each.needs_usual_cards
     return loaded
 
 

@@ -4,7 +4,6 @@ Later sources win: our defaults, the network's, the task's, the TOML file, and t
 """
 
 import functools
-import shlex
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -14,7 +13,7 @@ from typing import Any
 from spoons_env.tasks import TASKS
 from training._cli.checks import by_name, checked, checked_fields
 from training._cli.files import check_input, check_unused
-from training._cli.messages import as_flag, quoted, warn
+from training._cli.messages import as_flag, for_the_shell, quoted, warn
 from training._cli.rules import fold_rules, rule_options
 from training.agents import checkpoints, names
 from training.agents.specs import NetworkSpec
@@ -155,10 +154,6 @@ def _resumed_run(given: Given, named: NetworkSpec | None) -> tuple[Given, Networ
     folder = given["resume"]
     written = checkpoints.read_config(folder)["training"]
     saved = _checked_in(folder / checkpoints.CONFIG, written, _NOT_STORED)
-    for name in ("opponents", "teacher", "held_out"):
-        for agent in checked(name, written.get(name) or (), tuple[str, ...]):
-            if names.split(agent)[0] == "master" and names.absolute(agent) != agent:
-                raise ValueError("./master hides the master of this run. Resume in another folder.")
     settings, spec = Settings(**saved, out=folder), checkpoints.read_spec(folder)
     changed = [k for k in given if k not in _FREE_ON_RESUME and given[k] != getattr(settings, k)]
     if named and not (named.kind is spec.kind and named.options.items() <= spec.options.items()):
@@ -171,19 +166,18 @@ def _resumed_run(given: Given, named: NetworkSpec | None) -> tuple[Given, Networ
     agents = {"opponents": settings.opponents, "held_out": settings.held_out}
     for name, own in (agents | {"teacher": (settings.teacher or "",)}).items():
         for agent in () if name in given else own:
-            names.vet(agent, folder, shlex.join([as_flag(name), *own]))
+            names.vet(agent, folder, for_the_shell(as_flag(name), *own))
     return _over(saved, given), spec
 
 
 def _warn_of_surprises(settings: Settings, given: Given) -> None:
-    imitates = settings.imitation and (settings.imitation_share or settings.etiquette)
     needs = {
         "--etiquette": (settings.etiquette, "etiquette_share slip attention"),
         "--learn-race": (settings.picks_spoons, "race_entropy"),
         "a --stall-cost": (settings.stall_cost, "stall_share"),
         "--held-out": (settings.held_out, "held_out_matches"),
         "a --teacher": (settings.teacher, "imitation imitation_share"),
-        "--imitation and --imitation-share above 0": (imitates, "teacher"),
+        "--imitation and --imitation-share above 0": (settings.imitates, "teacher"),
     }
     for need, (is_met, idle) in needs.items():
         for name in () if is_met or settings.resume else idle.split():
@@ -191,7 +185,7 @@ def _warn_of_surprises(settings: Settings, given: Given) -> None:
                 warn(f"{as_flag(name)} is ignored: it needs {need}.")
     met = {names.split(each)[0] for each in settings.opponents}
     for name in settings.held_out:
-        if names.split(name)[0] in met | ({settings.teacher} if imitates else set()):
+        if names.split(name)[0] in met | ({settings.teacher} if settings.imitates else set()):
             warn(f"{name} is not held out: the run also trains with it.")
     if settings.task:
         budget = TASKS[settings.task].steps
@@ -214,10 +208,7 @@ def resolve(given: Mapping[str, Any]) -> tuple[Settings, NetworkSpec]:
     if not (merged.get("steps") or merged.get("minutes")):
         merged["steps"] = DEFAULT_STEPS
     settings = Settings(**merged, network=spec.name)
-    agents = (settings.init or "", settings.teacher or "", *settings.opponents, *settings.held_out)
-    into_master = settings.out and settings.out.resolve() == Path("master").resolve()
-    if into_master and any(names.split(each)[0] == "master" for each in agents):
-        raise ValueError("A run in ./master would hide the master that it names. Change --out.")
+    _ = settings.largest_table  # which refuses a deck that is too small
     if settings.held_out and not settings.keeps_every:
         raise ValueError("--held-out evaluates the checkpoints that are kept. Add --keep-steps.")
     _warn_of_surprises(settings, typed)

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shlex
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
@@ -15,9 +14,9 @@ import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from training._cli import head_start
-from training._cli.files import LOCK
-from training._cli.machine import cores
-from training._cli.messages import as_flag, quoted, say, warn
+from training._cli.files import LOCK, unless_held_open
+from training._cli.machine import cores, torch_threads
+from training._cli.messages import as_flag, command_line, for_the_shell, quoted, say, warn
 from training._cli.progress import Bar
 from training.agents import checkpoints, importing, names
 from training.agents.specs import NetworkSpec
@@ -80,7 +79,7 @@ def _introduction(ppo: PPO) -> str:
     where = f"{team.device}" + f" in {team.size} processes" * (team.size > 1)
     where += f", with its games on {ppo.env.device}" * (ppo.env.device.type != team.device.type)
     teacher = "It has no teacher, and learns from rewards alone."
-    if settings.teacher and settings.imitation and (settings.imitation_share or settings.etiquette):
+    if settings.imitates:
         teacher = (
             f"Its teacher is {settings.teacher}, for {settings.imitation_share:.0%} of the run"
         )
@@ -148,20 +147,30 @@ def _learn(folder: Path, ppo: PPO, about: Any, callback: Any, progress: bool) ->
     if failure:
         raise failure
     if leads:
-        ppo.log.draw_curve(folder / "curve.png", ppo.settings.opponents)
+        with unless_held_open():
+            ppo.log.draw_curve(folder / "curve.png", ppo.settings.opponents)
     if stopped:
         raise KeyboardInterrupt
 
 
 def train(*, callback: Any = None, progress: bool = True, **settings: Any) -> Path:
-    """Train a network, and return its checkpoint's folder.
+    """Train a network with PPO.
 
-    The settings are the flags of `python -m training.ppo`, with underscores. `network` may also be
-    a class, or a `functools.partial` of one, and `rules` a dict. `callback` is given each update's
-    row of the log, with the `folder` and the `network`, and stops the run by returning False. It
-    may also be a Stable-Baselines3 callback. Ctrl-C saves the run, and raises `KeyboardInterrupt`.
+    Args:
+        callback: It is given each update's row of the log, with the `folder` and the `network`, and
+            stops the run by returning False. It may also be a Stable-Baselines3 callback.
+        progress: Whether to show a bar and a summary.
+        **settings: The flags of `python -m training.ppo`, with underscores. `network` may also be a
+            class, or a `functools.partial` of one, and `rules` a dict.
+
+    Returns:
+        The run's folder, which `load` takes.
+
+    Raises:
+        ValueError: A setting or the network is faulty. The message names the cause.
+        KeyboardInterrupt: After Ctrl-C, once the run is saved.
     """
-    return run(settings, "python -m training.ppo", callback, progress)
+    return run(settings, command_line("ppo"), callback, progress)
 
 
 def run(
@@ -188,10 +197,14 @@ def run(
     own_cores = max(cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
     threads, progress = settings.threads or min(own_cores, 8), progress and team.rank == 0
     with ExitStack() as stack:  # the caller's program gets torch back as it was
-        stack.enter_context(process.torch_threads(threads))
+        stack.enter_context(torch_threads(threads))
         stack.enter_context(process.own_random_state(team.device))
         stack.enter_context(torch.enable_grad())
         ppo = assemble(settings, spec, team, threads)
+        if hasattr(callback, "init_callback"):
+            from training.learner.callbacks import check
+
+            check(callback, ppo.network)
         about = _about(ppo, callback is not None)
         team.sums([0])  # so that nobody finds the folder in use by this very run
         folder = team.first(
@@ -222,9 +235,9 @@ def run(
 def _advice(command: str, folder: Path, ppo: PPO, callback: Any) -> str:
     if not (folder / checkpoints.CONFIG).exists():
         return "Nothing had been saved yet, so run the same command again."
-    way = f"{command} {shlex.quote(f'--resume={folder}')}"
+    way = f"{command} {(flag := for_the_shell(f'--resume={folder}'))}"
     if callback is not None:
         way = f"train(resume={os.fspath(folder)!r}, callback=...)"
     elif ppo.team.size > 1:
-        way = f"the same torchrun, and no flag of ours but {shlex.quote(f'--resume={folder}')}"
+        way = f"the same torchrun, and no flag of ours but {flag}"
     return f"The last checkpoint is whole. Go on with: {way}"

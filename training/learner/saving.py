@@ -12,6 +12,7 @@ from training.agents import checkpoints
 from training.learner.log import FIRST_COLUMNS, Log
 from training.learner.loop import PPO
 from training.learner.opponents import first_opponent
+from training.learner.rollout import Rollout
 
 State = Mapping[str, Tensor]
 _STORES = ("choices", "targets", "steps")
@@ -102,6 +103,6 @@ def restore(ppo: PPO, state: State, path: Path) -> None:
     except (ValueError, LookupError, TypeError, RuntimeError):
         if part_of(state, _tables_name(0)):  # format 1 kept no games
             warn(f"The games in {path} do not fit this run, so new ones are dealt.")
-    ppo.rollout = type(ppo.rollout)(ppo.settings, ppo.team.device)
+    ppo.rollout = Rollout(ppo.settings, ppo.team.device)
     seeds = np.random.SeedSequence([ppo.settings.seed, ppo.steps, ppo.team.rank])
     ppo.env.now = ppo.env.batch.reset(int(seeds.generate_state(1)[0]))

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from training._cli.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, PLAYERS, within
+
+if TYPE_CHECKING:
+    from spoons_env import Rules
 
 DEFAULT_STEPS = 20_000_000
 CURVE_POINTS = 10
@@ -162,6 +165,17 @@ class Settings(_Machine, _Update, _Signal, _Game, _Run):
     def picks_spoons(self) -> bool:
         """With `race_only` there is nothing else to learn."""
         return self.learn_race or "race_only=True" in self.rules
+
+    @property
+    def largest_table(self) -> "Rules":
+        from spoons_env import Rules
+        from training._cli.rules import rule_options
+
+        return Rules(max(self.players), self.etiquette, **rule_options(self.rules))
+
+    @property
+    def imitates(self) -> bool:
+        return bool(self.teacher and self.imitation and (self.imitation_share or self.etiquette))
 
     @property
     def keeps_every(self) -> int | None:

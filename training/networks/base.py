@@ -24,7 +24,7 @@ class Network(nn.Module):
     """Fields of `Rules` that it cannot see. The commands warn when one of them is set."""
 
     def forward(self, choices: Inputs) -> tuple[Tensor, ...]:
-        """Logits (n, 131) and values (n,), and if it is recurrent, the next state.
+        """Logits (n, `NUM_ACTIONS`), values (n,) or (n, 1), and if it is recurrent, its state.
 
         The learner applies the mask, so the logits of illegal actions may be anything.
         """

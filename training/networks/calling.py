@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from spoons_env.actions import NUM_ACTIONS
+from spoons_env import NUM_ACTIONS
 from training.networks.base import Network
 from training.networks.inputs import Inputs
 
@@ -44,6 +44,11 @@ def _shaped(network: Network, what: str, tensor: object, *shape: int) -> Tensor:
     if tensor.shape != shape:
         raise fault(network, f"returned {what} of shape {tuple(tensor.shape)}, not {shape}.")
     return tensor.float()
+
+
+def _values(network: Network, what: str, tensor: object, count: int) -> Tensor:
+    is_column = isinstance(tensor, Tensor) and tensor.shape == (count, 1)
+    return _shaped(network, what, tensor[:, 0] if is_column else tensor, count)  # type: ignore[index]
 
 
 def device_of(network: Network) -> torch.device:
@@ -114,7 +119,7 @@ def outputs(
     logits, values, *state = given
     return Outputs(
         _shaped(network, "logits", logits, count, NUM_ACTIONS),
-        _shaped(network, "values", values, count),
+        _values(network, "values", values, count),
         *(_shaped(network, "state", each, count, network.state_size) for each in state),
     )
 
@@ -124,7 +129,7 @@ def privileged_values(network: Network, choices: Inputs, hands: Tensor) -> Tenso
         twice = privileged_values(network, Inputs._joined([choices] * 2), torch.cat([hands] * 2))
         return None if twice is None else twice[:1]
     values = _call(network, "privileged_values", choices, hands)
-    return None if values is None else _shaped(network, "privileged values", values, len(hands))
+    return None if values is None else _values(network, "privileged values", values, len(hands))
 
 
 def policy_loss(network: Network, choices: Inputs, targets: Inputs) -> Tensor:

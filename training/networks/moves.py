@@ -55,7 +55,7 @@ class Moves(Network):
     predicting the neighbours' hands, and `beliefs` keeps that loss's layers even at weight 0.
     """
 
-    blind_to = ("reshuffle", "target_score", "max_rounds", "max_turns")
+    blind_to = CompiledNetwork.blind_to
     defaults: ClassVar[dict[str, Any]] = {
         "teacher": "expert",
         "imitation_share": 0.05,

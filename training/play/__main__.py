@@ -1,7 +1,6 @@
 """`python -m training.play`: play, watch or replay a match in the terminal."""
 
 import io
-import itertools
 import signal
 import sys
 import time
@@ -12,8 +11,8 @@ from typing import Any
 
 from training._cli import command
 from training._cli.checks import MAX_SEED, PLAYERS, checked, within
-from training._cli.files import check_outputs, write_whole
-from training._cli.machine import require
+from training._cli.files import check_outputs, unused_name, write_whole
+from training._cli.machine import require, torch_threads
 from training._cli.messages import as_flag, printable, say, warn
 
 
@@ -57,9 +56,7 @@ class Play:
 
 
 def _record_path(options: Play) -> Path:
-    stamp = time.strftime("spoons-%Y%m%d-%H%M%S")
-    names = (Path(f"{stamp}{f'-{n}' if n else ''}.json") for n in itertools.count())
-    path = options.record or next(name for name in names if not name.exists())
+    path = options.record or unused_name(time.strftime("spoons-%Y%m%d-%H%M%S"), ".json")
     check_outputs(record=(path, ()), gif=(options.gif, ()), html=(options.html, ()))
     if path.is_file():
         raise ValueError(f"{path} exists already, and is left as it is. Choose another --record.")
@@ -67,10 +64,10 @@ def _record_path(options: Play) -> Path:
 
 
 def _play(options: Play) -> dict[str, Any]:
-    from spoons_env import Game, Rules, records
+    from spoons_env import Game, Rules, bots, records
+    from training._cli.flags import typed
     from training._cli.rules import rule_options
     from training.agents.names import load, warn_of_misfit
-    from training.evaluation.matches import one_torch_thread
     from training.play import screen, seats, session
 
     human, specs = None if options.watch else options.seat, list(options.against)
@@ -79,12 +76,14 @@ def _play(options: Play) -> dict[str, Any]:
     checked("--players", size, int, PLAYERS)
     rules = Rules(size, options.etiquette, max_rounds=options.rounds, **rule_options(options.rules))
     checked("--seat", options.seat, int, (0, size - 1))
+    usual = Play.hint if bots.can_play(bots.make(Play.hint), rules) else "expert"
+    specs = specs if "against" in typed(options) else [usual]
     delay, wanted = options.delay, size - (human is not None)
     if len(specs) not in (1, wanted):
         raise ValueError(f"--against needs one agent or {wanted}, not {len(specs)}.")
     specs *= wanted // len(specs)
     if human is not None:
-        specs.insert(human, options.hint)
+        specs.insert(human, options.hint if "hint" in typed(options) else usual)
     path, game = _record_path(options), Game(rules, options.seed)
     seed, policies = game.record()["seed"], {spec: load(spec) for spec in specs}
     for spec, policy in policies.items():
@@ -97,7 +96,7 @@ def _play(options: Play) -> dict[str, Any]:
     if human is not None:
         display.say(f"You are seat {human}. Type help for the moves, or hint for advice.", "cyan")
     try:
-        with suppress(EOFError, KeyboardInterrupt), one_torch_thread():
+        with suppress(EOFError, KeyboardInterrupt), torch_threads(1):
             session.play(game, players, human, display, delay * sys.stdout.isatty())
     finally:
         records.save(game.record(), path)

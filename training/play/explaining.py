@@ -5,9 +5,9 @@ from typing import Any
 
 from spoons_env import Game, Phase, actions
 from spoons_env.render import Opinion
+from training._cli.machine import torch_threads
 from training._cli.progress import Bar
 from training.agents.names import load, warn_of_misfit
-from training.evaluation.matches import one_torch_thread
 from training.play.seats import Seated
 
 
@@ -19,7 +19,7 @@ def opinions(record: Mapping[str, Any], agent: str) -> dict[int, Opinion]:
     advisers = [
         Seated(agent, policy, s, clean["seed"], True) for s in range(game.rules.num_players)
     ]
-    with Bar("Explaining") as bar, one_torch_thread():
+    with Bar("Explaining") as bar, torch_threads(1):
         moves = zip(Game.positions(clean), clean["actions"], strict=False)
         for number, (game, (seat, words)) in enumerate(moves):
             if len(game.legal_actions(seat)) < 2:

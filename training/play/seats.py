@@ -1,13 +1,13 @@
 """Any policy in one seat of one `Game`."""
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from spoons_env import LAYOUT, Game, actions
-from spoons_env.bots import Choices, CompiledNetwork, PolicyError, Pool, make
-from training.agents.names import is_trained
+from spoons_env import Game, Phase, actions
+from spoons_env.bots import Choices, PolicyError, Pool, Trained, make
 
 _HINT_SAMPLES = 20
 
@@ -25,7 +25,7 @@ class Seated:
             self.name = policy if isinstance(policy, str) else getattr(policy, "name", name)
         policy = make(policy) if isinstance(policy, str) else policy
         self.temperature = 1.0
-        if adviser and (isinstance(policy, CompiledNetwork) or is_trained(policy)):
+        if adviser and isinstance(policy, Trained):
             policy = copy.copy(policy)
             self.temperature, policy.temperature = policy.temperature, 1.0
         try:
@@ -39,20 +39,15 @@ class Seated:
     def follow(self, game: Game) -> None:
         """An adviser with a memory must see each of its seat's choices, and each only once."""
         self._followed = None
-        if hasattr(self._policy, "fork") and len(game.legal_actions(self._seat)) > 1:
+        if (
+            any(hasattr(self._policy, name) for name in ("probabilities", "reset"))
+            and len(game.legal_actions(self._seat)) > 1
+        ):
             self._followed = self.chances(game)
 
     def _choices(self, game: Game) -> Choices:
-        view, count = game.view(self._seat), game.rules.num_players
-        seats = np.full((1, len(LAYOUT["present"].indices)), -1, np.int8)
-        seats[0, :count] = (view.seat + np.arange(count) * view.direction) % count
-        events = total = None
-        if depth := getattr(self._policy, "history", 0):
-            seen = game.history(self._seat)
-            events, total = np.zeros((1, depth, 4), np.int16), np.array([len(seen)])
-            events[0, -len(seen[-depth:]) :] = seen[-depth:]
-        rows = view.observation[None].copy(), view.action_mask[None].copy()
-        return Choices(*rows, np.array([self._seat]), np.array([self._first]), seats, events, total)
+        choices = Choices.of([game.view(self._seat)], getattr(self._policy, "history", 0) or 0)
+        return replace(choices, slot=np.array([self._seat]), first=np.array([self._first]))
 
     def chances(self, game: Game, samples: int = _HINT_SAMPLES) -> np.ndarray:
         """The policy's probabilities, or how often it takes each action in so many tries."""
@@ -61,6 +56,9 @@ class Seated:
             return self._followed
         if len(view.legal_actions) == 1:  # a policy is asked only where it has a real choice
             return weights + view.action_mask
+        if view.phase == Phase.SPOONS and getattr(self._policy, "random_spoons", None) is True:
+            self._asked = None
+            return (weights + view.action_mask) / len(view.legal_actions)
         try:
             if hasattr(self._policy, "probabilities"):
                 self._asked = self._choices(game)
@@ -69,8 +67,10 @@ class Seated:
             else:
                 if self._first and hasattr(self._policy, "reset"):
                     self._policy.reset()
-                for _ in range(samples):
-                    action = self._policy.act(view, self._rng)
+                for left in reversed(range(samples)):  # a memory sees the choice only once
+                    remembers = left and hasattr(self._policy, "reset")
+                    player = copy.deepcopy(self._policy) if remembers else self._policy
+                    action = player.act(view, self._rng)
                     game.clone().apply(self._seat, action)  # which says why, if it is illegal
                     weights[action] += 1
             if not (0 < weights.sum() < np.inf and weights.min() >= 0):

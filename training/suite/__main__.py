@@ -17,6 +17,7 @@ from training.learner.settings import TaskName
 
 if TYPE_CHECKING:
     from training._cli.progress import Progress
+    from training.evaluation.methods import Method
     from training.suite.reference import Row
     from training.suite.scoring import Score
 
@@ -30,9 +31,9 @@ class Suite:
     tasks: tuple[TaskName, ...] = get_args(TaskName)
     """The tasks to play."""
     across_seeds: bool = False
-    """The agents are runs of one method from different seeds: give an interval across them."""
+    """Group the runs by their settings, and compare the groups across their seeds."""
     name: str = "my method"
-    """With --across-seeds, the method's name in the tables and the plots."""
+    """With --across-seeds, the method's name, if there is only one."""
     reference: bool = False
     """Show the reference results too."""
     json: bool = False
@@ -53,15 +54,13 @@ class Suite:
         return {"sets": self.sets, "threads": self.threads, "ray": self.ray}
 
 
-def _scores(options: Suite, progress: "Progress") -> Iterator["Score"]:
+def _scores(options: Suite, agents: Sequence[str], progress: "Progress") -> Iterator["Score"]:
     from dataclasses import replace
 
     from training._cli.progress import part_of
     from training.agents import load
-    from training.evaluation.results import distinct_runs
     from training.suite.scoring import cost, score_showing
 
-    agents = distinct_runs(options.agents) if options.across_seeds else options.agents
     policies, tasks = {agent: load(agent) for agent in agents}, dict.fromkeys(options.tasks)
     whole = len(policies) * sum(map(cost, tasks))
     for (agent, policy), task in itertools.product(policies.items(), tasks):
@@ -77,6 +76,8 @@ def _write_files(folder: Path, report: dict[str, Any], rows: Sequence["Row"]) ->
     write_whole(folder / "scorecard.json", json.dumps(report, indent=1).encode() + b"\n")
     plain = ({k: v for k, v in row.items() if k not in ("by_players", "runs")} for row in rows)
     write_csv(folder / "scorecard.csv", map(flat, plain))
+    if report["differences"]:
+        write_csv(folder / "differences.csv", map(flat, report["differences"]))
     for suffix in scorecard.SUFFIXES:
         write_whole(folder / f"scorecard{suffix}", scorecard.for_a_paper(rows, suffix).encode())
     for suffix in (".png", ".pdf"):
@@ -84,17 +85,58 @@ def _write_files(folder: Path, report: dict[str, Any], rows: Sequence["Row"]) ->
     say(f"The scorecard's files are in {folder}.")
 
 
-def _report(options: Suite, scores: Sequence["Score"]) -> tuple[dict[str, Any], list["Row"]]:
+def _methods(options: Suite) -> list["Method"]:
+    from training._cli.flags import typed
+    from training.evaluation.methods import methods_of
+
+    methods = methods_of(options.agents) if options.across_seeds else []
+    if len(methods) == 1:
+        if len(methods[0].runs) < 2:
+            raise ValueError("--across-seeds needs two or more different runs. Name each one.")
+        return [methods[0]._replace(name=options.name)]
+    if "name" in typed(options):
+        warn("--name is ignored: it needs --across-seeds, and runs with the same settings.")
+    return methods
+
+
+def _print_differences(rows: Sequence["Row"]) -> None:
+    from training.evaluation.comparing import verdict
+    from training.evaluation.reports import percent, print_table
+
+    def cells(row: "Row") -> list[str]:
+        gap, interval = row["difference"], row["difference_ci"]
+        figures = percent(gap, interval, "+") if interval else f"{gap:+.1%}"
+        seeds = "{} and {}".format(*row["seeds"])
+        return [row["task"], row["method"], row["minus"], seeds, figures, verdict(row)]
+
+    print()
+    header = ["task", "method", "minus", "seeds", "difference (95%)", "verdict"]
+    print_table("Differences across seeds, on the same deals", header, map(cells, rows))
+
+
+def _report(
+    options: Suite, scores: Sequence["Score"], methods: Sequence["Method"]
+) -> tuple[dict[str, Any], list["Row"]]:
+    from training.evaluation import comparing
     from training.evaluation.reports import print_json, print_table
     from training.suite import reference, scorecard, scoring
 
     by_task = {each.task: [s for s in scores if s.task == each.task] for each in scores}
     ours = [row for row in reference.read()["results"] if row["task"] in by_task]
-    pooled = [runs for runs in by_task.values() if options.across_seeds and len(runs) > 1]
+    pooled, differences = [], []
+    for task, own in by_task.items():
+        by_run = {each.agent: each.by_set for each in own}
+        differences += [{"task": task} | row for row in comparing.differences(methods, by_run)]
+        for method in methods:
+            if len(runs := comparing.runs_of(method, by_run)) > 1:
+                pooled.append(
+                    scoring.across_seeds(method.name, [s for s in own if s.agent in runs])
+                )
     report: dict[str, Any] = {
         "format_version": reference.FORMAT,
         "results": [each.as_dict() for each in scores],
-        "across_seeds": [scoring.across_seeds(options.name, runs) for runs in pooled],
+        "across_seeds": pooled,
+        "differences": differences,
         # Those without matches are the exact rates of the race, which every score there needs.
         "reference": [row for row in ours if options.reference or not row["matches"]],
     }
@@ -106,12 +148,13 @@ def _report(options: Suite, scores: Sequence["Score"]) -> tuple[dict[str, Any], 
         header, *lines = scorecard.cells(rows)
         print_table("Scorecard", header, lines)
         print(*scorecard.notes(rows), sep="\n")
+        if differences:
+            _print_differences(differences)
     return report, rows
 
 
 def main(options: Suite) -> None:
     from training import cluster
-    from training._cli.flags import typed
     from training._cli.progress import rows_of
     from training.evaluation.plots import SUFFIXES
     from training.suite import curves
@@ -121,21 +164,20 @@ def main(options: Suite) -> None:
     if options.out:
         check_new_folder("out", options.out)
     check_outputs(curves=(options.curves, SUFFIXES))
-    kept = {agent: curves.kept_by(agent) for agent in options.agents if options.curves}
-    if "name" in typed(options) and not options.across_seeds:
-        warn("--name is ignored: it needs --across-seeds.")
+    methods = _methods(options)
+    labels = {run: each.name for each in methods for run in each.runs}
+    labels = labels or {agent: agent for agent in options.agents}
+    kept = [(labels[agent], curves.kept_by(agent)) for agent in labels if options.curves]
     with ExitStack() as stack:
         if options.ray:
             require("ray")
             stack.enter_context(cluster.connected(options.ray))  # once, for all the tasks
-        with rows_of("Scoring", lambda progress: _scores(options, progress)) as scores:
-            report, rows = _report(options, scores)
+        with rows_of("Scoring", lambda progress: _scores(options, [*labels], progress)) as scores:
+            report, rows = _report(options, scores, methods)
         if options.out:  # not after Ctrl-C, when a part could be taken for the whole
             _write_files(options.out, report, rows)
         if options.curves:
-            method = options.name if options.across_seeds else None
-            kept = {each.agent: kept[each.agent] for each in scores}  # a run counts once
-            curves.draw(options.curves, kept, options.tasks, method, options.for_matches())
+            curves.draw(options.curves, kept, options.tasks, options.for_matches())
 
 
 if __name__ == "__main__":

@@ -42,18 +42,17 @@ def curve(
 
 def draw(
     path: Path,
-    runs: Mapping[str, Mapping[int, Agent]],
+    runs: Sequence[tuple[str, Mapping[int, Agent]]],
     tasks: Sequence[str],
-    method: str | None,
     options: Mapping[str, Any],
 ) -> None:
-    """With a method's name, the runs are its seeds and share a line."""
+    """Runs with the same name are a method's seeds, and share a line."""
     pairs = list(itertools.product(runs, dict.fromkeys(tasks)))
 
     def work(progress: Progress) -> Any:
-        for run, task in pairs:
+        for (name, kept), task in pairs:
             part = part_of(progress, 1 / len(pairs))
-            yield {"agent": method or run} | curve(runs[run], task, part, **options)
+            yield {"agent": name} | curve(kept, task, part, **options)
 
     ours = reference.read()
     beside = [

@@ -16,10 +16,14 @@ def _has_fewer_deals(row: Row) -> bool:
 
 
 _MARKS: dict[str, tuple[Callable[[Row], object], str]] = {
-    "*": (lambda row: row.get("within_budget") is False, "Trained for more than the budget."),
+    "*": (
+        lambda row: row.get("within_budget") is False,
+        "Not official: trained for more than the budget.",
+    ),
     "?": (lambda row: row.get("finished") is False, "Training had not finished."),
     "!": (_has_fewer_deals, "Not official: only some of the deals were played."),
     "+": (lambda row: row.get("met_strangers"), "Not official: trained with the strangers."),
+    "~": (lambda row: row.get("unanswered"), "Not official: some replies could not be read."),
 }
 _LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -57,7 +61,12 @@ def cells(rows: Sequence[Row]) -> list[list[str]]:
         [printable(agent).replace("\n", " "), *(_cell(by_place.get((agent, t))) for t in tasks)]
         for agent in dict.fromkeys(row["agent"] for row in rows)
     ]
-    return [["agent", *tasks], *lines]
+    if not any("uses" in row for row in rows):
+        return [["agent", *tasks], *lines]
+    for line, agent in zip(lines, dict.fromkeys(row["agent"] for row in rows), strict=True):
+        own = [row["uses"] for row in rows if row["agent"] == agent and "uses" in row]
+        line.append(", ".join(max(own, key=len)) or "none" if own else "")
+    return [["agent", *tasks, "uses"], *lines]
 
 
 def notes(rows: Sequence[Row]) -> list[str]:

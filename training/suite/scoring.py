@@ -14,8 +14,6 @@ from training.agents.names import origin_of, warn_if_unfinished
 from training.evaluation import intervals
 from training.evaluation.results import Agent, evaluate_each, named
 
-_BUDGET_SLACK = 1.01  # a run ends with a whole step of its batch, and so a little late
-
 
 @dataclass(frozen=True)
 class Score:
@@ -34,7 +32,7 @@ class Score:
     matches: int
     """The matches played, over all table sizes."""
     official: bool
-    """Whether all of the task's deals were played, and `met_strangers` is false."""
+    """Whether it compares with others: all deals were played, within the budget and the rules."""
     met_strangers: bool
     """Whether the task holds the `strangers` out, and the agent was trained with some of them."""
     steps: int | None
@@ -47,6 +45,8 @@ class Score:
     """The score at each table size."""
     by_set: np.ndarray = field(repr=False, compare=False)
     """The score in each set of deals. Two agents meet the same deals, so theirs are paired."""
+    unanswered: int = 0
+    """How many random moves were made for a `TextAgent` whose replies could not be read."""
 
     def as_dict(self) -> dict[str, Any]:
         """The fields that JSON output has: all but `by_set`."""
@@ -96,6 +96,7 @@ def score_showing(
     sets = min(checked("sets", sets, int | None, (1, MAX_MATCHES)) or chosen.sets, chosen.sets)
     name, policy = named(agent, ())
     origin, by_size, matches = origin_of(policy), {}, 0
+    unanswered = 0
     warn_if_unfinished(name, origin)
     if void := chosen.scored_against == "strangers" and bool(origin and origin.met_strangers):
         warn(f"{name} was trained with strangers, so its score on {task} is not official.")
@@ -116,6 +117,8 @@ def score_showing(
             1 - result._races_lost_by_set if result.rules["race_only"] else result.by_set
         )
         matches += result.matches
+        unanswered += result.unanswered
+    within_budget = origin.is_within(chosen.steps) if origin else None
     by_set = np.mean(list(by_size.values()), axis=0)
     return Score(
         name,
@@ -124,13 +127,14 @@ def score_showing(
         float(by_set.mean()),
         intervals.rate_interval(by_set),
         matches,
-        sets == chosen.sets and not void,
+        sets == chosen.sets and not (void or unanswered) and within_budget is not False,
         void,
         origin.steps if origin else None,
         origin.finished if origin else None,
-        origin.from_nothing and origin.steps <= _BUDGET_SLACK * chosen.steps if origin else None,
+        within_budget,
         {size: float(each.mean()) for size, each in by_size.items()},
         by_set,
+        unanswered,
     )
 
 

@@ -1,11 +1,10 @@
 """`python -m training.sweep`: many seeds and settings, with Ray Tune and Optuna."""
 
-import shlex
 import sys
 
 from training._cli import INTERRUPTED, command
 from training._cli.machine import require
-from training._cli.messages import say
+from training._cli.messages import command_line, say
 from training.sweep.settings import Sweep
 
 
@@ -20,10 +19,8 @@ def main(sweep: Sweep) -> None:
     from training.sweep.trials import run_trials
 
     if not run_trials(sweep, folder):
-        resume = shlex.join(
-            [f"--resume={folder}", *[f"--ray={sweep.ray}"] * (sweep.ray != "local")]
-        )
-        say(f"The study is not finished. Go on with: python -m training.sweep {resume}")
+        flags = [f"--resume={folder}", *[f"--ray={sweep.ray}"] * (sweep.ray != "local")]
+        say(f"The study is not finished. Go on with: {command_line('sweep', *flags)}")
         sys.exit(INTERRUPTED)
     report(sweep, folder)
 

@@ -9,6 +9,7 @@ from training._cli.files import write_csv
 from training._cli.messages import without_notices
 from training.evaluation import curves, plots, reports
 from training.evaluation import results as evaluation
+from training.evaluation.methods import Method
 from training.sweep import space
 from training.sweep.settings import Sweep
 from training.sweep.trials import read_trials
@@ -26,7 +27,8 @@ def _row(sweep: Sweep, folder: Path, trial: dict[str, Any], runs: list[Path]) ->
         seed=sweep.seed,
         **space.rules_of(sweep, trial["setting"]),
     )
-    summary = evaluation.across_seeds(results)[0] if len(runs) > 1 else results[0].as_dict()
+    pooled = evaluation.across_seeds(results, [Method("", [r.agent for r in results], True)])
+    summary = pooled[0] if pooled else results[0].as_dict()
     return {
         "agent": folder.name,
         "setting": trial["setting"],

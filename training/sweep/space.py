@@ -1,9 +1,7 @@
 """A study's settings, and the space of training settings that it searches."""
 
 import functools
-import json
 import re
-import shlex
 import time
 import typing
 from dataclasses import asdict, fields, replace
@@ -13,17 +11,17 @@ from typing import Any
 from optuna import distributions
 
 from training._cli.checks import by_name, checked, checked_fields
-from training._cli.files import check_unused, read_json, write_whole
-from training._cli.messages import nearest, quoted
+from training._cli.files import check_unused, read_json, write_json
+from training._cli.messages import for_the_shell, nearest, quoted
 from training._cli.options import literal
 from training._cli.rules import rule_options
-from training.agents import names
+from training.agents import checkpoints, names
 from training.agents.specs import NetworkSpec
 from training.learner.resolving import resolve
 from training.learner.settings import Settings
 from training.sweep.settings import Sweep
 
-FILE, FORMAT = "sweep.json", 2  # format 1 lacks network, rules and etiquette
+FILE, FORMAT = "sweep.json", 3  # format 1 lacks network, rules and etiquette
 _NOT_STORED = ("out", "resume", "ray", "json")
 _OWN = "steps minutes seed out resume drop_callback config held_out matches players opponents"
 _OWN += " rules threads"
@@ -104,26 +102,48 @@ def _stored(sweep: Sweep) -> dict[str, Any]:
     return {name: value for name, value in asdict(sweep).items() if name not in _NOT_STORED}
 
 
+def _from_format_2(sweep: Sweep, folder: Path) -> Sweep:
+    """Its new trials must train the networks that its old ones did."""
+
+    def as_then(network: str) -> str:
+        name, at, options = network.strip().partition("@")
+        return checkpoints.class_in_format_2(name, rule_options(sweep.rules)) + at + options
+
+    def varied(entry: str) -> str:
+        name, _, text = entry.partition("=")
+        is_network = name.strip() == "network"
+        return f"network={','.join(map(as_then, _choices(text)))}" if is_network else entry
+
+    for path in folder.glob("trial-*/trial.json"):
+        if "network" in (
+            setting := by_name(str(path), trial := read_json(path)).get("setting", {})
+        ):
+            setting["network"] = as_then(str(setting["network"]))
+            write_json(path, trial)
+    return replace(sweep, network=as_then(sweep.network), vary=tuple(map(varied, sweep.vary)))
+
+
 def _resumed(given: Sweep, folder: Path) -> Sweep:
     saved = by_name(FILE, read_json(folder / FILE))
-    if saved.pop("format_version", None) not in range(1, FORMAT + 1):
+    if (version := saved.pop("format_version", None)) not in range(1, FORMAT + 1):
         raise ValueError(f"{folder / FILE} is not of format 1 to {FORMAT}. Upgrade the package.")
     for name in saved.keys() & set(_NOT_STORED):
         raise ValueError(f"{folder / FILE} cannot set {name}. Remove it.")
     kept = Sweep(**checked_fields(Sweep, saved, lambda name: f"In {folder / FILE}, {name}"))
+    kept = _from_format_2(kept, folder) if version < 3 else kept
     for name, value in _stored(given).items():
         if value not in (getattr(Sweep, name), getattr(kept, name)):
             raise ValueError(f"A resumed study keeps its own --{name}. Leave the flag out.")
     # What only the study's files name may be a stranger's.
     if given.against != kept.against:
-        names.vet(kept.against, folder, shlex.join(["--against", kept.against]))
+        names.vet(kept.against, folder, for_the_shell("--against", kept.against))
     varied = [entry.partition("=") for entry in kept.vary if not given.vary]
     for name, _, text in [("network", "=", kept.network), *varied]:
         for choice in map(str.strip, _choices(text)):
             if name.strip() == "network":
                 NetworkSpec.named(choice.partition("@")[0], folder)
             elif name.strip() in ("teacher", "init"):
-                names.vet(choice, folder, shlex.join(["--vary", *kept.vary]))
+                names.vet(choice, folder, for_the_shell("--vary", *kept.vary))
     return replace(given, out=folder, **_stored(kept))
 
 
@@ -142,4 +162,4 @@ def settle(sweep: Sweep) -> tuple[Sweep, Path]:
 
 def save(sweep: Sweep, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    write_whole(folder / FILE, json.dumps({"format_version": FORMAT} | _stored(sweep)).encode())
+    write_json(folder / FILE, {"format_version": FORMAT} | _stored(sweep))

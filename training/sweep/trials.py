@@ -5,7 +5,6 @@ seed. Resuming replays finished stages from those, so no pickle of Ray's is ever
 """
 
 import itertools
-import json
 import math
 import os
 import shutil
@@ -20,7 +19,7 @@ import numpy as np
 import optuna
 
 from training import cluster
-from training._cli.files import read_json, write_whole
+from training._cli.files import read_json, write_json
 from training._cli.machine import keep_freed_memory
 from training._cli.messages import say
 from training.agents import checkpoints
@@ -40,7 +39,7 @@ def read_trials(out: Path) -> dict[Path, dict[str, Any]]:
 
 def _write(folder: Path, trial: dict[str, Any]) -> None:
     folder.mkdir(exist_ok=True)
-    write_whole(folder / "trial.json", json.dumps(trial).encode())
+    write_json(folder / "trial.json", trial)
 
 
 def _train_stage(sweep: Sweep, folder: Path, setting: dict[str, Any], stage: int) -> float:

@@ -1,7 +1,7 @@
-"""Importing this registers Spoons with OpenSpiel as `python_spoons`. Needs `open_spiel`."""
+"""`python_spoons`: the whole game, whose luck all comes from one seed."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,42 +11,30 @@ from spoons_env import actions
 from spoons_env._checks import whole
 from spoons_env.engine import entry
 from spoons_env.engine.scoring import REWARDS
-from spoons_env.events import PRIVATE, Event
+from spoons_env.events import PRIVATE
 from spoons_env.game import Game
 from spoons_env.layout import OBSERVATION_SIZE
+from spoons_env.openspiel.common import SpielGame, game_type, words
 from spoons_env.render.text import table_text
 from spoons_env.rules import MAX_PLAYERS, MIN_PLAYERS, Rules, rules_from
 
-__all__: list[str] = []
-
 # All the luck of a match comes from its seed, which the first chance nodes spell out.
 _SEED_DIGITS, _BASE = 8, 64
-_PARAMETERS = {"players": Rules.num_players, "max_rounds": 0} | {
+_PARAMETERS = {"players": Rules.num_players, "max_rounds": 0, "hand_size": 0} | {
     name: getattr(Rules, name)
-    for name in ("etiquette", "reshuffle", "target_score", "max_turns", "race_only")
+    for name in (
+        "etiquette",
+        "reshuffle",
+        "target_score",
+        "max_turns",
+        "race_only",
+        "powers",
+        "deck",
+    )
 }
 _MOVES_A_TURN = 64  # a bound: a call, its razzes, and every wave of a race
 
-_TYPE = pyspiel.GameType(
-    short_name="python_spoons",
-    long_name="Spoons",
-    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
-    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
-    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
-    utility=pyspiel.GameType.Utility.ZERO_SUM,
-    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
-    max_num_players=MAX_PLAYERS,
-    min_num_players=MIN_PLAYERS,
-    provides_information_state_string=True,
-    provides_information_state_tensor=False,
-    provides_observation_string=True,
-    provides_observation_tensor=True,
-    parameter_specification=_PARAMETERS,
-)
-
-
-def _words(events: Iterable[Event]) -> str:
-    return "".join(f"{e.actor}:{e.kind.name}:{e.value}:{e.count} " for e in events)
+_TYPE = game_type("python_spoons", range(MIN_PLAYERS, MAX_PLAYERS + 1), _PARAMETERS, False)
 
 
 class _Match:
@@ -68,14 +56,13 @@ class _Match:
         self.picks = {} if is_last else self.picks | {seat: action}
 
     def memory(self, seat: int) -> str:
-        events = self.game._events()
-        if news := events[self._read :]:
-            self._public += _words(e for e in news if e.kind not in PRIVATE)
+        if news := self.game._events(self._read):
+            self._public += words(e for e in news if e.kind not in PRIVATE)
             for other in range(len(self._seen)):
-                self._seen[other] += _words(
+                self._seen[other] += words(
                     e for e in news if e.actor == other or e.kind not in PRIVATE
                 )
-            self._read = len(events)
+            self._read += len(news)
         return self._seen[seat]
 
     def resampled(self, seat: int, rng: np.random.Generator) -> "_Match":
@@ -178,11 +165,12 @@ class _Observer:
         return f"seat {player}: {match.memory(player)}now {phase}, picked {pick}"
 
 
-class _Spoons(pyspiel.Game):
+class _Spoons(SpielGame):
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         options = _PARAMETERS | dict(params or {})
         options["num_players"] = options.pop("players")
-        rules = self.rules = rules_from(options | {"max_rounds": options["max_rounds"] or None})
+        unset = {name: options[name] or None for name in ("max_rounds", "hand_size")}
+        rules = self.rules = rules_from(options | unset)
         rounds = rules.max_rounds or rules.target_score  # each round adds to all totals but one
         info = pyspiel.GameInfo(
             num_distinct_actions=actions.NUM_ACTIONS,
@@ -201,14 +189,8 @@ class _Spoons(pyspiel.Game):
     def max_chance_nodes_in_history(self) -> int:
         return _SEED_DIGITS
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> _Observer:
-        one_seat = pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if params or (
-            iig_obs_type
-            and not (iig_obs_type.public_info and iig_obs_type.private_info == one_seat)
-        ):
-            raise ValueError("Spoons offers one seat's observation or information state, no other.")
-        return _Observer(bool(iig_obs_type and iig_obs_type.perfect_recall))
+    def observer(self, recalls: bool) -> _Observer:
+        return _Observer(recalls)
 
 
 pyspiel.register_game(_TYPE, _Spoons)

@@ -1,12 +1,15 @@
 """Cards, phases and events in plain words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from spoons_env import actions
 from spoons_env.cards import NAMES, SUIT_SIGNS, SUIT_WORDS, SUITS
 from spoons_env.events import Event, Kind
 from spoons_env.rules import PHASES, Phase
-from spoons_env.view import View
+
+if TYPE_CHECKING:
+    from spoons_env.view import View
 
 YOU = "you"
 _CALLS = {
@@ -83,7 +86,7 @@ def _capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def whats_due(view: View, names: Sequence[str]) -> str:
+def whats_due(view: "View", names: Sequence[str]) -> str:
     who = names[view.player if view.offender is None else view.offender]
     if view.phase == Phase.OVER:
         best = min(view.scores)
@@ -104,13 +107,18 @@ def _template(event: Event) -> str:
     return _SENTENCES[event.kind]
 
 
-def narrate(events: Iterable[Event], names: Sequence[str]) -> list[str]:
-    """A sentence for each event, but one for all the cards that a seat gets at a time."""
+def narrate(
+    events: Iterable[Event], names: Sequence[str], spell: Callable[[str], str] = card_text
+) -> list[str]:
+    """A sentence for each event, but one for all the cards that a seat gets at a time.
+
+    `names` has a name for each absolute seat, and `spell` writes a card's name.
+    """
     lines: list[str] = []
     receiving = None
     for event in events:
         actor, kind, value, count = event
-        who, card = names[actor], card_text(NAMES[value % 52])
+        who, card = names[actor], spell(NAMES[value % 52])
         s, es = ("", "") if who == YOU else ("s", "es")
         if kind not in (Kind.DEALT, Kind.DREW):
             text = _template(event).format(

@@ -1,0 +1,74 @@
+"""What the environments do about an illegal action."""
+
+import warnings
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from spoons_env._checks import one_of
+from spoons_env.batch.lanes import SHAPED
+from spoons_env.cards import POINTS
+from spoons_env.engine import entry
+from spoons_env.engine.scoring import LOST_RACE
+from spoons_env.engine.state import GAME, OVER, deck_counts
+from spoons_env.features.shaping import shape_last_round
+
+FORFEIT, REPLACE, RAISE = "forfeit", "warn", "raise"
+_WHAT = {FORFEIT: "forfeited its episode", REPLACE: "was replaced by a random legal one"}
+
+
+def checked_mode(on_illegal: str) -> str:
+    return one_of("on_illegal", on_illegal, (FORFEIT, REPLACE, RAISE))
+
+
+def warn(mode: str) -> None:
+    # Always the same words, so that Python shows them once and not at every step.
+    warnings.warn(
+        f"An illegal action {_WHAT[mode]}; info['illegal_action'] says when. "
+        "Obey the action mask, or pass on_illegal='raise'.",
+        stacklevel=3,
+    )
+
+
+class Ending(NamedTuple):
+    """By seat."""
+
+    rewards: np.ndarray
+    points: np.ndarray
+    scores: np.ndarray
+
+
+def _ending(state: np.ndarray, seats: Collection[int], reward: int) -> Ending:
+    game = (state := state.copy()).view(GAME)[0]
+    public, rules = game["public"], game["public"]["rules"]
+    before = public["scores"][: rules["num_players"]].copy()
+    a_round = (
+        LOST_RACE
+        if rules["race_only"]
+        else int(deck_counts(state.view(GAME)["public"]["rules"])[0] @ POINTS)
+    )
+    for seat in seats:
+        most = max(rules["target_score"] - 1 - before[seat], 0) + a_round
+        if rules["max_rounds"]:
+            most = min(most, a_round * (rules["max_rounds"] - public["round"]))
+        most = max(most, before.max() + 1 - before[seat])
+        public["scores"][seat] += most
+        game["tally"]["points"][seat] += most
+    public["phase"] = OVER
+    ending = Ending(np.zeros(len(before)), np.empty_like(before), np.empty_like(before))
+    entry.collect(state, reward, *ending)
+    if reward == SHAPED:
+        shape_last_round(state, before, ending.rewards)
+    return ending
+
+
+def forfeit(state: np.ndarray, seats: Collection[int], reward: int) -> Ending:
+    """The match ends, and these seats take as many points as all the rest of it could give them.
+
+    So under no reward is there anything to gain by it. The game itself is left as it is.
+    """
+    ending = _ending(state, seats, reward)
+    for seat in seats if len(seats) > 1 else ():  # or one of them might come out ahead
+        ending.rewards[seat] = _ending(state, [seat], reward).rewards[seat]
+    return ending

@@ -1,0 +1,83 @@
+"""Writing files so that nothing is lost, and finding out when one has been damaged."""
+
+import hashlib
+import json
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+__all__ = ["read_tensor_file", "with_checksum", "write_whole"]
+
+_LENGTH = 8  # a safetensors file begins with this many bytes, which give its header's length
+
+
+def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
+    """Write any file so that a crash or a full disk leaves the older one whole.
+
+    A link is followed, and a pipe, a device or standard output is written to as it is.
+    """
+    path = Path(path)
+    try:
+        if path.exists() and (not path.is_file() or _is_printed_to(path)):
+            with path.open("ab") as stream:
+                stream.write(data)
+            return
+        target = Path(os.path.realpath(path))
+        draft = target.with_name(f".{target.name[:200]}.{os.getpid()}.part")
+        try:
+            with draft.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise OSError(error.errno, f"Could not write {path}: {error.strerror}") from None
+
+
+def _is_printed_to(path: Path) -> bool:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError, AttributeError):  # it may be no file at all
+            if os.path.samestat(path.stat(), os.fstat(stream.fileno())):
+                stream.flush()
+                return True
+    return False
+
+
+def _parts(data: bytes) -> tuple[dict[str, Any], dict[str, str], str, memoryview]:
+    """The header's tensors and its metadata, the checksum of all the tensors, and their bytes."""
+    start = _LENGTH + int.from_bytes(data[:_LENGTH], "little")
+    header, body = dict(json.loads(data[_LENGTH:start])), memoryview(data)[start:]
+    metadata = dict(header.pop("__metadata__", None) or {})
+    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    digest.update(body)
+    return header, metadata, digest.hexdigest(), body
+
+
+def with_checksum(data: bytes, metadata: Mapping[str, str] | None = None) -> bytes:
+    """The bytes of a safetensors file, with `sha256` and any other `metadata` added to its own.
+
+    Any reader of safetensors still opens it.
+    """
+    header, own, checksum, body = _parts(data)
+    header["__metadata__"] = own | dict(metadata or {}) | {"sha256": checksum}
+    text = json.dumps(header, sort_keys=True, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % _LENGTH)
+    return len(text).to_bytes(_LENGTH, "little") + text + body
+
+
+def read_tensor_file(path: str | os.PathLike[str]) -> bytes:
+    """The bytes of a safetensors file. If it has a checksum that is wrong, raise `ValueError`."""
+    data = Path(path).read_bytes()
+    with suppress(ValueError, TypeError, RecursionError):
+        _, metadata, checksum, _ = _parts(data)
+        if metadata.get("sha256", checksum) == checksum:
+            return data
+    raise ValueError(f"{path} is damaged: it is not as it was written. Restore it from a copy.")
