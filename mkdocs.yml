@@ -4,10 +4,13 @@ strict: true
 theme:
   name: readthedocs
   highlightjs: false
+extra_css: [site.css]
+hooks: [tools/site.py]
 validation:
   anchors: warn
 nav:
   - index.md
+  - Tutorial: tutorial.ipynb
   - rules.md
   - Train:
       - training.md
@@ -15,6 +18,7 @@ nav:
       - batch.md
       - devices.md
       - libraries.md
+      - mini.md
   - Measure:
       - benchmark.md
       - evaluation.md
@@ -40,4 +44,6 @@ plugins:
             members_order: source
             merge_init_into_class: true
             filters: ["!^_"]
-            docstring_style: null
+            docstring_style: google
+            docstring_section_style: list
+            show_signature_annotations: false

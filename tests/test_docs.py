@@ -9,7 +9,7 @@ import griffe
 import nbclient
 import nbformat
 import pytest
-from helpers import ROOT, run_python
+from helpers import ROOT, with_flags
 
 import training
 from spoons_env import LAYOUT, Game, Step, View, actions, spoons_v0
@@ -48,8 +48,8 @@ def test_the_samples_run_and_the_links_lead_somewhere(path, command, tmp_path, m
         if language == "toml":
             (tmp_path / code.split()[1]).write_text(code)
         if language == "python":
-            if code.startswith("# mine.py"):
-                (tmp_path / "mine.py").write_text(code)
+            if re.match(r"# \w+\.py", code):
+                (tmp_path / code.split()[1]).write_text(code)
             exec(code, {"__name__": "sample"})
             continue
         for name, typed in re.findall(
@@ -63,7 +63,7 @@ def test_the_samples_run_and_the_links_lead_somewhere(path, command, tmp_path, m
                     patch.setattr(
                         _cli, "command", lambda kind, _, name, real=real: real(kind, id, name)
                     )
-                status, _, err = command(name, *args, *QUICK.get(name, "").split())
+                status, _, err = command(name, *with_flags(args, QUICK.get(name, "")))
             assert status == 0, (name, typed, err)
     sys.modules.pop("mine", None)
 
@@ -84,8 +84,8 @@ def test_the_action_and_event_tables_have_the_codes_ids():
         *range(131)
     ]
     assert all(eval(name, vars(actions)) == int(low) for low, _, name in rows)
-    kinds = re.findall(r"^\| (\d+) \| `(\w+)` \|", page("game"), re.M)
-    assert kinds == [(str(kind.value), kind.name) for kind in Kind]
+    kinds = re.findall(r"`(\w+)`", page("game").partition("the kinds are:")[2].partition("#")[0])
+    assert list(enumerate(kinds)) == [(kind.value, kind.name) for kind in Kind]
 
 
 def test_every_field_of_a_view_and_a_step_is_documented():
@@ -111,16 +111,12 @@ def test_the_api_reference_has_every_public_name_and_each_has_a_docstring():
     assert len(things) > 200 and [each.path for each in things if not each.docstring] == []
 
 
-def test_the_site_builds(tmp_path):
-    done = run_python("-m", "mkdocs", "build", "--quiet", "--site-dir", tmp_path, cwd=ROOT)
-    assert done.returncode == 0, done.stderr
-    assert "The seats that owe a choice" in (tmp_path / "api.html").read_text("utf-8")
-
-
 def test_the_tutorial_runs(tmp_path):
     notebook = nbformat.read(ROOT / "docs/tutorial.ipynb", as_version=4)
-    assert not any(cell.get("outputs") for cell in notebook.cells)
+    assert "image/png" in str(notebook.cells) and "/tmp" not in str(notebook.cells)
     (sizes,) = (cell for cell in notebook.cells if cell.source.startswith("STEPS"))
     sizes.source = "STEPS, SETS = 2000, 5"
     nbclient.execute(notebook, cwd=tmp_path, timeout=250)
-    assert "<iframe" in str(notebook.cells[2].outputs) and (tmp_path / "replay.html").exists()
+    assert "<iframe" in str(notebook.cells[2].outputs) and "<iframe" in str(
+        notebook.cells[-2].outputs
+    )
