@@ -3,11 +3,13 @@
 import signal
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
 import torch
 
+from training._cli.machine import cores, torch_threads
 from training._cli.messages import say
 
 
@@ -25,6 +27,26 @@ def own_random_state(device: torch.device) -> Iterator[None]:
     devices, kind = ([], "cuda") if device.type == "cpu" else ([device], device.type)
     with torch.random.fork_rng(devices, device_type=kind):
         yield
+
+
+@contextmanager
+def sharing_the_cores(threads: int) -> Iterator[None]:
+    """Give torch so many threads, which sleep when they wait for each other.
+
+    By default they spin, and a run beside one busy program is then 40 times slower. GNU OpenMP
+    stops spinning once it has more threads than cores, so a spare team stands idle. Its
+    environment variables would do too, but only if they were set before torch was imported.
+    """
+
+    def start_a_team() -> None:
+        with torch_threads(cores()):
+            torch.ones(2**20, device="cpu").sum()
+
+    with ThreadPoolExecutor(1, "idle") as spare:
+        if threads > 1:
+            spare.submit(start_a_team).result()
+        with torch_threads(threads):
+            yield
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from training._cli import head_start
 from training._cli.files import LOCK, unless_held_open
-from training._cli.machine import cores, torch_threads
+from training._cli.machine import cores
 from training._cli.messages import as_flag, command_line, for_the_shell, quoted, say, warn
 from training._cli.progress import Bar
 from training.agents import checkpoints, importing, names
@@ -197,7 +197,7 @@ def run(
     own_cores = max(cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
     threads, progress = settings.threads or min(own_cores, 8), progress and team.rank == 0
     with ExitStack() as stack:  # the caller's program gets torch back as it was
-        stack.enter_context(torch_threads(threads))
+        stack.enter_context(process.sharing_the_cores(threads))
         stack.enter_context(process.own_random_state(team.device))
         stack.enter_context(torch.enable_grad())
         ppo = assemble(settings, spec, team, threads)
