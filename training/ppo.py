@@ -3,7 +3,6 @@
 import functools
 
 from training._cli import command, head_start
-from training._cli.machine import keep_freed_memory
 from training.learner.settings import Settings
 
 BASELINES = ("random", "eager", "greedy", "expert")
@@ -11,7 +10,6 @@ BASELINES = ("random", "eager", "greedy", "expert")
 
 def main(options: Settings) -> None:
     head_start.begin()
-    keep_freed_memory()
     from training._cli.flags import typed
     from training._cli.messages import command_line, say
     from training._cli.progress import rows_of

@@ -101,6 +101,7 @@ class CompiledNetwork(OwnsArrays, Trained):
     ) -> None:
         self.name, self._learn_race = "moves", flag("learn_race", learn_race)
         self.temperature = real("temperature", temperature, *TEMPERATURES)
+        """What its logits are divided by."""
         self.set_weights(weights)
         self._notes = np.zeros((0, notes.NOTES_SIZE if self.history else 0), np.float32)
 

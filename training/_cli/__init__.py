@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
-from training._cli.machine import require
+from training._cli.machine import keep_freed_memory, require
 from training._cli.messages import Notice, say
 
 Options = TypeVar("Options")
@@ -61,6 +61,7 @@ def command(options: type[Options], main: Callable[[Options], Any], name: str) -
         require("train")
         from training._cli.flags import parse
 
+        keep_freed_memory()
         with warnings.catch_warnings():
             _show_notices()
             main(parse(options, f"python -m {name if '.' in name else f'training.{name}'}"))

@@ -27,7 +27,7 @@ class Search:
         self,
         policy: Any,
         samples: Annotated[int, (1, 65_536)] = 32,
-        depth: Annotated[int, (1, 1000)] = 1,
+        depth: Annotated[int, (1, 1000)] = 2,
         beta: Annotated[float, (0, 10**6)] = 30.0,
         rivals: str = "expert",
         reward: Literal["shaped", "win", "points"] | None = None,
