@@ -24,8 +24,8 @@ train: setup
 	$(RUN) -m training.ppo $(ARGS)
 
 # In two halves of about the same length, side by side, which each compile the engine once.
-FIRST_HALF := tests/env tests/test_package.py tests/test_docs.py \
-	$(foreach name,replay_page play progress suite evaluation compiled torchrun,tests/train/test_$(name).py)
+FIRST_HALF := tests/env tests/test_package.py tests/test_docs.py tests/test_site.py \
+	$(foreach name,replay_page play progress suite evaluation compiled,tests/train/test_$(name).py)
 test: setup
 	$(MAKE) --no-print-directory -j 2 test-engine test-training
 

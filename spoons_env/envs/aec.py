@@ -70,9 +70,9 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
 
     @property
     def infos(self) -> dict[str, Info]:
-        """Made when they are asked for."""
+        """Made when asked for. The library's checks want the very arrays that `last` gave."""
         if self._infos is None:
-            self._infos = {agent: self._info_for(agent) for agent in self.agents}
+            self._infos = {a: self._given.get(a) or self._info_for(a) for a in self.agents}
         return self._infos
 
     @infos.setter
@@ -80,12 +80,10 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         self._infos = infos
 
     def _info_for(self, agent: str) -> Info:
-        """One dict until the next step, because the library's checks compare them as objects."""
-        if (info := self._given.get(agent)) is None:
-            info = self._info(seat := self._seats[agent], *self._news.get(agent, _NO_NEWS))
-            if self._flat:
-                info["action_mask"] = self._observe(seat)["action_mask"]
-            self._given[agent] = info
+        info = self._info(seat := self._seats[agent], *self._news.get(agent, _NO_NEWS))
+        if self._flat:
+            info["action_mask"] = self._observe(seat)["action_mask"]
+        self._given[agent] = info
         return info
 
     def observe(self, agent: str) -> Any:

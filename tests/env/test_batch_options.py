@@ -168,7 +168,7 @@ def test_damaged_or_forged_bytes_are_refused_or_play_safely():
     good = batch.save()
     arrays = dict(np.load(io.BytesIO(good)))
     for number in range(400):
-        name = rng.choice([name for name in arrays if name != "format"])
+        name = rng.choice([name for name in arrays if name != "format" and arrays[name].size])
         forged, file = arrays[name].copy(), io.BytesIO()
         forged.flat[rng.randrange(forged.size)] = np.array(
             rng.choice([-1, 0, 1, 2, 6, 9, 120])

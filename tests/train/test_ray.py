@@ -134,6 +134,7 @@ def test_a_stored_sweep_goes_on(tmp_path, version):
     assert json.loads(trial.read_text())["win_rates"] == whole["win_rates"]
 
 
+@pytest.mark.slow
 def test_a_sweep_starts_its_own_ray_and_trains_a_users_network(tmp_path):
     (tmp_path / "mine.py").write_text(
         "from training.networks.mlp import MLP\nclass Mine(MLP): pass"

@@ -38,6 +38,7 @@ def free_port():
         return server.getsockname()[1]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it names Linux's loopback interface")
 def test_two_processes_share_a_run_that_survives_a_kill(command, tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text(MINE)
