@@ -20,7 +20,6 @@ from spoons_env.bots.reading import (
 )
 from spoons_env.engine import state
 from spoons_env.engine.bits import (
-    ACES,
     ANSWERS,
     EIGHTS,
     JACKS,
@@ -44,7 +43,6 @@ from spoons_env.engine.state import (
     Public,
     as_seat,
     players,
-    power_of,
     seat_after,
     with_power,
 )
@@ -94,9 +92,10 @@ def _runs_out(once: int, twice: int, suit: int, wild: int) -> bool:
 
 
 @inlined
-def _shape(w: Weights, public: Public, once: int, twice: int, card: int, near: float) -> float:
+def _shape(
+    w: Weights, public: Public, once: int, twice: int, card: int, is_wild: bool, near: float
+) -> float:
     """What playing this card does to the rest of the hand."""
-    rank, is_wild = card >> 2, power_of(public, card) == cards.EIGHT
     wild, tens = with_power(public, EIGHTS), with_power(public, TENS)
     in_suit = of_suit(card & 3) & ~wild
     score = 0.0
@@ -106,7 +105,7 @@ def _shape(w: Weights, public: Public, once: int, twice: int, card: int, near: f
         score -= (w["keep_every_suit"] + w["keep_every_suit_late"] * near) * (length == 0)
         score += w["lead_to_costly_cards"] * copies(once, twice, in_suit & _COSTLY)
         score -= w["keep_partner_for_ten"] * ((once & in_suit & tens != 0) & (length == 1))
-    score += w["play_from_a_pair"] * (once & of_rank(rank) != 0)
+    score += w["play_from_a_pair"] * (once & of_rank(card >> 2) != 0)
     score += w["play_a_duplicate"] * ((once >> card) & 1)
     score += w["spend_spare_eight"] * (is_wild & (once & wild != 0))
     ready = (once & tens != 0) and _runs_out(once, twice, 0, wild)
@@ -145,9 +144,8 @@ def _lead(w: Weights, public: Public, unseen: Unseen, seat: int, card: int, way:
 
 @inlined
 def _power(
-    w: Weights, public: Public, unseen: Unseen, seat: int, once: int, card: int, danger: float
+    w: Weights, public: Public, unseen: Unseen, seat: int, once: int, rank: int, danger: float
 ) -> float:
-    rank = power_of(public, card)
     after, before = seat_after(public, seat, 1), seat_after(public, seat, -1)
     score = 0.0
     if rank == cards.TWO:
@@ -164,7 +162,7 @@ def _power(
     elif rank == cards.KING:
         score += w["stack_kings"] * public["kings"]
         score -= w["avoid_king_on_king"] * (1 - lacks_rank(public, unseen, after, cards.KING))
-    if has(_answers(public), card) and not once & ANSWERS:
+    if (rank == cards.TWO or rank == cards.ACE) and not once & ANSWERS:
         twos_about = 13 * share(unseen, TWOS) * (1 - lacks_rank(public, unseen, before, cards.TWO))
         score -= w["keep_an_answer"] + w["keep_answer_to_live_twos"] * twos_about
         score -= w["keep_answer_to_long_hunt"] * twos_about * hunt_length(unseen)
@@ -205,19 +203,20 @@ def _take_turn(w: Weights, public: Public, hand: Hand, seat: int, legal: Legal) 
     big_hand = min(public["hand_sizes"][seat], 12) / 6 - 1
     action, best = first_legal(legal), _WORST
     playable = legal[0]
+    special = public["rules"]["powers"] | _answers(public)
     while playable:
         card = lowest(playable)
         playable &= playable - 1
         # A card without its power is as costly as ever, but there is no reason to keep it.
-        rank = cards.ACE if has(_answers(public) & ACES, card) else power_of(public, card)
+        rank = card >> 2 if has(special, card) else state.PLAIN
         once, twice = hand[0] & (~(1 << card) | hand[1]), hand[1] & ~(1 << card)
         score = w["shed"][card >> 2] * danger - w["hold"][rank]
         score -= w["finish_with"][rank] * near + w["keep_in_big_hand"][rank] * big_hand
         if once == 0:
             score = w["run_out"]
         else:
-            score += _shape(w, public, once, twice, card, near)
-            score += _power(w, public, unseen, seat, once, card, danger)
+            score += _shape(w, public, once, twice, card, rank == cards.EIGHT, near)
+            score += _power(w, public, unseen, seat, once, rank, danger)
             if rank == cards.TEN:
                 score += _ten(w, once, twice, card, with_power(public, EIGHTS))
             elif rank != cards.EIGHT and rank != cards.TWO:

@@ -61,7 +61,7 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         self._skip_agent_selection = None
         self._ended = False
         self._next = self._infos = None
-        self._given: dict[str, Info] = {}
+        self._given: Info | None = None
         self._news: dict[str, tuple[np.ndarray | None, int, bool]] = {}
         """Since an agent last acted, if anything: points, blocked rounds and an illegal action."""
         self.agent_selection = self.possible_agents[self.game.to_act[0]]
@@ -72,7 +72,9 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
     def infos(self) -> dict[str, Info]:
         """Made when asked for. The library's checks want the very arrays that `last` gave."""
         if self._infos is None:
-            self._infos = {a: self._given.get(a) or self._info_for(a) for a in self.agents}
+            self._infos = {agent: self._info_for(agent) for agent in self.agents}
+            if self._given is not None:
+                self._infos[self.agent_selection] = self._given
         return self._infos
 
     @infos.setter
@@ -83,7 +85,6 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         info = self._info(seat := self._seats[agent], *self._news.get(agent, _NO_NEWS))
         if self._flat:
             info["action_mask"] = self._observe(seat)["action_mask"]
-        self._given[agent] = info
         return info
 
     def observe(self, agent: str) -> Any:
@@ -107,7 +108,18 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         if not self.agents:
             raise ValueError("No game is under way. Call reset() first.")
         agent = self.agent_selection
-        info = self._info_for(agent) if self._infos is None else self._infos[agent]
+        if self._infos is not None:
+            info = self._infos[agent]
+        elif self._flat or self._history or agent in self._news:
+            info = self._given = self._info_for(agent)
+        else:  # as `_info_for` would, but this is the hot path
+            info = self._given = {
+                "scores": self._scores.copy(),
+                "round_over": False,
+                "round_points": self._no_points.copy(),
+                "blocked": 0,
+                "illegal_action": False,
+            }
         return (
             self.observe(agent) if observe else None,
             self._cumulative_rewards[agent],
@@ -138,8 +150,7 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
                 action = entry.random_action(game._state, seat)
                 outcome = apply_and_observe(game._state, NO_JOURNAL, seat, action, seen, mask)
         self._steps += 1
-        self._next = self._infos = None
-        self._given.clear()
+        self._next = self._infos = self._given = None
         self._cumulative_rewards[agent] = 0.0
         if self.rewards != self._no_rewards:
             self.rewards.update(self._no_rewards)
@@ -182,7 +193,7 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
             raise ValueError("No game is under way. Call reset() first.")
         if action is not None:
             raise ValueError(f"The game is over for {self.agent_selection}. Call step(None).")
-        self._steps, self._next = self._steps + 1, None
+        self._steps += 1
+        self._next = self._given = None
         self._was_dead_step(action)
         self._infos = None
-        self._given.clear()
