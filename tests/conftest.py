@@ -21,7 +21,11 @@ def browser(request):
         pytest.skip(f"needs {request.param} on the PATH")
     with sync_playwright() as playwright:
         if request.param == "firefox":  # an unpatched one, which is driven by WebDriver BiDi
-            yield playwright.firefox.launch(executable_path=found, channel="moz-firefox")
+            # Back loads the page again, which is the harder case, and the one that can be awaited.
+            prefs = {"browser.sessionhistory.max_total_viewers": 0}
+            yield playwright.firefox.launch(
+                executable_path=found, channel="moz-firefox", firefox_user_prefs=prefs
+            )
         else:
             offline = ["background-networking", "component-update", "sync", "quic"]
             args = [f"--disable-{each}" for each in offline]

@@ -22,7 +22,7 @@ def visit(browser, site):
         page.goto((site / name).as_uri())
         return page
 
-    page.on("pageerror", faults.append)
+    page.on("pageerror", lambda each: faults.append(each))
     page.on("request", lambda each: each.url.startswith("http") and faults.append(each.url))
     yield open_it
     page.close()

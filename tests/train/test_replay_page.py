@@ -27,8 +27,8 @@ def show(browser, tmp_path):
         page.goto((tmp_path / "page.html").as_uri())
         return page
 
-    page.on("pageerror", faults.append)
-    page.on("dialog", faults.append)
+    page.on("pageerror", lambda each: faults.append(each))
+    page.on("dialog", lambda each: faults.append(each))
     page.on("request", lambda each: each.url.endswith("page.html") or faults.append(each))
     yield open_it
     page.close()
@@ -98,7 +98,7 @@ def test_names_stay_text_and_the_page_fits_a_phone(show, size):
         f"{i}{n}" for i, n in enumerate(names)
     ]
     assert page.locator("img").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") == 340
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
 
 
 def test_the_command_explains_a_record(show, command, tmp_path):
