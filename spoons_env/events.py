@@ -86,6 +86,10 @@ class Event(NamedTuple):
     count: int  # type: ignore[assignment]  # hides tuple.count
     """A number of cards, unless the kind says otherwise."""
 
+    def is_seen_by(self, seat: int) -> bool:
+        """Whether that seat may know of it. Only its actor sees which card is dealt or drawn."""
+        return self.actor == seat or self.kind not in PRIVATE
+
 
 @functools.cache
 def _event(packed: int) -> Event:

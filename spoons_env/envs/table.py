@@ -15,7 +15,6 @@ from spoons_env.batch.lanes import REWARDS, SHAPED
 from spoons_env.engine import entry
 from spoons_env.envs import common, illegal, spaces
 from spoons_env.envs.central import central_space, central_state
-from spoons_env.events import PRIVATE
 from spoons_env.features.shaping import shape_last_round
 from spoons_env.game import Game
 from spoons_env.layout import OBSERVATION_SIZE
@@ -149,10 +148,8 @@ class TableEnv(OwnsArrays):
 
     def _recent_events(self, seat: int) -> Info:
         events = self.game._events(self._events_read)
-        for event in events:
-            for watcher, seen in enumerate(self._seen):
-                if event.actor == watcher or event.kind not in PRIVATE:
-                    seen.append(event)
+        for watcher, seen in enumerate(self._seen):
+            seen += [event for event in events if event.is_seen_by(watcher)]
         self._events_read += len(events)
         recent, rows = self._seen[seat][-self._history :], np.zeros((self._history, 4), np.int16)
         rows[-len(recent) :] = recent

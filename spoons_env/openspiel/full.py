@@ -59,9 +59,7 @@ class _Match:
         if news := self.game._events(self._read):
             self._public += words(e for e in news if e.kind not in PRIVATE)
             for other in range(len(self._seen)):
-                self._seen[other] += words(
-                    e for e in news if e.actor == other or e.kind not in PRIVATE
-                )
+                self._seen[other] += words(e for e in news if e.is_seen_by(other))
             self._read += len(news)
         return self._seen[seat]
 

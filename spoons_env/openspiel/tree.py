@@ -19,7 +19,7 @@ from spoons_env.engine.journal import JOURNAL
 from spoons_env.engine.legal import legal_ids
 from spoons_env.engine.scoring import REWARDS
 from spoons_env.engine.state import GAME, blank
-from spoons_env.events import PRIVATE, Event, Kind, as_events
+from spoons_env.events import Event, Kind, as_events
 from spoons_env.game import Game
 from spoons_env.house import cards_of
 from spoons_env.openspiel.common import words
@@ -66,7 +66,7 @@ class Node:
         return (*self.parent.path, self.action) if self.parent else ()
 
     def _own_news(self, seat: int) -> Events:
-        return tuple(e for e in self.news if e.actor == seat or e.kind not in PRIVATE)
+        return tuple(e for e in self.news if e.is_seen_by(seat))
 
     def history(self, seat: int) -> Events:
         return (self.parent.history(seat) if self.parent else ()) + self._own_news(seat)

@@ -162,3 +162,5 @@ def test_a_seat_sees_public_events_and_its_own_cards():
     assert list(game.history(2)) == [*opening, (2, Kind.UPCARD, card("7H"), 1), *public]
     drawn = [(1, Kind.DREW, card("9S"), 1), (1, Kind.DREW, card("9D"), 1)]
     assert list(game.history(1)[-5:]) == public + drawn
+    for seat in range(3):
+        assert tuple(e for e in game.events() if e.is_seen_by(seat)) == game.history(seat)
