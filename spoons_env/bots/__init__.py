@@ -2,7 +2,7 @@
 
 from spoons_env.bots.bot import NAMES
 from spoons_env.bots.builtin import make
-from spoons_env.bots.network import Trained, can_play
+from spoons_env.bots.network import Trained, can_play, check_can_play
 from spoons_env.bots.pools import Policy, Pool
 from spoons_env.bots.population import POOLS
 from spoons_env.bots.protocols import BatchPolicy, Choices, PolicyError, ViewPolicy
@@ -23,5 +23,6 @@ __all__ = [
     "Trained",
     "ViewPolicy",
     "can_play",
+    "check_can_play",
     "make",
 ]

@@ -103,6 +103,7 @@ def can_play(policy: object, rules: Rules) -> bool:
 
 
 def check_can_play(policy: Any, rules: Rules) -> None:
+    """Raise a `ValueError` that names the remedy, where `can_play` is false."""
     if not can_play(policy, rules):
         raise ValueError(
             f"{policy.name} counts on the usual powers and deck, and would misread this game. Use "

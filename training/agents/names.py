@@ -241,11 +241,7 @@ def warn_of_misfit(name: str, player: object, rules: Rules) -> None:
         warn_of_misfit(getattr(member, "name", name), member, rules)
     if isinstance(player, str) and player in SHIPPED:
         name, player = player, bots.make(player)
-    if not bots.can_play(player, rules):
-        raise ValueError(
-            f"{name} counts on the usual powers and deck, and would misread this game. Name "
-            "expert, or a network that is trained under these rules."
-        )
+    bots.check_can_play(player, rules)
     blind_to = getattr(player, "blind_to", ())
     unseen = [
         f"{k}={v}" for k, v in vars(rules).items() if k in blind_to and v != getattr(Rules, k)

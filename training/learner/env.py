@@ -48,6 +48,7 @@ class TrainEnv:
             *networks.values(),
             *(names.load(t) if isinstance(t, str) else t for t in teachers),
         ]
+        teacher_may_remember = bool(settings.teacher and not names.is_rule_bot(settings.teacher))
         polite = replace(self.rules, etiquette=settings.etiquette)
         self.batch = Batch(
             games,
@@ -57,9 +58,7 @@ class TrainEnv:
             device=self.device,
             reward=settings.reward,
             num_threads=threads,
-            records=bool(
-                settings.teacher and not names.is_rule_bot(settings.teacher)
-            ),  # its memory
+            records=teacher_may_remember,
             random_spoons=np.isin(lineups, [n for n in networks if networks[n].random_spoons]),
             rules=[
                 polite if x < settings.etiquette_share else self.rules for x in rng.random(games)
