@@ -51,7 +51,9 @@ def _spelled_out(error: UnicodeError) -> tuple[str, int]:
     return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
-def command(options: type[Options], main: Callable[[Options], Any], name: str) -> None:
+def command(
+    options: type[Options], main: Callable[[Options], Any], name: str, keeps_memory: bool = True
+) -> None:
     """Run a command whose flags are the fields of a dataclass. A mistake prints no traceback."""
     codecs.register_error("spoons", _spelled_out)
     for stream in (sys.stdout, sys.stderr):
@@ -61,7 +63,8 @@ def command(options: type[Options], main: Callable[[Options], Any], name: str) -
         require("train")
         from training._cli.flags import parse
 
-        keep_freed_memory()
+        if keeps_memory:
+            keep_freed_memory()
         with warnings.catch_warnings():
             _show_notices()
             main(parse(options, f"python -m {name if '.' in name else f'training.{name}'}"))

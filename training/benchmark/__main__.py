@@ -194,7 +194,8 @@ def main(options: Benchmark) -> None:
             "--parts builds and commands need --beside, with another checkout's folder."
         )
     report: dict[str, Any] = {"hardware": _processor(), "state_bytes": STATE_BYTES, "results": []}
-    for part in dict.fromkeys(options.parts):
+    # Training comes last, because it changes the allocator for good.
+    for part in sorted(dict.fromkeys(options.parts), key=lambda part: part == "training"):
         say(f"Measuring: {part}")
         if part == "startup":
             report["startup_seconds"] = _startup()
@@ -208,4 +209,5 @@ def main(options: Benchmark) -> None:
 
 
 if __name__ == "__main__":
-    command(Benchmark, main, "benchmark")
+    # The environments are timed with the allocator that a user's own program has.
+    command(Benchmark, main, "benchmark", keeps_memory=False)
