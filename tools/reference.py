@@ -3,7 +3,7 @@
 import copy
 import importlib
 import multiprocessing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -30,6 +30,7 @@ PAGE, MARK = ROOT / "docs/benchmark.md", "<!-- written by tools.reference -->"
 STOCK, SELF_PLAY = "stock PPO", "self-play mlp"
 METHODS = ("moves", "mlp", "gru", SELF_PLAY, STOCK, "dmc")
 SEEDS, STOCK_GAMES = (0, 1, 2), 16
+ONE_SEED = {(STOCK, "match")}  # which takes nearly three hours of a core
 COVERS = {STOCK: ("round", "match"), SELF_PLAY: ("round", "match")}
 BOTS = ("random", "eager", "greedy", "expert", *bots.SHIPPED)
 PICKERS = ("random picker", "informed picker")
@@ -84,6 +85,7 @@ def _stock(task: str, seed: int, folder: Path) -> Learned:
     """With every setting at its default, on the task's own reward. It stops short of the budget."""
     from sb3_contrib import MaskablePPO
 
+    torch.distributions.Distribution.set_default_validate_args(False)  # it only costs time
     chosen, kept = TASKS[task], dict[int, Any]()
     env = training.SpoonsVecEnv(STOCK_GAMES, opponents=chosen.opponents, **chosen.options)
     model = MaskablePPO("MlpPolicy", env, seed=seed * STOCK_GAMES, device="cpu")
@@ -129,6 +131,12 @@ def one_run(method: str, task: str, seed: int, runs: Path) -> Run:
         score = scoring.score(agent, task, threads=1)
     curve = {"agent": method, "seed": seed} | curves.curve(kept, task, threads=1)
     return replace(score, finished=True, within_budget=True), curve, uses
+
+
+def _row(method: str, scores: Sequence[scoring.Score]) -> reference.Row:
+    if len(scores) == 1:  # as a bot's, with an interval for the deals alone
+        return replace(scores[0], agent=method).as_dict()
+    return scoring.across_seeds(method, scores)
 
 
 def one_bot(bot: str, task: str) -> list[reference.Row]:
@@ -201,7 +209,8 @@ def main(options: Reference) -> None:
         for task in dict.fromkeys(options.tasks):
             covering = (each for each in options.methods if task in COVERS.get(each, TASKS))
             for method in (each for each in covering if (each, task) not in done):
-                jobs[method, task] = [submit(one_run, method, task, s, options.runs) for s in SEEDS]
+                seeds = SEEDS[:1] if (method, task) in ONE_SEED else SEEDS
+                jobs[method, task] = [submit(one_run, method, task, s, options.runs) for s in seeds]
             for bot in (each for each in BOTS if (each, task) not in done):
                 jobs[bot, task] = [submit(one_bot, bot, task)]
             if task == "race" and (PICKERS[0], task) not in done:
@@ -213,8 +222,7 @@ def main(options: Reference) -> None:
                     _add(options.file, found[0], [])
                 else:
                     scores, own_curves, (uses, *_) = zip(*found, strict=True)
-                    row = scoring.across_seeds(method, scores) | {"uses": uses}
-                    _add(options.file, [row], list(own_curves))
+                    _add(options.file, [_row(method, scores) | {"uses": uses}], list(own_curves))
                 say(f"Finished {method} on {task}; {len(jobs)} more to go.")
 
 

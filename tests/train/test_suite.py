@@ -149,15 +149,19 @@ def test_the_reference_command_goes_on_where_it_stopped(monkeypatch, tmp_path):
     for module in (tasks, making, *(getattr(making, m) for m in ("curves", "scoring"))):
         monkeypatch.setattr(module, "TASKS", {"round": small})
     monkeypatch.setattr("training.learner.resolving.TASKS", {"round": small})
-    for name, value in {"ProcessPoolExecutor": Here, "SEEDS": (0, 1)}.items():
+    fewer = {"SEEDS": (0, 1), "ONE_SEED": {("mlp", "round")}}
+    for name, value in {"ProcessPoolExecutor": Here, **fewer}.items():
         monkeypatch.setattr(making, name, value)
     options, done = making.Reference(("round",), ("dmc",), tmp_path, tmp_path / "r.json"), []
     making.main(options)
     making.main(replace(options, methods=("dmc", "mlp")))
-    assert done == [(name,) for name in ("dmc", "dmc", *making.BOTS, "mlp", "mlp")]
+    assert done == [(name,) for name in ("dmc", "dmc", *making.BOTS, "mlp")]
     made = reference.read(options.file)
     assert [row["agent"] for row in made["results"]] == [*making.BOTS, "mlp", "dmc"]
-    assert len(made["curves"]) == 4 and len(made["results"][-1]["runs"]) == 2
+    *_, of_one_seed, of_two = made["results"]
+    assert len(made["curves"]) == 3 and len(of_two["runs"]) == 2 and "runs" not in of_one_seed
+    again = training.score(tmp_path / "round-mlp-0", "round")
+    assert of_one_seed["score_ci"] == pytest.approx(again.score_ci, abs=1e-6)
 
 
 def test_the_stored_reference_is_of_these_tasks_and_is_what_the_manual_shows():
