@@ -83,17 +83,17 @@ def _ppo(method: str, task: str, seed: int, folder: Path) -> Learned:
 
 def _stock(task: str, seed: int, folder: Path) -> Learned:
     """With every setting at its default, on the task's own reward. It stops short of the budget."""
-    from sb3_contrib import MaskablePPO
+    from tools.stock_ppo import CompiledPPO
 
     torch.distributions.Distribution.set_default_validate_args(False)  # it only costs time
     chosen, kept = TASKS[task], dict[int, Any]()
     env = training.SpoonsVecEnv(STOCK_GAMES, opponents=chosen.opponents, **chosen.options)
-    model = MaskablePPO("MlpPolicy", env, seed=seed * STOCK_GAMES, device="cpu")
+    model = CompiledPPO("MlpPolicy", env, seed=seed * STOCK_GAMES, device="cpu")
     rollout = model.n_steps * STOCK_GAMES
     for point in range(1, CURVE_POINTS + 1):
         steps = chosen.steps * point // CURVE_POINTS // rollout * rollout
         if (path := folder / f"steps-{steps}.zip").exists():
-            model = MaskablePPO.load(path, env, "cpu", seed=seed * STOCK_GAMES + steps)
+            model = CompiledPPO.load(path, env, "cpu", seed=seed * STOCK_GAMES + steps)
         else:
             model.learn(steps - model.num_timesteps, reset_num_timesteps=False)
             model.save(draft := folder / "draft.zip")
@@ -118,6 +118,7 @@ def _dmc(task: str, seed: int) -> Learned:
 
 def one_run(method: str, task: str, seed: int, runs: Path) -> Run:
     torch.set_num_threads(1)
+    torch.set_flush_denormal(method == STOCK)  # its Adam's averages decay into these slow numbers
     keep_freed_memory()
     with without_notices():
         folder = runs / f"{task}-{method.replace(' ', '-')}-{seed}"
