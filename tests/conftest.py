@@ -59,7 +59,9 @@ def parsed(command, monkeypatch):
     def parse(name, *args):
         given, real = [], _cli.command
         with monkeypatch.context() as patch:
-            patch.setattr(_cli, "command", lambda kind, _, name: real(kind, given.append, name))
+            patch.setattr(
+                _cli, "command", lambda kind, _, *a, **k: real(kind, given.append, *a, **k)
+            )
             status, _, err = command(name, *args)
         assert status == 0, err
         return vars(given[0])

@@ -61,7 +61,7 @@ def test_the_samples_run_and_the_links_lead_somewhere(path, command, tmp_path, m
                 if name not in QUICK:
                     real = _cli.command
                     patch.setattr(
-                        _cli, "command", lambda kind, _, name, real=real: real(kind, id, name)
+                        _cli, "command", lambda kind, _, *a, real=real, **k: real(kind, id, *a, **k)
                     )
                 status, _, err = command(name, *with_flags(args, QUICK.get(name, "")))
             assert status == 0, (name, typed, err)
