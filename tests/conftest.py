@@ -58,10 +58,12 @@ def parsed(command, monkeypatch):
 
     def parse(name, *args):
         given, real = [], _cli.command
+
+        def keeping_the_options(kind, _main, *rest, **keywords):
+            real(kind, given.append, *rest, **keywords)
+
         with monkeypatch.context() as patch:
-            patch.setattr(
-                _cli, "command", lambda kind, _, *a, **k: real(kind, given.append, *a, **k)
-            )
+            patch.setattr(_cli, "command", keeping_the_options)
             status, _, err = command(name, *args)
         assert status == 0, err
         return vars(given[0])

@@ -14,7 +14,6 @@ from helpers import ROOT, with_flags
 import training
 from spoons_env import LAYOUT, Game, Step, View, actions, spoons_v0
 from spoons_env.events import Kind
-from training import _cli
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("checkpoints/*/README.md")]
 SMALL_RUN = "--steps 64 --num-envs 16 --rollout 64 --threads 1 --matches 0"
@@ -37,7 +36,7 @@ def page(name):
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.relative_to(ROOT).as_posix())
-def test_the_samples_run_and_the_links_lead_somewhere(path, command, tmp_path, monkeypatch):
+def test_the_samples_run_and_the_links_lead_somewhere(path, command, parsed, tmp_path, monkeypatch):
     text = path.read_text("utf-8")
     for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
         assert (path.parent / link).exists(), link
@@ -56,14 +55,12 @@ def test_the_samples_run_and_the_links_lead_somewhere(path, command, tmp_path, m
             r"^python -m training\.(\w+)(.*)", code.replace("\\\n", ""), re.M
         ):
             args = shlex.split(typed, comments=True)
+            if name not in QUICK:
+                parsed(name, *args)
+                continue
             with monkeypatch.context() as patch:
                 patch.setattr(sys, "stdin", io.StringIO())
-                if name not in QUICK:
-                    real = _cli.command
-                    patch.setattr(
-                        _cli, "command", lambda kind, _, *a, real=real, **k: real(kind, id, *a, **k)
-                    )
-                status, _, err = command(name, *with_flags(args, QUICK.get(name, "")))
+                status, _, err = command(name, *with_flags(args, QUICK[name]))
             assert status == 0, (name, typed, err)
     sys.modules.pop("mine", None)
 
