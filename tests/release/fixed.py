@@ -58,6 +58,12 @@ def stored_batch(seed=0, **options):
     return Batch(6, seed, players, 4, reward="points", **rules, **options)
 
 
+def stored_batch_with_master(seed=0):
+    players = [None, "regulars", None, "master", "expert"]
+    rules = {"num_players": [3, 5], "etiquette": True, "target_score": 60, "max_turns": 30}
+    return Batch(6, seed, players, 4, reward="points", records=True, **rules)
+
+
 def play_on(batch, step, trajectories, steps):
     """Returns the last step."""
     for _ in range(steps):
@@ -74,9 +80,10 @@ def outcome(batch, step, trajectories):
     return vars(step) | found | {"advantages": taken.advantages(0.9, 0.5)}
 
 
-def remembering(agent):
+def remembering(agent, num_players=(3, 4, 8), **rules):
     """As `probabilities`, in every position, for a network that may have a memory."""
-    policy, batch = training.load(agent), Batch(6, 7, history=128, num_players=[3, 4, 8])
+    policy = training.load(agent)
+    batch = Batch(6, 7, history=128, num_players=num_players, **rules)
     step, found = batch.reset(), []
     for _ in range(80):
         found.append(policy.probabilities(step)[step.action_mask == 1])

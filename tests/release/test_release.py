@@ -8,14 +8,20 @@ import shutil
 import fixed
 import numpy as np
 import pytest
-from helpers import DATA, ROOT, assert_same
+from helpers import DATA, ROOT, assert_same, run_python
 
 from spoons_env import Game, Trajectories, records
 from training.evaluation import evaluate
 
 RELEASE, SECOND = DATA / "release-d501b70", DATA / "release-080b994"
+THIRD = DATA / "release-ff70cf5"
 RESULTS = json.loads((RELEASE / "results.json").read_text())
-FLAGS = json.loads((SECOND / "flags.json").read_text())
+FLAGS = [
+    pytest.param(name, flags, id=f"{release.name}-{name}")
+    for release in (SECOND, THIRD)
+    for name, flags in json.loads((release / "flags.json").read_text()).items()
+]
+EACH_RELEASE = {"argnames": "release", "argvalues": [SECOND, THIRD], "ids": lambda path: path.name}
 REMOVED = ["training:Network.long_run_defaults"]  # CHANGELOG.md has the upgrade step
 CHANGED_DEFAULTS = {"*on_illegal='warn'": "*on_illegal='forfeit'"}  # and so for this
 STORED_RUNS = ["run-format-1", "run-format-1-beliefs"]
@@ -29,7 +35,7 @@ def parameters(function):
     ]
 
 
-@pytest.mark.parametrize("release", [RELEASE, SECOND], ids=lambda path: path.name)
+@pytest.mark.parametrize("release", [RELEASE, SECOND, THIRD], ids=lambda path: path.name)
 def test_every_name_is_there_and_takes_its_arguments(release):
     for name, released in json.loads((release / "names.json").read_text()).items():
         if name in REMOVED:
@@ -46,10 +52,10 @@ def test_every_name_is_there_and_takes_its_arguments(release):
             assert all("=" in p or p.startswith("**") for p in set(now) - set(released)), name
 
 
-@pytest.mark.parametrize("name", FLAGS)
-def test_every_flag_is_taken_or_has_its_upgrade_step(name, parsed):
+@pytest.mark.parametrize(("name", "flags"), FLAGS)
+def test_every_flag_is_taken_or_has_its_upgrade_step(name, flags, parsed):
     agents = ["expert"] * (name in ("evaluate", "tournament", "exploit", "curves", "suite"))
-    for flag in set(FLAGS[name]) - parsed(name, *agents).keys():
+    for flag in set(flags) - parsed(name, *agents).keys():
         assert f"`--{flag.replace('_', '-')}`" in (ROOT / "CHANGELOG.md").read_text("utf-8")
 
 
@@ -98,8 +104,20 @@ def test_each_kind_of_network_plays_as_it_did(agent):
 
 
 @pytest.mark.parametrize("network", ["moves", "mlp", "gru"])
-def test_a_run_of_each_network_resumes(network, command, tmp_path):
-    folder = shutil.copytree(SECOND / network, tmp_path / "run")
+def test_each_network_of_format_3_plays_as_it_did(network):
+    now = fixed.remembering(THIRD / network)
+    assert np.abs(now - np.load(THIRD / "probabilities.npz")[network]).max() < 1e-4
+
+
+def test_a_run_with_a_limit_on_rounds_plays_as_it_was_trained():
+    now = fixed.remembering(THIRD / "moves", num_players=4, max_rounds=2)
+    assert np.abs(now - np.load(THIRD / "probabilities.npz")["moves in two rounds"]).max() < 1e-4
+
+
+@pytest.mark.parametrize(**EACH_RELEASE)
+@pytest.mark.parametrize("network", ["moves", "mlp", "gru"])
+def test_a_run_of_each_network_resumes(network, release, command, tmp_path):
+    folder = shutil.copytree(release / network, tmp_path / "run")
     before = np.genfromtxt(folder / "progress.csv", delimiter=",", names=True)
     status, _, err = command("ppo", "--resume", folder, "--steps", 800)
     assert status == 0 and "new ones are dealt" not in err
@@ -117,14 +135,37 @@ def test_a_saved_batch_and_its_trajectories_go_on_as_they_did():
     assert_same(fixed.outcome(batch, step, trajectories), dict(np.load(SECOND / "outcome.npz")))
 
 
+def test_a_saved_batch_with_a_remembering_player_goes_on_as_it_did():
+    batch, trajectories = fixed.stored_batch_with_master(99), Trajectories(6)
+    step = batch.restore((THIRD / "batch.npz").read_bytes())
+    trajectories.restore((THIRD / "trajectories.npz").read_bytes())
+    assert_same(fixed.outcome(batch, step, trajectories), dict(np.load(THIRD / "outcome.npz")))
+
+
+def test_a_sweep_that_varied_an_option_of_moves_goes_on(command, tmp_path):
+    trial = shutil.copytree(THIRD / "sweep", tmp_path / "study") / "trial-00000/trial.json"
+    whole = json.loads(trial.read_text())
+    trial.write_text(json.dumps(whole | {"win_rates": whole["win_rates"][:1]}))  # as if cut off
+    done = run_python("-m", "training.sweep", "--resume", "study", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(trial.read_text()) == whole
+
+
+def test_a_record_with_house_rules_replays():
+    game = Game.replay(records.load(THIRD / "record.json"))
+    assert (game.rules.powers, game.rules.hand_size) == ("KJ", 4)
+    assert (game.view(0).scores, game.winners) == ((50, 0, 30), (1,))
+
+
 def test_a_record_replays():
     game = Game.replay(records.load(SECOND / "record.json"))
     assert game.names == ("master", "regulars.challenger.second", "eager")
     assert (game.view(0).scores, game.winners) == ((110, 110, 190), (0, 1))
 
 
-def test_a_scorecard_has_what_it_had(command):
-    stored = json.loads((SECOND / "scorecard.json").read_text())
+@pytest.mark.parametrize(**EACH_RELEASE)
+def test_a_scorecard_has_what_it_had(release, command):
+    stored = json.loads((release / "scorecard.json").read_text())
     now = json.loads(command("suite", "expert", "--tasks", "round", "--sets", 2, "--json")[1])
     assert now["format_version"] == stored["format_version"]
     assert stored["results"][0].items() <= now["results"][0].items()
