@@ -69,3 +69,19 @@ def parsed(command, monkeypatch):
         return vars(given[0])
 
     return parse
+
+
+@pytest.fixture(scope="session")
+def round_run(tmp_path_factory):
+    """A tiny `mlp`, trained for 64 steps on the task `round`. Do not change it."""
+    from learners import TINY_MLP
+
+    import training
+
+    return training.train(**TINY_MLP, task="round", out=tmp_path_factory.mktemp("runs") / "round")
+
+
+@pytest.fixture
+def run(round_run, tmp_path):
+    """A copy of it."""
+    return shutil.copytree(round_run, tmp_path / "run")

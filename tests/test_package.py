@@ -60,9 +60,7 @@ def test_running_uncompiled_is_refused():
 def test_the_wheel_has_the_shipped_checkpoints(tmp_path):
     run_python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT, check=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path)
-    code = (
-        "from training import agents as a; print(*map(a.checkpoint_folder, a.SHIPPED), sep='\\n')"
-    )
+    code = "from spoons_env import bots; print(*bots.SHIPPED.values(), sep='\\n')"
     folders = run_python("-c", code, cwd=tmp_path).stdout.splitlines()
     assert len(folders) == 3
     for data in ("bots/expert.json", "features/tells.safetensors"):

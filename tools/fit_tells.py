@@ -20,8 +20,8 @@ from spoons_env.events import Kind
 from spoons_env.features import tells
 from spoons_env.features.tells import CARDS, SLOTS, TELLS, Tells
 from training._cli import command
-from training._cli.files import write_whole
-from training._cli.messages import say
+from training._common.files import write_whole
+from training._common.messages import say
 
 PLAYERS = {"expert": 8, "regulars": 8, "champion": 3, "greedy": 1}
 SIZES = (3, 4, 4, 5, 6, 7, 8)

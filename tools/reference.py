@@ -18,11 +18,12 @@ from spoons_env.tasks import TASKS
 from tools import race_rates
 from training import cluster
 from training._cli import command
-from training._cli.files import write_whole
-from training._cli.machine import cores, keep_freed_memory
-from training._cli.messages import quoted, say, without_notices
-from training.agents.checkpoints import read_config
-from training.learner.settings import CURVE_POINTS, SELF
+from training._common.files import write_whole
+from training._common.machine import cores, keep_freed_memory
+from training._common.messages import quoted, say, without_notices
+from training.agents.config import SELF
+from training.evaluation.curves import kept_by
+from training.runs.options import CURVE_POINTS
 from training.suite import curves, pictures, reference, scorecard, scoring
 
 ROOT = Path(__file__).parents[1]
@@ -34,9 +35,9 @@ ONE_SEED = {(STOCK, "match")}  # which takes over an hour and a half of a core
 COVERS = {STOCK: ("round", "match"), SELF_PLAY: ("round", "match")}
 BOTS = ("random", "eager", "greedy", "expert", *bots.SHIPPED)
 PICKERS = ("random picker", "informed picker")
-Run = tuple[scoring.Score, reference.Row, list[str]]
-Learned = tuple[Any, dict[int, Any], list[str]]
-"""The agent, its checkpoints by step, and what it was helped by."""
+Run = tuple[scoring.Score, reference.Row]
+Learned = tuple[Any, dict[int, Any], list[str] | None]
+"""The agent, its checkpoints by step, and what helped it, unless its origin says."""
 
 
 @dataclass(frozen=True)
@@ -57,18 +58,6 @@ class Reference:
     """Use the Ray cluster at this address. A run is resumed only on a node that has its folder."""
 
 
-def aids_of(folder: Path, task: str) -> list[str]:
-    config = read_config(folder)
-    settings = config["training"]
-    aids = {
-        "teacher": settings["teacher"],
-        "features": config["network"]["class"] == "moves",
-        "shaping": settings.get("reward", "shaped") != TASKS[task].reward,
-        "self-play": settings.get("league") or SELF in settings["opponents"],
-    }
-    return [aid for aid, is_used in aids.items() if is_used]
-
-
 def _ppo(method: str, task: str, seed: int, folder: Path) -> Learned:
     chosen, settings = TASKS[task], dict[str, Any](task=task, network=method)
     if method == SELF_PLAY:  # the task itself would seat its opponents
@@ -78,7 +67,7 @@ def _ppo(method: str, task: str, seed: int, folder: Path) -> Learned:
         training.train(resume=folder, progress=False)
     else:
         training.train(**settings, seed=seed, out=folder, threads=1, progress=False)
-    return folder, curves.kept_by(str(folder)), aids_of(folder, task)
+    return folder, kept_by(folder), None
 
 
 def _stock(task: str, seed: int, folder: Path) -> Learned:
@@ -131,7 +120,9 @@ def one_run(method: str, task: str, seed: int, runs: Path) -> Run:
             agent, kept, uses = _ppo(method, task, seed, folder)
         score = scoring.score(agent, task, threads=1)
     curve = {"agent": method, "seed": seed} | curves.curve(kept, task, threads=1)
-    return replace(score, finished=True, within_budget=True), curve, uses
+    if uses is not None:  # it was trained here, so its budget is known
+        score = replace(score, finished=True, within_budget=True, budget_known=True, uses=uses)
+    return score, curve
 
 
 def _row(method: str, scores: Sequence[scoring.Score]) -> reference.Row:
@@ -141,8 +132,7 @@ def _row(method: str, scores: Sequence[scoring.Score]) -> reference.Row:
 
 
 def one_bot(bot: str, task: str) -> list[reference.Row]:
-    uses = {"uses": aids_of(bots.SHIPPED[bot], task)} if bot in bots.SHIPPED else {}
-    return [scoring.score(bot, task, threads=1).as_dict() | uses]
+    return [scoring.score(bot, task, threads=1).as_dict()]
 
 
 def pickers(task: str) -> list[reference.Row]:
@@ -203,8 +193,9 @@ def main(options: Reference) -> None:
     jobs: dict[tuple[str, str], list[Future[Any]]] = {}
     for task in options.tasks:
         scoring.task_named(task)
-    for method in set(options.methods) - set(METHODS):
-        raise ValueError(f"{quoted(method)} is not a method. They are {', '.join(METHODS)}.")
+    for method in options.methods:
+        if method not in METHODS:
+            raise ValueError(f"{quoted(method)} is not a method. They are {', '.join(METHODS)}.")
     _publish(options.file)
     with _workers(options) as submit:
         for task in dict.fromkeys(options.tasks):
@@ -222,8 +213,8 @@ def main(options: Reference) -> None:
                 if method not in METHODS:
                     _add(options.file, found[0], [])
                 else:
-                    scores, own_curves, (uses, *_) = zip(*found, strict=True)
-                    _add(options.file, [_row(method, scores) | {"uses": uses}], list(own_curves))
+                    scores, own_curves = zip(*found, strict=True)
+                    _add(options.file, [_row(method, scores)], list(own_curves))
                 say(f"Finished {method} on {task}; {len(jobs)} more to go.")
 
 

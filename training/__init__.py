@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from training.agents import load
-    from training.learner.run import train
     from training.networks import Network
+    from training.runs.run import train
     from training.suite.scoring import score
     from training.vec_env import SpoonsVecEnv
 
@@ -16,7 +16,7 @@ _HOMES = {
     "SpoonsVecEnv": "training.vec_env",
     "load": "training.agents",
     "score": "training.suite.scoring",
-    "train": "training.learner.run",
+    "train": "training.runs.run",
 }
 
 

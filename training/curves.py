@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from training._cli import command
-from training._cli.files import check_outputs, unused_name, write_csv
-from training._cli.messages import say
+from training._common.files import check_outputs, unused_name, write_csv
+from training._common.messages import say
 
 
 @dataclass(frozen=True)
@@ -21,32 +21,27 @@ class Curves:
 
 
 def main(options: Curves) -> None:
-    from training.agents.names import checkpoint_folder, spelled
+    from training.agents.spec import parse_agent
     from training.evaluation import curves, plots, reports
     from training.evaluation.methods import methods_of
 
     plot = options.plot or unused_name("curves", ".png")
     check_outputs(plot=(plot, plots.SUFFIXES), csv=(options.csv, ()))
-    for run in options.runs:
-        if checkpoint_folder(spelled(run)) is None:
-            raise ValueError(f"{run} is not a folder. Name folders that training.ppo wrote.")
-    methods, drawn, rows = methods_of([*map(spelled, options.runs)]), {}, []
+    methods = methods_of([parse_agent(run) for run in options.runs])
     if sum(len(method.runs) for method in methods) < 2:
         raise ValueError("An interval across seeds needs two or more different runs.")
+    drawn, rows = {}, []
     for method in methods:
-        runs = [*map(Path, method.runs)]
+        runs = [run.checkpoint.folder for run in method.runs if run.checkpoint]
         seeds = f"{len(runs)} seeds" if len(runs) > 1 else "one seed: too few for an interval"
         found = {"training matches": curves.training_curve(runs)} | curves.held_out_curves(runs)
         for name, curve in found.items():
             drawn[f"{method.name} ({seeds}): {name}"] = curve
-            rows += [
-                {"method": method.name, "seeds": len(runs), "curve": name, "steps": steps}
-                | {
-                    "fair_shares": share,
-                    "fair_shares_ci": (share - half, share + half) if runs[1:] else None,
-                }
-                for steps, share, half in zip(*curve, strict=True)
-            ]
+            about = {"method": method.name, "seeds": len(runs), "curve": name}
+            for steps, share, half in zip(*curve, strict=True):
+                interval = (share - half, share + half) if len(runs) > 1 else None
+                point = {"steps": steps, "fair_shares": share, "fair_shares_ci": interval}
+                rows.append(about | point)
     plots.plot_curves(plot, drawn, "Each method's mean over its seeds")
     if options.csv:
         write_csv(options.csv, map(reports.flat, rows))

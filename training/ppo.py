@@ -1,47 +1,53 @@
 """`python -m training.ppo`: train, then evaluate against the baselines."""
 
-import functools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from training._cli import command, head_start
-from training.learner.settings import Settings
+from training._cli import command
+from training._cli.rows import rows_of
+from training._common.messages import command_line, say
+from training._common.progress import Progress
+from training.runs import head_start
+from training.runs.options import TrainOptions
+
+if TYPE_CHECKING:
+    from training.evaluation import Result
 
 BASELINES = ("random", "eager", "greedy", "expert")
 
 
-def main(options: Settings) -> None:
+def main(options: TrainOptions) -> None:
     head_start.begin()
-    from training._cli.flags import typed
-    from training._cli.messages import command_line, say
-    from training._cli.progress import rows_of
-    from training._cli.rules import rule_options
-    from training.agents.checkpoints import read_config
-    from training.agents.names import spelled
+    from training.agents.spec import spelled
     from training.evaluation.reports import print_results
     from training.evaluation.results import evaluate_each
-    from training.learner.run import train
-    from training.learner.team import is_first
+    from training.runs.run import make_run
 
-    folder = train(**typed(options))
-    if not is_first():
+    run = make_run(options.given(), command_line("ppo"))
+    settings = run.settings
+    if run.ppo.team.rank != 0:
         return
-    settings = Settings(**read_config(folder)["training"])
-    if settings.matches:
-        evaluating = functools.partial(
-            evaluate_each,
-            [folder],
+
+    def against_the_baselines(progress: Progress) -> Iterator["Result"]:
+        return evaluate_each(
+            [run.folder],
             BASELINES,
             sorted(set(settings.players)),
             matches=settings.matches,
             threads=settings.threads,
-            device=settings.device,
+            device=str(run.ppo.team.device),
+            progress=progress,
             etiquette=settings.etiquette,
-            **rule_options(settings.rules),
+            **settings.rules,
         )
-        with rows_of("Evaluating", lambda progress: evaluating(progress=progress)) as results:
+
+    if settings.matches:
+        with rows_of("Evaluating", against_the_baselines) as results:
             print_results(results)
     if settings.task:
-        say(f"Score it with: {command_line('suite', spelled(folder), '--tasks', settings.task)}")
+        scoring = command_line("suite", spelled(run.folder), "--tasks", settings.task)
+        say(f"Score it with: {scoring}")
 
 
 if __name__ == "__main__":
-    command(Settings, main, "ppo")
+    command(TrainOptions, main, "ppo")

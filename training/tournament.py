@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from training._cli import command
-from training._cli.files import write_csv
-from training.evaluate import MatchOptions
+from training._cli.matches import MatchOptions
+from training._common.files import write_csv
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +23,13 @@ def _played(report: dict[str, Any]) -> str:
     return f"{report['matches']:,} matches at tables of {sizes}"
 
 
+def _rating(row: dict[str, Any]) -> str:
+    if row["rating"] is None:
+        return "none"
+    low, high = row["rating_ci"]
+    return f"{row['rating']:+.0f} ({low:+.0f} to {high:+.0f})"
+
+
 def _print(report: dict[str, Any]) -> None:
     from training.evaluation.reports import how_played, print_table
 
@@ -34,9 +41,7 @@ def _print(report: dict[str, Any]) -> None:
         (
             [
                 row["agent"],
-                "none"
-                if row["rating"] is None
-                else "{:+.0f} ({:+.0f} to {:+.0f})".format(row["rating"], *row["rating_ci"]),
+                _rating(row),
                 f"{row['seats_played']:,}",
                 f"{row['fair_shares']:.2f}",
             ]
@@ -59,15 +64,19 @@ def _print(report: dict[str, Any]) -> None:
 def main(options: Tournament) -> None:
     import numpy as np
 
-    from training._cli.progress import Bar
+    from training._common.progress import Bar
     from training.evaluation import plots, ratings, reports
+    from training.evaluation.entrants import entrant
 
-    players, rules = options.tables()
     with redirect_stdout(sys.stderr), Bar("Playing") as bar:  # a user's policy may print
-        report = ratings.tournament(
-            options.agents, players, rules, options.anchor, bar.advance, **options.for_matches()
-        )
-    (reports.print_json if options.json else _print)(report)
+        keywords = options.for_matches()
+        agents = [entrant(name) for name in options.agents]
+        players, rules = options.tables(agents)
+        report = ratings.tournament(agents, players, rules, options.anchor, bar.advance, **keywords)
+    if options.json:
+        reports.print_json(report)
+    else:
+        _print(report)
     if options.csv:
         write_csv(options.csv, map(reports.flat, report["results"]))
     if options.plot:

@@ -1,14 +1,32 @@
-"""Learners with no folder, for the tests of their parts."""
+"""Small runs, and learners with no folder for the tests of their parts."""
+
+import json
 
 import torch
 
-from training.learner.resolving import resolve
-from training.learner.run import assemble
 from training.learner.team import Team
+from training.runs.build import build_learner
+from training.runs.cast import checked_cast
+from training.runs.merge import merge, read_typed
+from training.runs.settings import validate
+
+TINY = {"steps": 64, "num_envs": 8, "rollout": 32, "threads": 1, "progress": False}
+TINY_MLP = TINY | {"network": "mlp@width=4,suit_width=4"}
 
 
-def learner(device="cpu", **settings):
-    return assemble(*resolve(settings), Team(torch.device(device)))
+def edit_config(folder, **changes):
+    config = json.loads((folder / "config.json").read_text())
+    config["training"] |= changes.pop("training", {})
+    (folder / "config.json").write_text(json.dumps(config | changes))
+
+
+def settings_of(given):
+    return validate(merge(read_typed(given)))
+
+
+def learner(device="cpu", **given):
+    settings = settings_of(given)
+    return build_learner(settings, checked_cast(settings), Team(torch.device(device)))
 
 
 def collected(ppo):

@@ -1,4 +1,4 @@
-"""What the commands share. Nothing here imports torch at its top, so that `--help` is quick."""
+"""Flags and terminal output, for the commands alone. `--help` imports nothing that is slow."""
 
 import codecs
 import io
@@ -11,8 +11,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
-from training._cli.machine import keep_freed_memory, require
-from training._cli.messages import Notice, say
+from training._common.checks import checked_fields
+from training._common.flags import Flags
+from training._common.machine import keep_freed_memory, require
+from training._common.messages import Notice, say
 
 Options = TypeVar("Options")
 INTERRUPTED = 130
@@ -51,6 +53,25 @@ def _spelled_out(error: UnicodeError) -> tuple[str, int]:
     return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
+def _read_flags(kind: type[Options], module: str) -> Options:
+    from training._cli.flags import parse  # after `require`, which names a missing extra
+
+    values, typed = parse(kind, sys.argv[1:], f"python -m {module}")
+    if not issubclass(kind, Flags):
+        return kind(**checked_fields(kind, values))
+    if not kind.IS_FOR_A_RUN:
+        if "rules" in typed:
+            from training._common.rules import as_words, fold_rules
+
+            given = fold_rules({name: values[name] for name in typed}, **kind.SHORT_FOR_RULES)
+            values |= given | {"rules": as_words(given["rules"])}
+            typed = frozenset(given)
+        values = checked_fields(kind, values)
+    options = kind(**values)
+    object.__setattr__(options, "typed", typed)
+    return options
+
+
 def command(
     options: type[Options], main: Callable[[Options], Any], name: str, keeps_memory: bool = True
 ) -> None:
@@ -61,13 +82,11 @@ def command(
             stream.reconfigure(errors="spoons")
     try:
         require("train")
-        from training._cli.flags import parse
-
         if keeps_memory:
             keep_freed_memory()
         with warnings.catch_warnings():
             _show_notices()
-            main(parse(options, f"python -m {name if '.' in name else f'training.{name}'}"))
+            main(_read_flags(options, name if "." in name else f"training.{name}"))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError) as error:

@@ -1,5 +1,5 @@
-"""From a name to a policy; checkpoints and their migrations."""
+"""From an agent's name to its policy and its origin; checkpoints and their migrations."""
 
-from training.agents.names import SHIPPED, checkpoint_folder, load
+from training.agents.spec import load
 
-__all__ = ["SHIPPED", "checkpoint_folder", "load"]
+__all__ = ["load"]

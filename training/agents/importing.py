@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from training._cli.messages import quoted
+from training._common.messages import described, quoted
 
 PATH = r"\w[\w.]*:\w[\w.<>]*"
 _GIVEN: dict[str, type] = {}  # passed as objects, perhaps from a notebook or a function
@@ -35,7 +35,7 @@ def name_of(kind: type) -> str:
 
 
 def _check_apart(module: str, folder: Path) -> None:
-    """The current folder is on the path, and may be the stranger's or lie above it."""
+    """Refuse a module in a stranger's folder, which may lie under the current one."""
     for name in itertools.accumulate(module.split("."), "{}.{}".format):
         spec = None if name in sys.modules else importlib.util.find_spec(name)
         places = [Path(spec.origin)] if spec and spec.origin and spec.has_location else []
@@ -62,15 +62,15 @@ def find(path: str, named_in: Path | None = None) -> Any:
             _check_apart(module, named_in)
         return pkgutil.resolve_name(f"__main__:{name}" if module == _script() else path)
     except (Exception, SystemExit) as error:
-        advice = "Write module:Class, for a module (without .py) in this folder or on PYTHONPATH."
+        places = f"in the current folder, {os.getcwd()}, or on PYTHONPATH"
+        advice = f"Write module:Class, for a module (without .py) {places}."
         if named_in is not None:
             advice = (
-                f"{named_in} needs that class. Put its module in this folder or on PYTHONPATH. If "
-                "it was defined in a notebook, or has moved, correct its name in config.json."
+                f"{named_in} needs that class, and no code is imported from inside it. Put the "
+                f"module {places}. If the class was defined in a notebook, or has moved, correct "
+                "its name in config.json."
             )
-        missing = isinstance(error, ImportError | AttributeError)
-        raise ValueError(f"Could not load {quoted(path)}: {error!r}. {advice}") from (
-            None if missing else error
-        )
+        cause = None if isinstance(error, ImportError | AttributeError) else error
+        raise ValueError(f"Could not load {quoted(path)}: {described(error)}. {advice}") from cause
     finally:
         importing.pop()

@@ -45,23 +45,28 @@ class Players:
     """`lineups` has a player's number for each game and seat, on the batch's device."""
 
     def __init__(
-        self, policies: Mapping[int, NetworkPolicy], lineups: Tensor, bf16: bool = False
+        self,
+        policies: Mapping[int, NetworkPolicy],
+        lineups: Tensor,
+        bf16: bool = False,
+        threads: int = 1,
     ) -> None:
-        self.policies, self._lineups, self._bf16 = policies, lineups, bf16
+        self.policies, self._lineups = policies, lineups
+        self._bf16, self._threads = bf16, threads if lineups.is_cpu else 1
         self._rows = torch.arange(len(lineups), device=lineups.device)
 
-    def choose(self, step: Step, noise: Tensor, threads: int = 1) -> Iterator[Played]:
+    def choose(self, step: Step, noise: Tensor) -> Iterator[Played]:
         """`noise` has a number in [0, 1) for each row, from which its action is sampled."""
         player = self._lineups.gather(1, step.seat[:, None]).squeeze(1)
         for number, policy in self.policies.items():
-            alone = len(self.policies) == 1
-            if len(rows := self._rows if alone else (player == number).nonzero().squeeze(1)):
-                policy.make_room(step.seats.numel() * policy.remembers)
-                yield from self._play(number, step, rows, noise, threads if rows.is_cpu else 1)
+            is_alone = len(self.policies) == 1
+            rows = self._rows if is_alone else (player == number).nonzero().squeeze(1)
+            if policy.remembers:
+                policy.make_room(step.seats.numel())
+            if len(rows):
+                yield from self._play(number, step, rows, noise)
 
-    def _play(
-        self, player: int, step: Step, rows: Tensor, noise: Tensor, threads: int
-    ) -> list[Played]:
+    def _play(self, player: int, step: Step, rows: Tensor, noise: Tensor) -> list[Played]:
         policy, slots = self.policies[player], step.slot
         device = calling.device_of(policy.network)
 
@@ -78,7 +83,7 @@ class Players:
                 answer = policy.answer(choices, slots[part])
             return Played(player, part, answer, *answer.distribution.sample(noise[part].to(device)))
 
-        parts = rows.tensor_split(max(min(threads, len(rows) // _ROWS_A_THREAD), 1))
+        parts = rows.tensor_split(max(min(self._threads, len(rows) // _ROWS_A_THREAD), 1))
         if device == rows.device:
             return _on_threads(lambda part: play(part, prepare(part)), parts)
         return [play(rows, Inputs._joined(_on_threads(prepare, parts)))]

@@ -1,7 +1,6 @@
 """Trained networks, as policies for `Batch` and the environments."""
 
 import threading
-from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -11,12 +10,11 @@ from torch import Tensor
 
 from spoons_env import View
 from spoons_env.bots import Choices, CompiledNetwork, Trained
-from training._cli.machine import torch_threads
+from training._common.machine import torch_threads
+from training.agents.origin import Origin
 from training.networks import Inputs, Network, calling
 from training.networks.distribution import Categorical
 from training.networks.inputs import SPOONS
-
-TEMPERATURES = (0.001, 100)
 
 
 def in_the_race(action_mask: Tensor) -> Tensor:
@@ -24,7 +22,7 @@ def in_the_race(action_mask: Tensor) -> Tensor:
 
 
 def sharpened(logits: Tensor, mask: Tensor, temperature: float) -> Categorical:
-    """Being predictable is a fault in the race, so there a policy is not sharpened."""
+    """Apply the temperature, except in the race, where being predictable is a fault."""
     if temperature == 1:
         return Categorical(logits, mask)
     return Categorical(logits, mask, torch.where(in_the_race(mask), 1.0, temperature))
@@ -35,32 +33,9 @@ def likeliest(chances: Tensor) -> Tensor:
     return (chances == chances.amax(1, keepdim=True)).float()
 
 
-@dataclass(frozen=True)
-class Origin:
-    """How a checkpoint was trained."""
-
-    steps: int
-    finished: bool | None
-    """None if its folder does not say."""
-    players: tuple[int, ...]
-    etiquette: bool
-    met_strangers: bool = False
-    """As opponents or teachers, in its own run or in one that it learned from."""
-    from_nothing: bool = True
-    """Whether `steps` are all that went into its weights."""
-    planned_steps: int | None = None
-    reward: str = "shaped"
-    rules: dict[str, Any] | None = field(default=None, hash=False)
-    """Those that it plays unless others are given. A shipped network has none of its own."""
-
-    def is_within(self, budget: int) -> bool:
-        """A run ends with a whole step of its batch, and so a little after it planned to."""
-        slack = 1.01 if self.planned_steps and self.planned_steps <= budget else 1
-        return self.from_nothing and self.steps <= slack * budget
-
-
 class TrainedPolicy(Trained):
     origin: Origin | None = None
+    """The spec that loads it sets this."""
 
 
 class Answer(NamedTuple):
@@ -72,7 +47,7 @@ class Answer(NamedTuple):
 
 
 class NetworkPolicy(TrainedPolicy):
-    """Unless it has learned the race, it leaves its spoons to chance."""
+    """Plays a `Network` in torch. Unless it has learned the race, it picks spoons at random."""
 
     def __init__(self, network: Network, name: str, temperature: float, learn_race: bool) -> None:
         self.network, self.name = network, name
@@ -80,7 +55,7 @@ class NetworkPolicy(TrainedPolicy):
         self.history, self.blind_to = network.history, network.blind_to
         self.states = torch.zeros(0, network.state_size, device=calling.device_of(network))
         self.notes = torch.zeros(0, network.notes_size, device="cpu")
-        """Like `states`, by slot."""
+        """Like `states`, it has a row for each slot."""
         self._asked: tuple[object, NetworkPolicy] | None = None
         self._frozen: Any = None
 
@@ -98,7 +73,7 @@ class NetworkPolicy(TrainedPolicy):
 
     def fork(self, memories: np.ndarray | None = None) -> "NetworkPolicy":
         twin = NetworkPolicy(self.network, self.name, self.temperature, not self.random_spoons)
-        twin.origin = self.origin
+        twin.origin, twin.needs_usual_cards = self.origin, self.needs_usual_cards
         if memories is not None:
             states, notes = np.split(np.asarray(memories, np.float32), [self.states.shape[1]], 1)
             twin.states = torch.tensor(states, device=self.states.device)
@@ -116,7 +91,7 @@ class NetworkPolicy(TrainedPolicy):
         self.states[slots.to(self.states.device)] = self.notes[slots.cpu()] = 0
 
     def prepare(self, seen: Inputs, slots: Tensor, first: Tensor) -> Inputs:
-        """The network's inputs. Each slot's notes move on."""
+        """Work out the network's inputs, which moves each slot's notes on."""
         if self.remembers:
             self._forget(slots[first])
         lent = {"notes": self.notes, "slot": slots} if self.network.notes_size else {}
@@ -125,7 +100,7 @@ class NetworkPolicy(TrainedPolicy):
 
     @torch.no_grad()
     def answer(self, choices: Inputs, slots: Tensor) -> Answer:
-        """Each slot's state moves on."""
+        """Run the network, which moves each slot's state on."""
         choices = Inputs(vars(choices), self.states.device)
         logits, values, state = calling.outputs(self.network, choices._with(), frozen=self._frozen)
         distribution = sharpened(logits, choices.action_mask, self.temperature)
@@ -136,7 +111,7 @@ class NetworkPolicy(TrainedPolicy):
         return Answer(choices, distribution, values)
 
     def _slots(self, choices: Any) -> Tensor:
-        """A `Step` will do for `Choices`. The memories of seats that begin a match are cleared."""
+        """Return the choices' slots, and clear the memories of seats that begin a match."""
         if not self.remembers:
             return torch.arange(len(choices.observation))
         if choices.first is None:
@@ -148,12 +123,11 @@ class NetworkPolicy(TrainedPolicy):
 
     def _ask(self, choices: Any, rows: Tensor, slots: Tensor) -> Answer:
         seen = Inputs(vars(calling.visible(self.network, choices, rows)), "cpu")
-        return self.answer(
-            self.prepare(seen, slots, torch.zeros_like(slots, dtype=torch.bool)), slots
-        )
+        none_is_first = torch.zeros_like(slots, dtype=torch.bool)  # `_slots` has cleared those
+        return self.answer(self.prepare(seen, slots, none_is_first), slots)
 
-    def _aside(self, slots: Tensor) -> "NetworkPolicy":
-        """With a copy of those slots' memories, numbered from 0."""
+    def _scratch_copy(self, slots: Tensor) -> "NetworkPolicy":
+        """Return a fork with a copy of those slots' memories, numbered from 0."""
         twin = self.fork()
         if self.remembers:
             twin.states, twin.notes = self.states[slots], self.notes[slots]
@@ -163,7 +137,7 @@ class NetworkPolicy(TrainedPolicy):
     @torch.no_grad()
     def probabilities(self, choices: Choices) -> np.ndarray:
         slots, mask = self._slots(choices), torch.as_tensor(choices.action_mask).cpu() != 0
-        self._asked = (choices, self._aside(slots)) if self.remembers else None
+        self._asked = (choices, self._scratch_copy(slots)) if self.remembers else None
         chances = mask / mask.sum(1, keepdim=True).clamp(min=1)
         if len(rows := (~(in_the_race(mask) & self.random_spoons)).nonzero().squeeze(1)):
             chances[rows] = self._ask(choices, rows, slots[rows]).distribution.probabilities().cpu()
@@ -176,10 +150,10 @@ class NetworkPolicy(TrainedPolicy):
             return super().values(choices)
         rows = torch.arange(len(choices.observation))
         if self._asked is not None and self._asked[0] is choices:
-            aside = self._asked[1]._aside(rows)  # as it was before `probabilities`
+            scratch = self._asked[1]._scratch_copy(rows)  # as it was before `probabilities`
         else:
-            aside = self._aside(self._slots(choices))
-        return aside._ask(choices, rows, rows).values.cpu().numpy()
+            scratch = self._scratch_copy(self._slots(choices))
+        return scratch._ask(choices, rows, rows).values.cpu().numpy()
 
 
 class CompiledPolicy(CompiledNetwork, TrainedPolicy):
@@ -202,6 +176,12 @@ class CompiledPolicy(CompiledNetwork, TrainedPolicy):
     @network.setter
     def network(self, network: Network) -> None:
         self._shared.network, self._shared.is_lent = network, True
+
+    def in_torch(self) -> NetworkPolicy:
+        """The same player in the form that the learner seats."""
+        policy = NetworkPolicy(self.network, self.name, self.temperature, not self.random_spoons)
+        policy.origin, policy.needs_usual_cards = self.origin, self.needs_usual_cards
+        return policy
 
     def _weights_now(self) -> dict[str, np.ndarray]:
         weights = self._shared.network.state_dict()

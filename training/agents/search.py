@@ -8,6 +8,7 @@ import numpy as np
 
 from spoons_env import Batch, Phase, Step, View, bots, features
 from spoons_env.bots import Choices, Trained
+from training.agents.origin import Origin
 
 _SEARCHED = (Phase.NAME_STARTER, Phase.TURN, Phase.ANSWER, Phase.TARGET, Phase.SUIT)
 _MOST_CANDIDATES, _LEAST_SHARE = 4, 0.01  # of the likeliest move's probability
@@ -37,12 +38,13 @@ class Search:
                 "search@policy= needs a network, whose critic ends the roll-outs. Name a "
                 "checkpoint, or for a search over expert write search alone."
             )
-        self.name, self.origin = f"search@policy={policy.name}", getattr(policy, "origin", None)
+        self.name = f"search@policy={policy.name}"
+        self.origin: Origin | None = getattr(policy, "origin", None)
         self.random_spoons, self.blind_to = policy.random_spoons, getattr(policy, "blind_to", ())
         self.needs_usual_cards = policy.needs_usual_cards
         self.samples, self.depth, self.beta = samples, depth, beta
         self._rivals = policy if rivals == "self" else bots.make(rivals)
-        self._reward = reward or (self.origin.reward if self.origin else "win")
+        self._reward = reward or (self.origin.rewards[0] if self.origin else "win")
         self._policy = copy.copy(policy)
         self._policy.temperature = 1.0  # as it was trained, where log π says how good a move is
 

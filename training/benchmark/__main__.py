@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from training._cli import command
-from training._cli.checks import within
-from training._cli.machine import cores, require
-from training._cli.messages import say, warn
+from training._common.checks import within
+from training._common.machine import cores, require
+from training._common.messages import say, warn
 from training.benchmark import builds, worker
 from training.benchmark.worker import Work
 

@@ -10,14 +10,16 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from spoons_env.actions import NUM_ACTIONS, PASS
-from training._cli.machine import keep_freed_memory
+from training._common.machine import keep_freed_memory
 from training.benchmark.worker import Work
 from training.learner.loop import PPO
-from training.learner.resolving import resolve
-from training.learner.run import assemble
 from training.learner.team import Team
 from training.networks import Inputs, Network, calling
 from training.networks.distribution import Categorical
+from training.runs.build import build_learner
+from training.runs.cast import checked_cast
+from training.runs.merge import merge, read_typed
+from training.runs.settings import validate
 
 # Stock MaskablePPO must learn the race, has no teacher, and uses Adam.
 SETTINGS = {"device": "cpu", "learn_race": True, "teacher": None, "optimizer": "adam"}
@@ -57,7 +59,8 @@ class StockPolicy(MaskableActorCriticPolicy):
 def our_model() -> PPO:
     torch.set_num_threads(1)
     keep_freed_memory()
-    return assemble(*resolve(SETTINGS), Team(torch.device("cpu")))
+    settings = validate(merge(read_typed(SETTINGS)))
+    return build_learner(settings, checked_cast(settings), Team(torch.device("cpu")))
 
 
 def rollouts(ppo: PPO) -> Work:
@@ -70,14 +73,14 @@ def rollouts(ppo: PPO) -> Work:
 
 
 def stock() -> Work:
-    settings, spec = resolve(SETTINGS)
+    settings = validate(merge(read_typed(SETTINGS)))
     model = MaskablePPO(
         StockPolicy,
         DummyVecEnv([lambda: gymnasium.make("spoons_env:Spoons-v0")] * settings.num_envs),
         n_steps=settings.rollout // settings.num_envs,
         batch_size=settings.minibatch,
         n_epochs=settings.epochs,
-        policy_kwargs={"network": spec.build()},
+        policy_kwargs={"network": settings.network.build()},
         device="cpu",
     )
 

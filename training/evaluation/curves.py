@@ -1,18 +1,25 @@
 """Learning curves of one method, with intervals across its runs."""
 
 import csv
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from training._cli.files import check_input
+from training._common.files import check_input
 from training.evaluation import intervals
 
 PROGRESS, HELD_OUT = "progress.csv", "held-out.csv"
 Curve = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Steps, wins as a multiple of the fair share, and the half-width of a 95% interval."""
 _POINTS = 20
+
+
+def kept_by(run: Path) -> dict[int, Path]:
+    """The folders of the checkpoints that a run kept, by step."""
+    names = {path: re.fullmatch(r"steps-([0-9]+)", path.name) for path in run.glob("steps-*")}
+    return dict(sorted((int(name[1]), path) for path, name in names.items() if name))
 
 
 def _columns(path: Path, **kinds: type) -> dict[str, np.ndarray]:
@@ -32,7 +39,7 @@ def _across(steps: np.ndarray, shares: np.ndarray) -> Curve:
 
 
 def training_curve(runs: Sequence[Path]) -> Curve:
-    """Over the stretches in which every run finished some matches."""
+    """The runs' mean curve, over the stretches in which every run finished some matches."""
     logs = [_columns(run / PROGRESS, steps=float, wins=float, fair_wins=float) for run in runs]
     edges = np.linspace(0, min(log["steps"].max(initial=1) for log in logs), _POINTS + 1)
     wins, fair = (
@@ -44,7 +51,7 @@ def training_curve(runs: Sequence[Path]) -> Curve:
 
 
 def held_out_curves(runs: Sequence[Path]) -> dict[str, Curve]:
-    """For each table, at the checkpoints that every run has kept."""
+    """A curve for each table, at the checkpoints that every run has kept."""
     if not all((run / HELD_OUT).exists() for run in runs):
         return {}
     points = []

@@ -9,9 +9,10 @@ import numpy as np
 
 from spoons_env import Batch, Rules
 from spoons_env.actions import PASS
-from spoons_env.bots import Policy, Pool, TextAgent, make
-from training._cli.machine import torch_threads
-from training._cli.progress import Progress, unseen
+from spoons_env.bots import Policy, TextAgent
+from training._common.machine import torch_threads
+from training._common.progress import Progress, unseen
+from training.agents.fit import members
 
 _EVALUATION = 2  # keeps these seeds apart from training's
 # A network's rounding can depend on how many rows it is given. Shards are therefore cut the same
@@ -46,12 +47,10 @@ class Sets:
     """The first so many sets keep their records."""
 
     def shards(self, matches: int | None = None) -> list["Sets"]:
-        slow = any(
-            not (_thread_safe(p) or hasattr(p, "probabilities")) for p in members(self.players)
-        )
-        step = (
-            matches or (_SLOW_SHARD_MATCHES if slow else SHARD_MATCHES)
-        ) // self.rules.num_players
+        if matches is None:
+            quick = (_thread_safe(p) or hasattr(p, "probabilities") for p in members(self.players))
+            matches = SHARD_MATCHES if all(quick) else _SLOW_SHARD_MATCHES
+        step = matches // self.rules.num_players
         return [
             replace(
                 self,
@@ -70,7 +69,7 @@ def deal_roots(seed: int, rules: Rules, matches: int) -> np.ndarray:
 
 
 def shares_of_the_win(rewards: np.ndarray, seated: np.ndarray | bool = True) -> np.ndarray:
-    """By match and seat, from the engine's `win` rewards, which are negative only for losers."""
+    """Each seat's share of its match's win. The `win` rewards are negative only for losers."""
     won = (rewards >= 0) & seated
     return won / won.sum(axis=1, keepdims=True)
 
@@ -83,7 +82,7 @@ def seated_lineups(sets: Sets) -> np.ndarray:
 
 
 def by_position(by_seat: np.ndarray) -> np.ndarray:
-    """From by match and seat, to by set, rotation and position in the line-up."""
+    """Rearrange [match, seat] as [set, rotation, position in the line-up]."""
     size = by_seat.shape[1]
     turn, seat = np.ogrid[:size, :size]
     return by_seat.reshape(-1, size, size)[:, turn, (seat + turn) % size]
@@ -122,7 +121,7 @@ def play_shard(sets: Sets, threads: int = 1) -> Outcome:
 
 
 def joined(outcomes: Iterable[Outcome], sets: Sets, progress: Progress) -> Outcome:
-    """From the shards' outcomes, as they come."""
+    """Join the shards' outcomes, and report progress as each arrives."""
     arrived = []
     for outcome in outcomes:
         arrived.append(outcome)
@@ -130,15 +129,8 @@ def joined(outcomes: Iterable[Outcome], sets: Sets, progress: Progress) -> Outco
     return Outcome(*(np.concatenate(parts) for parts in zip(*arrived, strict=True)))
 
 
-def members(players: Sequence[Policy]) -> list[Policy | str]:
-    """The policies, with each pool's in its place."""
-    return [m for each in players for m in (each.members if isinstance(each, Pool) else [each])]
-
-
-def _thread_safe(policy: Policy | str) -> bool:
-    return (
-        getattr(make(policy) if isinstance(policy, str) else policy, "thread_safe", False) is True
-    )
+def _thread_safe(policy: Policy) -> bool:
+    return getattr(policy, "thread_safe", False) is True
 
 
 def play(sets: Sets, progress: Progress = unseen, threads: int = 1) -> Outcome:

@@ -2,57 +2,86 @@
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from training._cli.messages import warn
-from training._cli.options import pairs
-from training.agents import names
+from training._common.messages import warn
+from training.agents.spec import (
+    AgentSpec,
+    CheckpointSpec,
+    ClassSpec,
+    SB3Spec,
+    SearchSpec,
+    ShippedSpec,
+)
 
-_NO_PART_OF_A_METHOD = "seed matches keep_steps held_out held_out_matches device threads compile"
-_NO_PART_OF_A_METHOD += " save_seconds"
+_NO_PART_OF_A_METHOD = (
+    "seed",
+    "matches",
+    "keep_steps",
+    "held_out",
+    "held_out_matches",
+    "device",
+    "threads",
+    "compile",
+    "save_seconds",
+)
 
 
 class Method(NamedTuple):
     name: str
-    runs: list[str]
+    runs: list[AgentSpec]
     is_trained: bool
     """Otherwise it is a bot or a shipped network, which has no seeds to differ by."""
 
 
-def _of_a_checkpoint(folder: Path) -> tuple[dict[str, Any], Hashable]:
-    from training.agents.checkpoints import read_config
+def _of_a_checkpoint(run: CheckpointSpec) -> tuple[dict[str, Any], Hashable]:
+    config = run.config()
+    settings = {"network": config.network, **config.options}
+    settings |= {k: v for k, v in config.training.items() if k not in _NO_PART_OF_A_METHOD}
+    if config.has_callback:
+        settings["callback"] = True
+    if config.finished is False:  # a step of the batch ends a little after its mark
+        settings["stopped_at"] = int(float(f"{config.steps:.2g}"))
+    if run.temperature:
+        settings["@temperature"] = run.temperature
+    return settings, str(config.training.get("seed"))
 
-    config, idle = read_config(folder), _NO_PART_OF_A_METHOD.split()
-    settings = {"network": config["network"]["class"], **config["network"]["options"]}
-    settings |= {name: value for name, value in config["training"].items() if name not in idle}
-    if config.get("finished") is False:  # a step of the batch ends a little after its mark
-        settings["stopped_at"] = int(float(f"{config['steps_done']:.2g}"))
-    return settings, str(config.get("seed"))
+
+def _of_a_class(run: ClassSpec) -> tuple[dict[str, Any], Hashable]:
+    """Its `seed`, and the files that it names, tell its runs apart."""
+    settings, seed = {"agent": run.path}, {}
+    for key, text in run.options.items():
+        if key == "seed":
+            seed[key] = text
+        elif os.path.exists(text):
+            seed[key] = os.path.realpath(text)
+        else:
+            settings[key] = text
+    return settings, str(seed)
 
 
-def _described(run: str) -> tuple[dict[str, Any], Hashable]:
+def _described(run: AgentSpec) -> tuple[dict[str, Any], Hashable]:
     """Its settings, and what tells it from its method's other seeds."""
-    name, listed = names.split(run)
-    options = pairs([listed])
-    if inner := names.searched(run):
-        settings, seed = _described(inner)
-        how = [f"{key}={value}" for key, value in options.items() if key != "policy"]
-        return settings | {"search": how or "default"}, seed
-    if names.is_built_in(name):
-        return {"agent": run}, None
-    if folder := names.checkpoint_folder(run):
-        settings, seed = _of_a_checkpoint(folder)
-        return settings | {f"@{key}": value for key, value in options.items()}, seed
-    if name.startswith("sb3:"):
-        return {"agent": "sb3"} | options, os.path.realpath(name.removeprefix("sb3:"))
-    files = {key: os.path.realpath(text) for key, text in options.items() if os.path.exists(text)}
-    own = files | {key: text for key, text in options.items() if key == "seed"}
-    return {"agent": name} | {k: v for k, v in options.items() if k not in own}, str(own)
+    match run:
+        case SearchSpec():
+            settings, seed = _described(run.policy)
+            how = [f"{key}={value}" for key, value in sorted(run.options.items())]
+            return settings | {"search": how or "default"}, seed
+        case CheckpointSpec() if not isinstance(run, ShippedSpec):
+            return _of_a_checkpoint(run)
+        case SB3Spec():
+            model: Any = run.load()
+            return {"agent": "sb3", "temperature": model.temperature} | model.settings, model.seed
+        case ClassSpec():
+            return _of_a_class(run)
+        case _:
+            return {"agent": run.name}, None
 
 
 def _text(value: Any) -> str:
-    return " ".join(map(str, value)) or "none" if isinstance(value, list | tuple) else str(value)
+    if isinstance(value, list | tuple):
+        return " ".join(map(str, value)) or "none"
+    return str(value)
 
 
 def _name(own: Mapping[str, Any], all_of_them: Sequence[Mapping[str, Any]]) -> str:
@@ -63,16 +92,18 @@ def _name(own: Mapping[str, Any], all_of_them: Sequence[Mapping[str, Any]]) -> s
     return ", ".join([own[key], *(f"{name}={_text(own[name])}" for name in differing)])
 
 
-def methods_of(runs: Sequence[str]) -> list[Method]:
+def methods_of(runs: Sequence[AgentSpec]) -> list[Method]:
     """Runs with the same settings are one method, in which a seed counts once."""
-    found: list[tuple[dict[str, Any], dict[Hashable, str]]] = []
+    found: list[tuple[dict[str, Any], dict[Hashable, AgentSpec]]] = []
     for run in runs:
         settings, seed = _described(run)
         seeds = next((seeds for known, seeds in found if known == settings), None)
         if seeds is None:
             found.append((settings, {seed: run}))
         elif seed in seeds:
-            warn(f"{run} has the settings and the seed of {seeds[seed]}, and is left out.")
+            warn(
+                f"{run.name} has the settings and the seed of {seeds[seed].name}, and is left out."
+            )
         else:
             seeds[seed] = run
     every = [settings for settings, _ in found]

@@ -5,8 +5,8 @@ import torch
 
 from spoons_env import Batch
 from spoons_env.actions import PASS
-from training._cli.progress import Progress
-from training.agents import names
+from training._common.progress import Progress
+from training.agents import fit
 from training.agents.players import Players
 from training.agents.policies import NetworkPolicy, likeliest
 from training.evaluation.matches import (
@@ -25,9 +25,9 @@ _SHARD_MATCHES = 32_768
 def can_play(sets: Sets) -> bool:
     """Whether there is a network to gain by it, and nothing that needs the CPU."""
     networks = [each for each in sets.players if isinstance(each, NetworkPolicy)]
-    bots = [getattr(each, "name", "") for each in sets.players if each not in networks]
-    needs_cpu = any(calling.prepares(each.network) for each in networks) or sets.recorded
-    return bool(networks and not needs_cpu and all(map(names.is_rule_bot, bots)))
+    others = [each for each in sets.players if each not in networks]
+    needs_cpu = any(calling.prepares(type(each.network)) for each in networks) or sets.recorded
+    return bool(networks and not needs_cpu and fit.are_rule_bots(others))
 
 
 def _play_shard(sets: Sets, device: torch.device) -> Outcome:

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from spoons_env.bots import PolicyError
-from training._cli.machine import torch_threads
-from training._cli.progress import Progress, unseen
+from training._common.machine import torch_threads
+from training._common.progress import Progress, unseen
+from training.agents.fit import members
 from training.evaluation import matches
 
 _TRIES = 10
@@ -15,7 +16,6 @@ _TRIES = 10
 
 def _play_shard(pickled_players: bytes, shard: matches.Sets) -> matches.Outcome | str:
     """A policy's fault comes back as its message, which Ray would bury in a traceback."""
-
     shard = replace(shard, players=pickle.loads(pickled_players))
     try:
         with torch_threads(1):
@@ -25,13 +25,12 @@ def _play_shard(pickled_players: bytes, shard: matches.Sets) -> matches.Outcome 
 
 
 def _pickled(sets: matches.Sets) -> bytes:
-    """With their weights, and the source of a user's own module, so workers need no files."""
+    """Pickle the players with their weights and a user's own module, so workers need no files."""
     from ray import cloudpickle
 
-    players = matches.members(sets.players)
-    classes = [type(getattr(policy, "network", policy)) for policy in players] + [
-        *map(type, players)
-    ]
+    players = members(sets.players)
+    networks = [policy.network for policy in players if hasattr(policy, "network")]
+    classes = map(type, [*players, *networks])
     installed = {"__main__", "builtins", "spoons_env", "training", "torch"}
     names = {kind.__module__ for kind in classes if kind.__module__.split(".")[0] not in installed}
     own = [sys.modules[name] for name in names if name in sys.modules]
@@ -63,7 +62,6 @@ def _fetched(shard: Any) -> matches.Outcome:
 
 def play(sets: matches.Sets, progress: Progress = unseen) -> matches.Outcome:
     """A shard is a pure function of its seeds, so a lost one is just played again."""
-
     import ray
 
     task = ray.remote(num_cpus=1, max_retries=_TRIES)(_play_shard)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from training._cli.files import write_whole
-from training._cli.messages import printable
+from training._common.files import write_whole
+from training._common.messages import printable
 from training.evaluation.results import Result
 
 SUFFIXES = (".png", ".svg", ".pdf")

@@ -10,9 +10,11 @@ import choix
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from training._cli.progress import Progress, part_of, unseen
+from training._common.progress import Progress, part_of, unseen
+from training.evaluation.entrants import Agent, entrant
 from training.evaluation.matches import Sets, deal_roots
-from training.evaluation.results import Agent, named, referee, tables_of, training_of
+from training.evaluation.referee import referee
+from training.evaluation.results import tables_of, training_of
 
 _ELO = 400 / math.log(10)
 _RESAMPLES = 400
@@ -43,7 +45,7 @@ def fit_ratings(wins: np.ndarray, anchor: int = 0) -> np.ndarray:
 
 
 def rate(blocks: np.ndarray, anchor: int, seed: int) -> dict[int, dict[str, Any]]:
-    """Only for agents linked to the anchor by wins both ways. Nothing bounds any other's rating."""
+    """Rate the agents that wins both ways link to the anchor. Nothing bounds any other's rating."""
     groups = connected_components(blocks.sum(axis=0) > 0, connection="strong")[1]
     rated = np.flatnonzero(groups == groups[anchor])
     if len(rated) == 1:
@@ -59,10 +61,8 @@ def rate(blocks: np.ndarray, anchor: int, seed: int) -> dict[int, dict[str, Any]
         )
         for _ in range(_RESAMPLES)
     ]
-    ratings, bounds = (
-        fit_ratings(blocks.sum(axis=0), at),
-        np.quantile(again, [0.025, 0.975], axis=0),
-    )
+    ratings = fit_ratings(blocks.sum(axis=0), at)
+    bounds = np.quantile(again, [0.025, 0.975], axis=0)
     return {
         agent: {"rating": rating, "rating_ci": tuple(interval)}
         for agent, rating, interval in zip(
@@ -75,28 +75,32 @@ def tournament(
     agents: Sequence[Agent],
     players: Sequence[int],
     given_rules: Mapping[str, Any],
-    anchor: Agent = "expert",
+    anchor: str = "expert",
     progress: Progress = unseen,
     **options: Any,
 ) -> dict[str, Any]:
     """If the anchor is not among the agents, as many matches again are played with it."""
     tables, count, seed = tables_of(players, given_rules), len(agents), options["seed"]
-    if len(set(agents)) < max(count, 2) or not tables:
+    field = [entrant(agent, tables) for agent in agents]
+    if len({each.name for each in field}) < max(count, 2) or not tables:
         raise ValueError(
             "A tournament needs two or more agents, each named once, and a table size."
         )
-    field = list(dict.fromkeys([*agents, anchor]))
-    names, policies = zip(*(named(agent, tables) for agent in field), strict=True)
-    played = asdict(tables[0]) | ({"num_players": list(players)} if len(players) > 1 else {})
-    blocks, wins, (seats, won, fair) = [], np.zeros((len(field),) * 2), np.zeros((3, count))
+    if all(each.name != anchor for each in field):
+        field.append(entrant(anchor, tables))
+    names, policies = [each.name for each in field], [each.policy for each in field]
+    played = asdict(tables[0])
+    if len(players) > 1:
+        played["num_players"] = list(players)
+    blocks, wins = [], np.zeros((len(field), len(field)))
+    seats, won, fair = np.zeros((3, count))
     stages = list(itertools.product(tables, sorted({count, len(field)})))
     with referee(**options) as play:
         for rules, entrants in stages:
             # The anchor's matches get deals of their own, which come after the others'.
             sets = len(deal_roots(seed, rules, options["matches"]))
-            roots = deal_roots(seed, rules, sets * rules.num_players * (1 + entrants - count))[
-                -sets:
-            ]
+            stages_so_far = 1 + entrants - count
+            roots = deal_roots(seed, rules, stages_so_far * sets * rules.num_players)[-sets:]
             lineups = draw_lineups(entrants, rules.num_players, sets, seed)
             stage = Sets(policies, lineups, roots, rules, options["mode"])
             shares = play(stage, part_of(progress, 1 / len(stages))).shares
@@ -107,7 +111,7 @@ def tournament(
                 np.add.at(seats, lineups, rules.num_players)
                 np.add.at(fair, lineups, 1)
 
-    ratings, shares = rate(np.concatenate(blocks), field.index(anchor), seed), won / fair.clip(1)
+    ratings, shares = rate(np.concatenate(blocks), names.index(anchor), seed), won / fair.clip(1)
     order = sorted(range(count), key=lambda i: -shares[i])
     in_rank = iter(sorted((i for i in order if i in ratings), key=lambda i: -ratings[i]["rating"]))
     order = [next(in_rank) if i in ratings else i for i in order]
@@ -119,12 +123,12 @@ def tournament(
         "seed": seed,
         "mode": options["mode"],
         "rules": played,
-        "anchor": names[field.index(anchor)],
+        "anchor": anchor,
         "results": [
             {"agent": names[i]}
             | ratings.get(i, {"rating": None, "rating_ci": None})
             | {"seats_played": int(seats[i]), "fair_shares": float(shares[i])}
-            | {"anchor": names[field.index(anchor)], "rules": played}
+            | {"anchor": anchor, "rules": played}
             | training_of(policies[i])
             for i in order
         ],

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from spoons_env import Rules
-from training._cli.messages import printable
+from training._common.messages import printable
 from training.evaluation.results import Result
 
 
@@ -47,22 +47,22 @@ def how_played(seed: int, mode: str, rules: Mapping[str, Any]) -> str:
 def print_results(results: Sequence[Result]) -> None:
     first = results[0]
     how = how_played(first.seed, first.mode, first.rules)
-    trained = any(r.steps is not None for r in results)
-    rows = [
-        {
-            "agent": r.agent + " (unfinished)" * (r.finished is False),
-            "against": r.against,
-            "players": r.players,
-            "matches": f"{r.matches:,}",
-            "win rate (95%)": percent(r.win_rate, r.win_rate_ci),
-            "fair shares": f"{r.fair_shares:.2f}",
-            "points a round": f"{r.points_per_round:.1f}",
-            "races lost": f"{r.races_lost:.1%}",
-            "blocked": f"{r.blocked_rounds:.2%}",
+    rows = []
+    for result in results:
+        row = {
+            "agent": f"{result.agent} (unfinished)" if result.finished is False else result.agent,
+            "against": result.against,
+            "players": result.players,
+            "matches": f"{result.matches:,}",
+            "win rate (95%)": percent(result.win_rate, result.win_rate_ci),
+            "fair shares": f"{result.fair_shares:.2f}",
+            "points a round": f"{result.points_per_round:.1f}",
+            "races lost": f"{result.races_lost:.1%}",
+            "blocked": f"{result.blocked_rounds:.2%}",
         }
-        | ({"steps": f"{r.steps:,}" if r.steps is not None else ""} if trained else {})
-        for r in results
-    ]
+        if any(each.steps is not None for each in results):
+            row["steps"] = "" if result.steps is None else f"{result.steps:,}"
+        rows.append(row)
     title = f"One seat against a table of each opponent ({how})"
     print_table(title, list(rows[0]), (list(row.values()) for row in rows))
     print("A fair share is 1 win in as many matches as there are players.")

@@ -2,30 +2,23 @@
 
 import copy
 import itertools
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from spoons_env import Rules
-from spoons_env.bots import Policy, PolicyError, Pool
-from training import cluster
-from training._cli.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, checked
-from training._cli.machine import cores, require
-from training._cli.messages import quoted
-from training._cli.progress import Progress, part_of, unseen
-from training._cli.rules import rule_options
-from training.agents.names import is_policy, load, origin_of, spelled, warn_of_misfit
-from training.evaluation import comparing, intervals
+from training._common.progress import Progress, part_of, unseen
+from training._common.rules import rule_options
+from training.agents import fit
+from training.evaluation import intervals
+from training.evaluation.entrants import Agent, Entrant, entrant
 from training.evaluation.intervals import Interval
-from training.evaluation.matches import Outcome, Sets, deal_roots, members, play
-from training.evaluation.methods import Method
+from training.evaluation.matches import Outcome, Sets, deal_roots
 from training.evaluation.own_rules import with_own_rules
+from training.evaluation.referee import referee
 
-Agent = Policy | str | os.PathLike[str]
 Opponents = Agent | Sequence[Agent]
 
 
@@ -85,90 +78,34 @@ class Result:
         }
 
 
-def named(agent: Agent, tables: Sequence[Rules]) -> tuple[str, Policy]:
-    if isinstance(agent, str | os.PathLike):
-        name, policy = spelled(agent), load(agent)
-    elif isinstance(agent, type):
-        raise ValueError(f"{agent.__name__} is a class. Pass an instance: {agent.__name__}().")
-    elif is_policy(agent) or isinstance(agent, Pool):
-        name, policy = getattr(agent, "name", None), agent  # type: ignore[assignment]
-        name = name if isinstance(name, str) else type(agent).__name__
-    elif hasattr(agent, "state_size"):
-        raise ValueError(
-            f"{type(agent).__name__} is a network. Train it, and give the run's folder."
-        )
-    else:
-        raise ValueError(
-            f"{quoted(agent)} is not a policy. Give an agent's name, or an object with "
-            "act(view, rng) or probabilities(choices)."
-        )
-    for rules in tables:
-        warn_of_misfit(name, policy, rules)
-    return name, policy
-
-
 def training_of(policy: object) -> dict[str, Any]:
-    origin = origin_of(policy)
-    return {"steps": origin and origin.steps, "finished": origin and origin.finished}
+    origin = fit.origin_of(policy)
+    return {"steps": origin.steps, "finished": origin.finished}
 
 
 def tables_of(players: Sequence[int], rules: Mapping[str, Any]) -> list[Rules]:
     return [Rules(**rule_options({**rules, "num_players": size})) for size in players]
 
 
-def _opponents(against: Opponents, tables: list[Rules]) -> tuple[str, list[Policy]]:
-    """A name for the table, and a policy for all its other seats or one for each."""
-    many = isinstance(against, list | tuple)
+def _opponents(against: Opponents, tables: list[Rules]) -> list[Entrant]:
+    """One opponent for all of a table's other seats, or one for each."""
+    agents: list[Any] = list(against) if isinstance(against, list | tuple) else [against]
     for table in tables:
-        if many and len(against) not in (1, table.num_players - 1):  # type: ignore[arg-type]
+        if len(agents) not in (1, table.num_players - 1):
             raise ValueError(
-                f"against has {len(against)} agents for a table of {table.num_players}. "  # type: ignore[arg-type]
+                f"against has {len(agents)} agents for a table of {table.num_players}. "
                 "Give one for each other seat, or change players."
             )
-    seated = [named(agent, tables) for agent in (against if many else [against])]  # type: ignore[arg-type, union-attr]
-    return " + ".join(name for name, _ in seated), [policy for _, policy in seated]
+    return [entrant(agent, tables) for agent in agents]
 
 
-@contextmanager
-def referee(
-    matches: int, seed: int, mode: str, threads: int | None, ray: str | None, device: str = "cpu"
-) -> Iterator[Callable[[Sets, Progress], Outcome]]:
-    """Checks the options that all evaluations share, and gives the function that plays sets."""
-    checked("matches", matches, int, (1, MAX_MATCHES))
-    checked("seed", seed, int, (0, MAX_SEED))
-    checked("mode", mode, Literal["sampled", "greedy"])
-    threads = checked("threads", threads, int | None, (1, MAX_THREADS)) or min(cores(), MAX_THREADS)
-    try:
-        if ray is None and device != "cpu":
-            from training.evaluation import on_device
-            from training.networks.devices import pick_device, steps_games
-
-            gpu = pick_device(device)
-            yield (
-                lambda sets, progress: (
-                    on_device.play(sets, progress, gpu)
-                    if steps_games(gpu) and on_device.can_play(sets)
-                    else play(sets, progress, threads)
-                )
-            )
-        elif ray is None:
-            yield lambda sets, progress: play(sets, progress, threads)
-        else:
-            require("ray")
-            from training.evaluation import on_ray
-
-            with cluster.connected(ray):
-                yield on_ray.play
-    except PolicyError as error:
-        raise PolicyError(f"{error}\nEvaluation seed: {seed}.") from error.__cause__
-
-
-def _summarise(names: tuple[str, str], sets: Sets, seed: int, outcome: Outcome) -> Result:
+def _summarise(seated: Sequence[Entrant], sets: Sets, seed: int, outcome: Outcome) -> Result:
     shares, size = outcome.shares[:, :, 0], sets.rules.num_players
     by_set, rounds = shares.mean(axis=1), int(outcome.rounds.sum())
     races = outcome.races_lost.sum(axis=1)
     return Result(
-        *names,
+        agent=seated[0].name,
+        against=" + ".join(each.name for each in seated[1:]),
         players=size,
         matches=shares.size,
         seed=int(seed),
@@ -186,9 +123,9 @@ def _summarise(names: tuple[str, str], sets: Sets, seed: int, outcome: Outcome) 
         rules=asdict(sets.rules),
         **training_of(sets.players[0]),
         against_checkpoints={
-            each.name: training_of(each)  # type: ignore[union-attr]
-            for each in members(sets.players[1:])
-            if origin_of(each)
+            each.name: training_of(each)
+            for each in fit.members(sets.players[1:])
+            if fit.origin_of(each).steps is not None
         },
         unanswered=int(outcome.unanswered.sum()),
         _races_lost_by_set=races[:, 0] / races.sum(axis=1).clip(1),
@@ -218,21 +155,18 @@ def evaluate_each(
     if not (agents and against and players):
         raise ValueError("Name at least one agent, one opponent and one table size.")
     tables = tables_of(players, rules)
-    contenders = [named(agent, tables) for agent in agents]
+    contenders = [entrant(agent, tables) for agent in agents]
     opponents = [_opponents(each, tables) for each in against]
     seats = len(contenders) * len(opponents) * sum(players)  # a match's cost grows with its seats
     with referee(matches, seed, mode, threads, ray, device) as play_sets:
-        for agent, opponent, table in itertools.product(contenders, opponents, tables):
+        for agent, others, table in itertools.product(contenders, opponents, tables):
             roots = deal_roots(int(seed), table, int(matches))
-            lineup = np.minimum(np.arange(table.num_players), len(opponent[1]))
+            lineup = np.minimum(np.arange(table.num_players), len(others))
             lineups = np.tile(lineup, (len(roots), 1))
-            sets = Sets((agent[1], *opponent[1]), lineups, roots, table, mode, recorded)
+            seated = [agent, *others]
+            sets = Sets([each.policy for each in seated], lineups, roots, table, mode, recorded)
             outcome = play_sets(sets, part_of(progress, table.num_players / seats))
-            yield _summarise((agent[0], opponent[0]), sets, seed, outcome)
-
-
-def evaluate_all(*args: Any, **options: Any) -> list[Result]:
-    return list(evaluate_each(*args, **options))
+            yield _summarise(seated, sets, seed, outcome)
 
 
 def evaluate(
@@ -270,51 +204,10 @@ def evaluate(
         rules.setdefault("num_players", len(against) + 1)
     if players is not None and rules.setdefault("num_players", players) != players:
         raise ValueError("players and num_players both give the table's size. Use one.")
-    rules = with_own_rules([policy], rules)
+    agent = entrant(policy)
+    rules = with_own_rules([agent.policy], rules)
     size = rules.pop("num_players", Rules.num_players)
-    options = dict(matches=matches, seed=seed, mode=mode, threads=threads, ray=ray, device=device)
-    return evaluate_all([policy], [against], [size], **options, **rules)[0]
-
-
-def _by_table(results: Sequence[Result]) -> Iterator[tuple[dict[str, Any], list[Result]]]:
-    for against, players in dict.fromkeys((r.against, r.players) for r in results):
-        group = [r for r in results if (r.against, r.players) == (against, players)]
-        played = {"matches": group[0].matches, "rules": group[0].rules}
-        yield {"against": against, "players": players} | played, group
-
-
-def differences(results: Sequence[Result]) -> list[dict[str, Any]]:
-    """Each pair of agents' difference in win rate, paired by set."""
-    return [
-        {"agent": first.agent, "minus": second.agent}
-        | table
-        | {
-            "difference": first.win_rate - second.win_rate,
-            "difference_ci": intervals.difference_interval(first.by_set - second.by_set),
-        }
-        for table, group in _by_table(results)
-        for first, second in itertools.combinations(group, 2)
-    ]
-
-
-def across_seeds(results: Sequence[Result], methods: Sequence[Method]) -> list[dict[str, Any]]:
-    """The win rate of each method that has two runs or more."""
-    rows = []
-    for (table, group), method in itertools.product(_by_table(results), methods):
-        by_name = {result.agent: result for result in group}
-        by_run = {name: result.by_set for name, result in by_name.items()}
-        if len(runs := [by_name[run] for run in comparing.runs_of(method, by_run)]) > 1:
-            by_set, unfinished = (
-                np.stack([r.by_set for r in runs]),
-                [r.finished is False for r in runs],
-            )
-            rate = {
-                "win_rate": float(by_set.mean()),
-                "win_rate_ci": intervals.seeds_interval(by_set),
-            }
-            rows.append(
-                {"method": method.name, "runs": len(runs), "unfinished": sum(unfinished)}
-                | table
-                | rate
-            )
-    return rows
+    options: dict[str, Any] = {"matches": matches, "seed": seed, "mode": mode}
+    options |= {"threads": threads, "ray": ray, "device": device}
+    (result,) = evaluate_each([agent], [against], [size], **options, **rules)
+    return result

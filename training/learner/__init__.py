@@ -1,1 +1,1 @@
-"""What `python -m training.ppo` is made of. Not public."""
+"""Masked PPO for turn-based games, and nothing else. Start with `loop.py`."""

@@ -4,59 +4,48 @@ import math
 import time
 from collections.abc import Mapping
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from training._cli.machine import torch_threads
+from training._common.machine import torch_threads
 from training.agents.players import Played, Players
-from training.agents.policies import NetworkPolicy
-from training.agents.specs import NetworkSpec
 from training.learner.env import TrainEnv
 from training.learner.log import RESULTS, Log
 from training.learner.loss import losses_of
-from training.learner.opponents import LEARNER, SNAPSHOT_UPDATES, first_opponent, load_opponents
 from training.learner.optimizer import Optimizer
-from training.learner.process import seed_torch
 from training.learner.rollout import NONE, Minibatch, Rollout
-from training.learner.settings import Settings
+from training.learner.settings import LearnerSettings
 from training.learner.team import Team
-from training.networks import Network, calling
+from training.networks import calling
+from training.networks.devices import seed_torch
 
 TRAINING = 1  # keeps these seeds apart from the evaluator's
 MAX_GRADIENT_NORM = 0.5
+LEARNER = 0
+"""The learner's number among the players."""
 
 
 class PPO:
-    """Torch is seeded afresh for each step and each update, so there is no random state to save."""
+    """Torch is seeded afresh for each step and each update, so there is no random state to save.
+
+    `snapshots` says of each past copy of the learner after how many updates it is renewed.
+    """
 
     def __init__(
-        self, settings: Settings, spec: NetworkSpec, network: Network, team: Team, threads: int = 1
+        self,
+        settings: LearnerSettings,
+        env: TrainEnv,
+        players: Players,
+        snapshots: Mapping[int, int],
+        team: Team,
     ) -> None:
-        self.settings, self.spec, self.team, self.threads = settings, spec, team, threads
-        self.network, self.log = network.to(team.device), Log()
-        self.optimizer = Optimizer(network, settings.optimizer)
-        self.seconds = {"play": 0.0, "update": 0.0}
-
-        # Built anew, because a copy may keep ties to the weights that it was copied from.
-        snapshots = [spec.build().eval() for _ in range(1, first_opponent(settings))]
-        for snapshot in snapshots:
-            snapshot.load_state_dict(network.state_dict())
-        networks = {
-            number: NetworkPolicy(each, spec.name, settings.temperature, settings.picks_spoons)
-            for number, each in enumerate([network, *snapshots])
-        }
-        networks[LEARNER].temperature = 1
-        self.opponents = load_opponents(settings)
-        networks |= {n: p for n, p in self.opponents.items() if isinstance(p, NetworkPolicy)}
-        for number, policy in networks.items():
-            policy.network.to(team.device)
-            networks[number] = policy.fork()  # whose memory is on that device too
-        seated = {number: each for number, each in self.opponents.items() if number not in networks}
-        rng = np.random.default_rng([TRAINING, settings.seed, *[team.rank] * bool(team.rank)])
-        self.env = TrainEnv(settings, team.share(settings.num_envs), networks, seated, rng, threads)
-        self.players = Players(networks, self.env.lineups, settings.bf16)
+        self.settings, self.env, self.team = settings, env, team
+        self.players, self.snapshots = players, snapshots
+        self.network = players.policies[LEARNER].network
+        self.optimizer = Optimizer(self.network, settings.optimizer)
         self.rollout = Rollout(settings, team.device)
+        self.log = Log()
+        self.seconds = {"play": 0.0, "update": 0.0}
 
     @property
     def steps(self) -> int:
@@ -74,7 +63,7 @@ class PPO:
     def schedules(self) -> dict[str, float]:
         """The learning rate, the cost of stalling, and the weight of each loss."""
         settings, progress = self.settings, self.progress
-        imitation = settings.imitation * bool(settings.teacher)
+        imitation = settings.imitation
         # Steeply at first, then with a long tail that steadies what the rewards change. It never
         # rises, so a run that is extended does not go back to its teacher.
         share = settings.imitation_share
@@ -110,13 +99,14 @@ class PPO:
         self.rollout.targets.append(targets | {"values": values})
 
     def play_step(self, now: Mapping[str, float]) -> None:
-        env, rollout, seat = self.env, self.rollout, self.env.now.seat.clone()
+        env, rollout = self.env, self.rollout
+        seat = env.now.seat.clone()
         self._seed(rollout.steps.count("seat"))
         chosen, decision, teacher_actions = (torch.full_like(seat, NONE) for _ in range(3))
         if env.teacher and (now["imitation"] or now["call_imitation"]):
             teacher_actions = env.batch.suggest(env.teacher)
         noise = torch.rand(len(seat), device=env.device)
-        for played in self.players.choose(env.now, noise, self.threads):
+        for played in self.players.choose(env.now, noise):
             chosen[played.rows] = played.actions.to(env.device)
             if played.player == LEARNER:
                 count = len(played.rows)
@@ -130,20 +120,21 @@ class PPO:
     def collect(self, now: Mapping[str, float]) -> int:
         """Play until there is enough to learn from. Returns how many decisions were made."""
         self.network.eval()
-        for number, interval in enumerate(SNAPSHOT_UPDATES if self.settings.league else (), 1):
+        for number, interval in self.snapshots.items():
             if len(self.log) % interval == 0:
                 self.players.policies[number].network.load_state_dict(self.network.state_dict())
         for policy in self.players.policies.values():
             policy.freeze()
-        rollout, left = self.rollout, (self.settings.steps or math.inf) - self.steps
-        wanted, carried = self.team.share(int(min(self.settings.rollout, left))), len(rollout)
+        rollout, carried = self.rollout, len(self.rollout)
+        steps_left = (self.settings.steps or math.inf) - self.steps
+        wanted = self.team.share(int(min(self.settings.rollout, steps_left)))
         with torch_threads(1):  # the rows are split among threads instead
             while len(rollout) < carried + wanted or not rollout.estimate():
                 self.play_step(now)
         return len(rollout) - carried
 
     def gradient_step(self, batch: Minibatch, now: Mapping[str, float]) -> dict[str, Tensor]:
-        """A loss that has no schedule has the weight 1. Returns what there is to log."""
+        """Take one step, and return what there is to log. An unscheduled loss has the weight 1."""
         imitates = bool(now["imitation"] or now["call_imitation"])
         with torch.autocast(self.team.device.type, torch.bfloat16, self.settings.bf16):
             losses, measures = losses_of(self.network, batch, self.settings.clip_range, imitates)
@@ -158,13 +149,12 @@ class PPO:
         if not norm.isfinite():
             raise calling.not_finite(self.network, "its gradient")
         self.optimizer.step(now["learning_rate"])
-        logged = {f"{name}_loss": loss for name, loss in losses.items()} | {"loss": total}
-        return {
-            k: v.detach().float() for k, v in (logged | measures | {"gradient_norm": norm}).items()
-        }
+        logged = {f"{name}_loss": loss for name, loss in losses.items()}
+        logged |= {"loss": total, **measures, "gradient_norm": norm}
+        return {name: value.detach().float() for name, value in logged.items()}
 
     def update(self, parts: int, now: Mapping[str, float]) -> dict[str, float]:
-        """Returns the means of the losses and the measures."""
+        """Learn from the rollout in so many minibatches. Return the means of what is logged."""
         rollout = self.rollout
         self._seed()
         self.network.train()
@@ -179,15 +169,14 @@ class PPO:
         returns = rollout.values + rollout.advantages
         means["explained_variance"] = 1 - rollout.advantages.var(False) / returns.var(False)
         rollout.carry_over()
-        return self.team.means(
-            dict(zip(means, torch.stack([*means.values()]).tolist(), strict=True))
-        )
+        numbers = torch.stack([*means.values()]).tolist()  # one wait for a GPU, not one for each
+        return self.team.means(dict(zip(means, numbers, strict=True)))
 
     def iterate(self) -> dict[str, float]:
         """One rollout and its update. Returns the log's new row."""
         started, now = time.monotonic(), self.schedules()
         # Buffers, `after_update` and a callback may each have left the processes apart.
-        self.team.follow_the_first(self.network.state_dict().values())
+        self.team.broadcast(self.network.state_dict().values())
         steps, *results = self.team.sums([self.collect(now), *self.env.results.tolist()])
         played = time.monotonic()
         self.env.results.zero_()

@@ -13,8 +13,17 @@ _RACE, _CALL = list(Phase).index(Phase.SPOONS), list(Phase).index(Phase.CALL)
 _ILLEGAL = -1e8  # finite, so that its chance times its log is 0
 
 
+class Targets(Inputs):
+    """What a network's losses are given besides the choices."""
+
+    def clipped_surrogate(self) -> Tensor:
+        ratio = (self.log_probabilities - self.old_log_probabilities).exp()
+        clipped = ratio.clamp(1 - self.clip_range, 1 + self.clip_range)
+        return -torch.min(ratio * self.advantages, clipped * self.advantages).mean()
+
+
 def _with_unrolled_states(choices: Inputs, states: Tensor, sizes: list[int]) -> Inputs:
-    """Each decision with the state that its predecessor gave just now, which has a gradient."""
+    """Give each decision the state that its predecessor has just returned, with its gradient."""
     steps = zip(states.split(sizes), sizes[1:], strict=False)
     before = [choices.state[: sizes[0]], *(step[:size] for step, size in steps)]
     return choices._with(state=torch.cat(before))
@@ -29,7 +38,7 @@ def losses_of(
     if states is not None and sizes is not None:
         choices = _with_unrolled_states(choices, states, sizes)
     policy, advantages = Categorical(logits, choices.action_mask), stored.advantages
-    targets = Inputs(
+    targets = Targets(
         {
             "actions": stored.actions,
             "returns": stored.returns,
@@ -53,16 +62,14 @@ def losses_of(
         "race_entropy": -(entropy * racing).mean(),
     }
     if imitates:
-        surprise = -policy.log_probability(stored.teacher_actions) * (
-            stored.teacher_actions != NONE
-        )
+        was_taught = stored.teacher_actions != NONE
+        surprise = -policy.log_probability(stored.teacher_actions) * was_taught
         losses["imitation"] = (surprise * (stored.phases != _CALL)).mean()
         losses["call_imitation"] = (surprise * (stored.phases == _CALL)).mean()
     if network.reads_hands:
         privileged = calling.privileged_values(network, choices, targets.hands)
-        losses |= (
-            {} if privileged is None else {"privileged_value": mse_loss(privileged, stored.returns)}
-        )
+        if privileged is not None:
+            losses["privileged_value"] = mse_loss(privileged, stored.returns)
         for name, loss in calling.side_losses(network, choices, targets).items():
             losses[f"side_{name}"] = loss
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from training.learner.gae import gae
-from training.learner.settings import Settings
+from training.learner.settings import LearnerSettings
 from training.networks import Inputs
 
 NONE = -1
@@ -26,20 +26,22 @@ class Store:
     """Tensors by name, which grow by rows in memory that is used again and again."""
 
     def __init__(self, device: torch.device) -> None:
-        self._device, self._buffers, self._sizes = device, dict[str, Tensor](), dict[str, int]()
+        self._device = device
+        self._buffers: dict[str, Tensor] = {}
+        self._sizes: dict[str, int] = {}
 
     def append(self, named: Mapping[str, Any]) -> None:
         for name, rows in named.items():
             if isinstance(rows, tuple):
                 self.append({name: rows[0], name + _COUNTS: rows[1]})
                 continue
-            buffer, start = self._buffers.get(name), self._sizes.get(name, 0)
+            start = self.count(name)
             end = self._sizes[name] = start + len(rows)
-            if buffer is None or end > len(buffer):
-                self._buffers[name] = rows.new_empty(
-                    end * 3 // 2, *rows.shape[1:], device=self._device
-                )
-                self._buffers[name][:start] = 0 if buffer is None else buffer[:start]
+            if name not in self._buffers or end > len(self._buffers[name]):
+                larger = rows.new_empty(end * 3 // 2, *rows.shape[1:], device=self._device)
+                if start:
+                    larger[:start] = self._buffers[name][:start]
+                self._buffers[name] = larger
             self._buffers[name][start:end] = rows
 
     def count(self, name: str) -> int:
@@ -59,7 +61,7 @@ class Store:
 
 
 class Rollout:
-    def __init__(self, settings: Settings, device: torch.device) -> None:
+    def __init__(self, settings: LearnerSettings, device: torch.device) -> None:
         self._settings = settings
         self.choices, self.targets = Store(device), Store(device)
         """A row for each decision: the network's inputs, and what the loss needs besides."""
@@ -98,11 +100,12 @@ class Rollout:
         kept = Inputs({k: v.new_zeros(*shape, *v.shape[2:]) for k, v in vars(steps).items()})
         kept.decision[:] = NONE
         kept.decision[seats, games] = torch.arange(len(rows), device=rows.device)
-        kept.seat[seats, games], kept.rewards[seats, games, seats] = seats, self._earned[self._open]
+        kept.seat[seats, games] = seats
+        kept.rewards[seats, games, seats] = self._earned[self._open]
         self.steps.replace(vars(kept))
 
     def _shuffled(self, parts: int) -> Iterator[tuple[Tensor, None]]:
-        # Of one size, a few rows being used twice: a tiny last part would make a noisy step.
+        # A tiny last part would make a noisy step, so a few rows are used twice to fill it up.
         count = len(self._rows)
         size = max(-(-count // parts), 2)
         order = torch.randperm(count, device=self._rows.device).repeat(-(-size * parts // count))
@@ -110,10 +113,9 @@ class Rollout:
             yield part, None
 
     def _sequences(self, parts: int) -> Iterator[tuple[Tensor, list[int]]]:
-        """A sequence is some decisions in a row, of one seat in one match."""
-        slots, first = (
-            self.targets.flat()[k][self._rows].cpu().numpy() for k in ("slots", "first")
-        )
+        """Cut minibatches of sequences: runs of one seat's decisions in one match."""
+        slots = self.targets.flat()["slots"][self._rows].cpu().numpy()
+        first = self.targets.flat()["first"][self._rows].cpu().numpy()
         order, count = slots.argsort(kind="stable"), len(slots)
         begins = np.flatnonzero(first[order] | (np.diff(slots[order], prepend=NONE) != 0))
         places = np.arange(count) - begins.repeat(np.diff(begins, append=count))

@@ -1,80 +1,36 @@
-"""The processes that share one run under `torchrun`. Without it, a team has one."""
+"""What the learner asks of the processes that share its run."""
 
-import atexit
-import os
-import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 import torch
-from torch import Tensor, distributed, nn
-
-from training.networks.devices import pick_device
+from torch import Tensor, nn
 
 
 @dataclass(frozen=True)
 class Team:
-    """Each process plays its share of the games, and all take the same gradient steps."""
+    """A team of one. `training/runs/distributed.py` has the team that `torchrun` starts."""
 
     device: torch.device
     rank: int = 0
     size: int = 1
 
     def share(self, whole: int) -> int:
+        """This process's part of a number of games or decisions."""
         return whole // self.size + (self.rank < whole % self.size)
 
-    def _together(self, collective: Any, *args: Any) -> None:
-        try:
-            if self.size > 1:
-                collective(*args)
-        except RuntimeError as error:
-            raise ConnectionError(f"Another process of the run has stopped ({error}).") from None
+    def gather(self, own: Any) -> list[Any]:
+        return [own]
 
     def sums(self, numbers: Sequence[float]) -> list[float]:
-        self._together(distributed.all_reduce, total := torch.tensor(numbers, dtype=torch.float64))
-        return total.tolist()
-
-    def gather(self, own: Any) -> list[Any]:
-        every = [own] * self.size
-        self._together(distributed.all_gather_object, every, own)
-        return every
-
-    def first(self, own: Any) -> Any:
-        return self.gather(own)[0]
+        return [float(number) for number in numbers]
 
     def means(self, own: dict[str, float]) -> dict[str, float]:
-        every = self.gather(own)
-        names = dict.fromkeys(name for each in every for name in each)
-        return {k: statistics.fmean(each[k] for each in every if k in each) for k in names}
+        return own
 
-    def follow_the_first(self, tensors: Iterable[Tensor]) -> None:
-        for tensor in tensors if self.size > 1 else ():
-            self._together(distributed.broadcast, tensor.detach(), 0)
+    def broadcast(self, tensors: Iterable[Tensor]) -> None:
+        """Give every process the first one's values."""
 
     def average_gradients(self, network: nn.Module) -> None:
-        if self.size > 1:
-            weights = [each for each in network.parameters() if each.requires_grad]
-            own = [torch.zeros_like(each) if each.grad is None else each.grad for each in weights]
-            self._together(distributed.all_reduce, total := torch.cat([x.flatten() for x in own]))
-            for each, part in zip(weights, total.split([x.numel() for x in own]), strict=True):
-                each.grad = (part / self.size).view_as(each).to(each.dtype)
-
-
-def is_first() -> bool:
-    """Whether this is the process that writes and prints."""
-    return not distributed.is_torchelastic_launched() or os.environ["RANK"] == "0"
-
-
-def join(device_name: str) -> Team:
-    device = pick_device(device_name)
-    if not distributed.is_torchelastic_launched():
-        return Team(device)
-    if device == torch.device("cuda"):
-        torch.cuda.set_device(device := pick_device(f"cuda:{os.environ['LOCAL_RANK']}"))
-    if not distributed.is_initialized():  # a script may train again, so it is left to end with it
-        backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-        distributed.init_process_group(backend, timeout=timedelta(days=1))  # one may be evaluating
-        atexit.register(distributed.destroy_process_group)
-    return Team(device, distributed.get_rank(), distributed.get_world_size())
+        """Give every process the mean of all their gradients."""

@@ -68,9 +68,7 @@ class Network(nn.Module):
 
     def policy_loss(self, choices: Inputs, targets: Inputs) -> Tensor:
         """The actor's loss, which is PPO's clipped surrogate. `targets` is as for `side_losses`."""
-        ratio = (targets.log_probabilities - targets.old_log_probabilities).exp()
-        clipped = ratio.clamp(1 - targets.clip_range, 1 + targets.clip_range)
-        return -torch.min(ratio * targets.advantages, clipped * targets.advantages).mean()
+        return targets.clipped_surrogate()
 
     def side_losses(self, choices: Inputs, targets: Inputs) -> Mapping[str, Tensor]:
         """Scalars by name, already weighted, to add to the loss and the log.

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from spoons_env import NUM_ACTIONS
+from training._common.messages import described
 from training.networks.base import Network
 from training.networks.inputs import Inputs
 
@@ -34,7 +35,7 @@ def _call(network: Network, method: str, *args: Any, stand_in: Any = None) -> An
         own = network if method == "forward" else getattr(network, method)
         return (own if stand_in is None else stand_in)(*args)
     except (Exception, SystemExit) as error:
-        raise fault(network, f"raised {error!r} in {method}().") from error
+        raise fault(network, f"raised {described(error)} in {method}().") from error
 
 
 def _shaped(network: Network, what: str, tensor: object, *shape: int) -> Tensor:
@@ -55,9 +56,9 @@ def device_of(network: Network) -> torch.device:
     return next((weights.device for weights in network.parameters()), torch.device("cpu"))
 
 
-def prepares(network: Network) -> bool:
-    """Whether its inputs must be worked out on the CPU."""
-    return type(network).prepare is not Network.prepare
+def prepares(kind: type[Network]) -> bool:
+    """Whether the inputs of such a network must be worked out on the CPU."""
+    return kind.prepare is not Network.prepare
 
 
 def visible(network: Network, step: Any, rows: Tensor | slice = slice(None)) -> Inputs:
@@ -65,11 +66,9 @@ def visible(network: Network, step: Any, rows: Tensor | slice = slice(None)) -> 
 
     def taken(name: str) -> Tensor:
         tensor = torch.as_tensor(getattr(step, name))
-        return (
-            tensor[rows]
-            if isinstance(rows, slice)
-            else tensor.index_select(0, rows.to(tensor.device))
-        )
+        if isinstance(rows, slice):
+            return tensor[rows]
+        return tensor.index_select(0, rows.to(tensor.device))
 
     seen = {"observation": taken("observation").float(), "action_mask": taken("action_mask").bool()}
     if network.history:
@@ -81,7 +80,7 @@ def visible(network: Network, step: Any, rows: Tensor | slice = slice(None)) -> 
 
 
 def prepared(network: Network, seen: Inputs, **lent: Tensor) -> Inputs:
-    """With what `prepare` adds. It alone is lent the notes and the slots."""
+    """Add what `prepare` returns. Only `prepare` sees `lent`, the notes and the slots."""
     more, count = _call(network, "prepare", seen._with(**lent)), len(seen.action_mask)
     if not isinstance(more, Mapping) or more.keys() & {"action_mask", "state"}:
         raise fault(network, "must return a dict from prepare(), with no action_mask or state.")
@@ -103,13 +102,15 @@ def frozen(network: Network) -> Any:
 def outputs(
     network: Network, choices: Inputs, sizes: list[int] | None = None, frozen: Any = None
 ) -> Outputs:
-    """With `sizes`, of sequences."""
+    """Call `forward`; or `unroll` if `sizes` are given; or else the `frozen` form."""
     if (count := len(choices.action_mask)) == 1:  # which `squeeze()` would give another shape
         twice = outputs(network, Inputs._joined([choices, choices]), None, frozen)
         return Outputs(*(each[:1] for each in twice if each is not None))
     method, args = ("forward", ()) if sizes is None else ("unroll", (sizes,))
     given = _call(network, method, choices, *args, stand_in=frozen)
-    wanted = ["logits", "values"] + ["the next state"] * bool(network.state_size)
+    wanted = ["logits", "values"]
+    if network.state_size:
+        wanted.append("the next state")
     if not isinstance(given, tuple | list) or len(given) != len(wanted):
         raise fault(
             network,
@@ -160,7 +161,7 @@ def after_update(network: Network, row: Mapping[str, float]) -> dict[str, float]
 
 
 def check_gradient(network: Network, what: str, tensor: Tensor) -> None:
-    """It must depend on some weight, or it would train in silence, to no effect."""
+    """Refuse a tensor that depends on no weight, which would train to no effect."""
     weights = [each for each in network.parameters() if each.requires_grad]
     gradients: tuple[Any, ...] = ()
     if tensor.requires_grad and weights:

@@ -1,17 +1,19 @@
-"""The built-in networks as checkpoints of format 2 have them, so that those play as they did."""
+"""The built-in networks as earlier checkpoints have them, so that those play as they did."""
 
 import math
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
 
-from spoons_env import LAYOUT, Rules, actions
+from spoons_env import LAYOUT, Rules, actions, features
 from spoons_env.events import Kind
 from training.networks import Inputs, Network, gru, moves
 from training.networks.gru import PICKS, PLACES, VALUES
 from training.networks.inputs import SPOONS
 from training.networks.mlp import REST, SUIT
+
+_HAND_WIDTH = 32
 
 
 class MLP(Network):
@@ -70,10 +72,8 @@ class GRU(MLP):
         self.events = nn.EmbeddingBag(PLACES * len(Kind) * VALUES, memory, mode="sum")
         nn.init.zeros_(self.events.weight)
         self.memory_in = nn.Linear(width + 4 * suit_width, memory)
-        self.picks_in, self.guess = (
-            nn.Linear(PICKS.numel(), memory),
-            nn.Linear(memory, PICKS.numel()),
-        )
+        self.picks_in = nn.Linear(PICKS.numel(), memory)
+        self.guess = nn.Linear(memory, PICKS.numel())
         nn.init.normal_(self.picks_in.weight, 0, 0.7)
         self.cell = nn.GRUCell(memory, memory)
         self.to_hidden, self.to_suits = nn.Linear(memory, width), nn.Linear(memory, 4 * suit_width)
@@ -95,7 +95,72 @@ class GRU(MLP):
         return *self.heads(hidden + self.to_hidden(states), suits), torch.cat([states, racing], 1)
 
 
-class Moves(moves.Moves):
+class MovesWithAllOptions(moves.Moves):
+    """`moves` with the options that showed no gain.
+
+    `player_weights="separate"` gives each seat its own weights, and `critic="hidden"` shows the
+    critic every hand. `belief_weight` weighs a side loss for predicting the neighbours' hands, and
+    `beliefs` keeps that loss's layers even at weight 0.
+    """
+
+    def __init__(
+        self,
+        width: Annotated[int, (1, 2048)] = 96,
+        depth: Annotated[int, (1, 8)] = 2,
+        head_width: Annotated[int, (2, 2048)] = 64,
+        player_weights: Literal["shared", "separate"] = "shared",
+        critic: Literal["hidden", "public"] = "public",
+        belief_weight: Annotated[float, (0, 100)] = 0.0,
+        beliefs: bool = False,
+        memory: bool = False,
+    ) -> None:
+        self.shares_players = player_weights == "shared"
+        super().__init__(width, depth, head_width, memory)
+        self.hidden_critic, self.belief_weight = critic == "hidden", belief_weight
+        if self.hidden_critic:
+            hand_size = moves._size(features.HIDDEN_HAND)
+            self.secret_in = moves._layer(hand_size, _HAND_WIDTH, bias=False)
+            self.secrets_in = moves._layer(_HAND_WIDTH, head_width, 0.5, bias=False)
+        if beliefs or belief_weight:
+            self.belief_context = moves._layer(width, self.suit_in.out_features, 0.7)
+            self.belief_out = moves._layer(self.suit_in.out_features, 2 * 13, 0.01)
+            nn.init.constant_(self.belief_out.bias, -2.3)
+
+    def _add_player_layer(self, width: int) -> int:
+        return super()._add_player_layer(width) if self.shares_players else moves._PLAYERS
+
+    def _encode_players(self, players: Tensor) -> Tensor:
+        return super()._encode_players(players) if self.shares_players else players
+
+    def _is_built_in(self) -> bool:
+        return type(self) is MovesWithAllOptions
+
+    @property
+    def reads_hands(self) -> bool:
+        return self.hidden_critic or self.belief_weight > 0
+
+    def privileged_values(self, choices: Inputs, hands: Tensor) -> Tensor | None:
+        if not self.hidden_critic:
+            return None
+        found = features.describe_hands(choices.observation.cpu().numpy(), hands.cpu().numpy())
+        secrets = moves._summed_over_seats(
+            self.secret_in, torch.as_tensor(found, device=hands.device)
+        )
+        return self._value_head(self.critic_in(self._encode(choices)[0]) + self.secrets_in(secrets))
+
+    def side_losses(self, choices: Inputs, targets: Inputs) -> dict[str, Tensor]:
+        if not self.belief_weight:
+            return {}
+        trunk, by_suit = self._encode(choices)
+        guesses = self.belief_out((by_suit + self.belief_context(trunk)[:, None]).relu_())
+        last = choices.observation[:, LAYOUT["present"].indices.tolist()].sum(1).long() - 1
+        neighbours = torch.cat([targets.hands[:, 1], targets.hands[range(len(last)), last]], 1)
+        held = neighbours.unflatten(1, (-1, 4)).transpose(1, 2).clamp(max=1)  # by suit, then rank
+        loss = nn.functional.binary_cross_entropy_with_logits(guesses, held)
+        return {"belief": self.belief_weight * loss}
+
+
+class Moves(MovesWithAllOptions):
     """It read each total as a share of `target_score`, as if every match went to the usual one."""
 
     def prepare(self, choices: Inputs) -> dict[str, Any]:

@@ -44,9 +44,10 @@ class GRU(MLP):
             return {"history": torch.zeros(len(choices.observation), 1, dtype=torch.long)}
         actor, kind, value, _ = choices.history.unbind(2)
         place = (actor[:, :, None] == choices.seats[:, None]).byte().argmax(2) * (actor >= 0)
-        deed, is_card = (place * len(Kind) + kind) * VALUES, torch.isin(kind, CARDS)
+        action = (place * len(Kind) + kind) * VALUES
+        is_card = torch.isin(kind, CARDS)
         what, suit = torch.where(is_card, value // 4, value % 13), 13 + value % 4 * is_card
-        return {"history": torch.cat([deed + what, deed + suit], 1)}
+        return {"history": torch.cat([action + what, action + suit], 1)}
 
     def forward(self, choices: Inputs) -> tuple[Tensor, ...]:
         return self.unroll(choices, [len(choices.state)])

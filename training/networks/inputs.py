@@ -48,7 +48,7 @@ class Inputs:
         )
 
     def _with(self, **tensors: Tensor) -> "Inputs":
-        return Inputs(vars(self) | tensors)
+        return type(self)(vars(self) | tensors)
 
     def _take(self, rows: Tensor) -> "Inputs":
         def taken(tensor: Any) -> Any:
@@ -57,9 +57,8 @@ class Inputs:
             values, counts = tensor
             own = counts.index_select(0, rows)
             shifts = (counts.cumsum(0).index_select(0, rows) - own.cumsum(0)).repeat_interleave(own)
-            return values.index_select(
-                0, shifts + torch.arange(len(shifts), device=rows.device)
-            ), own
+            places = shifts + torch.arange(len(shifts), device=rows.device)
+            return values.index_select(0, places), own
 
         return Inputs({name: taken(tensor) for name, tensor in vars(self).items()})
 

@@ -1,7 +1,7 @@
 """`moves`: scores each legal move from hand-made features of what the move leaves."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import torch
@@ -14,7 +14,6 @@ from training.networks.inputs import SPOONS
 
 _SEATS = len(LAYOUT["present"].indices)
 _LEAST_PART_WIDTH = 24
-_HAND_WIDTH = 32
 _MOVE_GAIN = 3.0  # so that the moves' scores learn faster than the terms
 
 
@@ -49,11 +48,7 @@ def _summed_over_seats(encoder: nn.Linear, by_seat: Tensor) -> Tensor:
 
 
 class Moves(Network):
-    """With `memory` its features come from notes on the rivals' likely cards and spoons.
-
-    `critic="hidden"` shows the critic every hand. `belief_weight` weighs a side loss for
-    predicting the neighbours' hands, and `beliefs` keeps that loss's layers even at weight 0.
-    """
+    """With `memory` its features come from notes on the rivals' likely cards and spoons."""
 
     blind_to = CompiledNetwork.blind_to
     defaults: ClassVar[dict[str, Any]] = {
@@ -71,30 +66,20 @@ class Moves(Network):
         width: Annotated[int, (1, 2048)] = 96,
         depth: Annotated[int, (1, 8)] = 2,
         head_width: Annotated[int, (2, 2048)] = 64,
-        player_weights: Literal["shared", "separate"] = "shared",
-        critic: Literal["hidden", "public"] = "public",
-        belief_weight: Annotated[float, (0, 100)] = 0.0,
-        beliefs: bool = False,
         memory: bool = False,
     ) -> None:
         super().__init__()
-        self.shares_players, self.hidden_critic = player_weights == "shared", critic == "hidden"
-        self.belief_weight = belief_weight
         self.register_buffer("term_of", torch.tensor(_TERM_OF), persistent=False)
         if memory:
             self.history, self.notes_size = _EVENTS, features.NOTES_SIZE
             self.term_of[SPOONS] = int(_TERM_OF[SPOONS.start])  # a favourite could be exploited
-        head, part = head_width, max(width // 4, _LEAST_PART_WIDTH)  # of a suit or a player
+        head = head_width
+        part = max(width // 4, _LEAST_PART_WIDTH)  # the width for a suit or a player
+        move_size = _size(features.RECALLED_MOVE if memory else features.MOVE)
         self.suit_in = _layer(_SUITS // 4, part, 0.7)
-        if self.shares_players:
-            self.player_in = _layer(_PLAYERS // _SEATS, part, 0.7, bias=False)
-        self.table_in = _layer(
-            _TABLE + part + (part if self.shares_players else _PLAYERS), width, 1
-        )
+        self.table_in = _layer(_TABLE + part + self._add_player_layer(part), width, 1)
         self.trunk = nn.ModuleList(_layer(width, width, 0.7) for _ in range(depth - 1))
-        self.move_in = _layer(
-            _size(features.RECALLED_MOVE if memory else features.MOVE), head, bias=False
-        )
+        self.move_in = _layer(move_size, head, bias=False)
         self.move_context = _layer(width, head, 0.5)
         self.move_mix = _layer(head, head // 2)
         self.move_weights = _layer(width, head // 2, 0.01)
@@ -103,15 +88,16 @@ class Moves(Network):
         self.critic_in = _layer(width, head, 1.0)
         self.critic_mix = _layer(head, head // 2)
         self.critic_out = _layer(head // 2, 1, 0.1)
-        if self.hidden_critic:
-            self.secret_in = _layer(_size(features.HIDDEN_HAND), _HAND_WIDTH, bias=False)
-            self.secrets_in = _layer(_HAND_WIDTH, head, 0.5, bias=False)
-        if beliefs or belief_weight:
-            self.belief_context = _layer(width, part, 0.7)
-            self.belief_out = _layer(part, 2 * 13, 0.01)
-            nn.init.constant_(self.belief_out.bias, -2.3)
         with torch.no_grad():  # holding back is seldom right, so begin by seldom trying it
             self.terms_out.bias[_TERM_OF[actions.show(0) : actions.DRAW + 1]] = -3
+
+    def _add_player_layer(self, width: int) -> int:
+        """Returns the width of what `_encode_players` gives."""
+        self.player_in = _layer(_PLAYERS // _SEATS, width, 0.7, bias=False)
+        return width
+
+    def _encode_players(self, players: Tensor) -> Tensor:
+        return _summed_over_seats(self.player_in, players.unflatten(1, (_SEATS, -1)))
 
     def _load_from_state_dict(self, weights: dict[str, Tensor], prefix: str, *rest: Any) -> None:
         """Weights trained without a memory fit too, and begin by ignoring the added features."""
@@ -120,10 +106,6 @@ class Moves(Network):
             if own.shape[1:] == (_size(features.MOVE),):
                 weights[name] = nn.functional.pad(own, (0, missing))
         super()._load_from_state_dict(weights, prefix, *rest)
-
-    @property
-    def reads_hands(self) -> bool:
-        return self.hidden_critic or self.belief_weight > 0
 
     def prepare(self, choices: Inputs) -> dict[str, Any]:
         observation = choices.observation.numpy()
@@ -143,14 +125,13 @@ class Moves(Network):
     def _encode(self, choices: Inputs) -> tuple[Tensor, Tensor]:
         table, suits, players = choices.positions.split([_TABLE, _SUITS, _PLAYERS], dim=1)
         by_suit = self.suit_in(suits.unflatten(1, (4, -1)).contiguous()).relu()
-        if self.shares_players:
-            players = _summed_over_seats(self.player_in, players.unflatten(1, (_SEATS, -1)))
+        players = self._encode_players(players)
         trunk = self.table_in(torch.cat([table, by_suit.sum(1), players], 1)).relu_()
         for layer in self.trunk:
             trunk = trunk + layer(trunk).relu_()
         return trunk, by_suit
 
-    def _value(self, inner: Tensor) -> Tensor:
+    def _value_head(self, inner: Tensor) -> Tensor:
         return self.critic_out(self.critic_mix(inner.relu_()).relu_())[:, 0]
 
     def forward(self, choices: Inputs) -> tuple[Tensor, Tensor]:
@@ -169,11 +150,14 @@ class Moves(Network):
         listed = scores.gather(0, move) + terms.flatten().gather(0, term)
         logits = listed.new_zeros(choices.action_mask.numel())
         logits.scatter_add_(0, rows * actions.NUM_ACTIONS + action, listed)
-        return logits.view(choices.action_mask.shape), self._value(self.critic_in(trunk))
+        return logits.view(choices.action_mask.shape), self._value_head(self.critic_in(trunk))
+
+    def _is_built_in(self) -> bool:
+        return type(self) is Moves
 
     def frozen(self) -> Callable[[Inputs], tuple[Tensor, ...]]:
         """On the CPU, compiled code is three times as fast. It cannot know a subclass's layers."""
-        if type(self) is not Moves or not self.term_of.is_cpu:
+        if not self._is_built_in() or not self.term_of.is_cpu:
             return self
         weights = {name: tensor.numpy() for name, tensor in self.state_dict().items()}
         if not all(np.isfinite(each).all() for each in weights.values()):
@@ -187,21 +171,3 @@ class Moves(Network):
             return tuple(map(torch.from_numpy, compiled.outputs([x.numpy() for x in described])))
 
         return forward
-
-    def privileged_values(self, choices: Inputs, hands: Tensor) -> Tensor | None:
-        if not self.hidden_critic:
-            return None
-        found = features.describe_hands(choices.observation.cpu().numpy(), hands.cpu().numpy())
-        secrets = _summed_over_seats(self.secret_in, torch.as_tensor(found, device=hands.device))
-        return self._value(self.critic_in(self._encode(choices)[0]) + self.secrets_in(secrets))
-
-    def side_losses(self, choices: Inputs, targets: Inputs) -> dict[str, Tensor]:
-        if not self.belief_weight:
-            return {}
-        trunk, by_suit = self._encode(choices)
-        guesses = self.belief_out((by_suit + self.belief_context(trunk)[:, None]).relu_())
-        last = choices.observation[:, LAYOUT["present"].indices.tolist()].sum(1).long() - 1
-        neighbours = torch.cat([targets.hands[:, 1], targets.hands[range(len(last)), last]], 1)
-        held = neighbours.unflatten(1, (-1, 4)).transpose(1, 2).clamp(max=1)  # by suit, then rank
-        loss = nn.functional.binary_cross_entropy_with_logits(guesses, held)
-        return {"belief": self.belief_weight * loss}

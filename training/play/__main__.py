@@ -7,17 +7,18 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from training._cli import command
-from training._cli.checks import MAX_SEED, PLAYERS, checked, within
-from training._cli.files import check_outputs, unused_name, write_whole
-from training._cli.machine import require, torch_threads
-from training._cli.messages import as_flag, printable, say, warn
+from training._common.checks import MAX_SEED, PLAYERS, checked, within
+from training._common.files import check_outputs, unused_name, write_whole
+from training._common.flags import Flags
+from training._common.machine import require, torch_threads
+from training._common.messages import as_flag, printable, say, warn
 
 
 @dataclass(frozen=True)
-class Play:
+class Play(Flags):
     """Take a seat against any agents, watch them play, or step through a record."""
 
     against: tuple[str, ...] = ("champion",)
@@ -54,6 +55,8 @@ class Play:
     all_hands: bool = False
     """Show every hand in the GIF."""
 
+    SHORT_FOR_RULES: ClassVar = {"max_rounds": "rounds"}
+
 
 def _record_path(options: Play) -> Path:
     path = options.record or unused_name(time.strftime("spoons-%Y%m%d-%H%M%S"), ".json")
@@ -65,9 +68,9 @@ def _record_path(options: Play) -> Path:
 
 def _play(options: Play) -> dict[str, Any]:
     from spoons_env import Game, Rules, bots, records
-    from training._cli.flags import typed
-    from training._cli.rules import rule_options
-    from training.agents.names import load, warn_of_misfit
+    from training._common.rules import rule_options
+    from training.agents import load
+    from training.agents.fit import check_fit
     from training.play import screen, seats, session
 
     human, specs = None if options.watch else options.seat, list(options.against)
@@ -77,17 +80,17 @@ def _play(options: Play) -> dict[str, Any]:
     rules = Rules(size, options.etiquette, max_rounds=options.rounds, **rule_options(options.rules))
     checked("--seat", options.seat, int, (0, size - 1))
     usual = Play.hint if bots.can_play(bots.make(Play.hint), rules) else "expert"
-    specs = specs if "against" in typed(options) else [usual]
+    specs = specs if "against" in options.typed else [usual]
     delay, wanted = options.delay, size - (human is not None)
     if len(specs) not in (1, wanted):
         raise ValueError(f"--against needs one agent or {wanted}, not {len(specs)}.")
     specs *= wanted // len(specs)
     if human is not None:
-        specs.insert(human, options.hint if "hint" in typed(options) else usual)
+        specs.insert(human, options.hint if "hint" in options.typed else usual)
     path, game = _record_path(options), Game(rules, options.seed)
     seed, policies = game.record()["seed"], {spec: load(spec) for spec in specs}
     for spec, policy in policies.items():
-        warn_of_misfit(spec, policy, rules)
+        check_fit(policy, rules)
     players = [
         seats.Seated(printable(s), policies[s], i, seed, i == human) for i, s in enumerate(specs)
     ]
@@ -118,9 +121,7 @@ def _replay(path: Path, options: Play) -> dict[str, Any]:
 
 
 def _warn_of_idle_flags(options: Play) -> None:
-    from training._cli.flags import typed
-
-    given = typed(options)
+    given = options.given()
     if options.replay:
         idle = given.keys() - {"replay", "gif", "html", "explain", "seat", "all_hands"}
         why = dict.fromkeys(idle, "a replay shows the record as it is")
@@ -146,9 +147,6 @@ def _write_page(path: Path, record: dict[str, Any], agent: str | None) -> None:
 
 
 def main(options: Play) -> None:
-    from training._cli.flags import with_rules
-
-    options = with_rules(options, max_rounds="rounds")
     check_outputs(gif=(options.gif, (".gif",)), html=(options.html, (".html", ".htm")))
     for flag, path in (("--gif", options.gif), ("--html", options.html)):
         if path and options.replay and path.resolve() == options.replay.resolve():

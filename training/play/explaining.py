@@ -5,16 +5,17 @@ from typing import Any
 
 from spoons_env import Game, Phase, actions
 from spoons_env.render import Opinion
-from training._cli.machine import torch_threads
-from training._cli.progress import Bar
-from training.agents.names import load, warn_of_misfit
+from training._common.machine import torch_threads
+from training._common.progress import Bar
+from training.agents import load
+from training.agents.fit import check_fit
 from training.play.seats import Seated
 
 
 def opinions(record: Mapping[str, Any], agent: str) -> dict[int, Opinion]:
     """The agent follows every seat, and knows only what that seat knew."""
     policy, game = load(agent), Game.replay(record)
-    warn_of_misfit(agent, policy, game.rules)
+    check_fit(policy, game.rules)
     clean, found = game.record(), {}
     advisers = [
         Seated(agent, policy, s, clean["seed"], True) for s in range(game.rules.num_players)

@@ -10,9 +10,9 @@ from PIL import Image
 
 from spoons_env import Game
 from spoons_env.render import table_picture
-from training._cli.files import write_whole
-from training._cli.messages import say
-from training._cli.progress import Bar
+from training._common.files import write_whole
+from training._common.messages import say
+from training._common.progress import Bar
 from training.play.screen import short_names
 
 MAX_FRAMES = 600

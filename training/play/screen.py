@@ -9,7 +9,7 @@ from rich.text import Text
 
 from spoons_env import Game
 from spoons_env.render import narrate, table_text
-from training._cli.messages import printable
+from training._common.messages import printable
 
 HELP = """Play a card by name: kh, 10♥. Keep a match and draw: show kh. No match: draw.
 Name a suit, a seat or a spoon: hearts (or h), seat 2, spoon 0 (or the number).

@@ -5,25 +5,29 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from training._cli import command
-from training._cli.checks import MAX_MATCHES, MAX_THREADS, within
-from training._cli.files import check_new_folder, check_outputs, write_csv, write_whole
-from training._cli.machine import require
-from training._cli.messages import say, warn
-from training.learner.settings import TaskName
+from training._cli.rows import rows_of
+from training._common.checks import MAX_MATCHES, MAX_THREADS, within
+from training._common.files import check_new_folder, check_outputs, write_csv, write_whole
+from training._common.flags import Flags
+from training._common.machine import require
+from training._common.messages import say, warn
+from training._common.progress import Progress, part_of
+from training.runs.options import TaskName
 
 if TYPE_CHECKING:
-    from training._cli.progress import Progress
+    from training.agents.spec import AgentSpec
     from training.evaluation.methods import Method
     from training.suite.reference import Row
     from training.suite.scoring import Score
 
 
 @dataclass(frozen=True, kw_only=True)
-class Suite:
+class Suite(Flags):
     """Score agents on the benchmark's tasks, which fix the rules, the opponents and the deals."""
 
     agents: tuple[str, ...]
@@ -54,18 +58,15 @@ class Suite:
         return {"sets": self.sets, "threads": self.threads, "ray": self.ray}
 
 
-def _scores(options: Suite, agents: Sequence[str], progress: "Progress") -> Iterator["Score"]:
-    from dataclasses import replace
-
-    from training._cli.progress import part_of
-    from training.agents import load
+def _scores(options: Suite, specs: Sequence["AgentSpec"], progress: Progress) -> Iterator["Score"]:
+    from training.evaluation.entrants import entrant
     from training.suite.scoring import cost, score_showing
 
-    policies, tasks = {agent: load(agent) for agent in agents}, dict.fromkeys(options.tasks)
-    whole = len(policies) * sum(map(cost, tasks))
-    for (agent, policy), task in itertools.product(policies.items(), tasks):
+    agents, tasks = [entrant(spec) for spec in specs], dict.fromkeys(options.tasks)
+    whole = len(agents) * sum(map(cost, tasks))
+    for agent, task in itertools.product(agents, tasks):
         part = part_of(progress, cost(task) / whole)
-        yield replace(score_showing(part, policy, task, **options.for_matches()), agent=agent)
+        yield score_showing(part, agent, task, **options.for_matches())
 
 
 def _write_files(folder: Path, report: dict[str, Any], rows: Sequence["Row"]) -> None:
@@ -85,16 +86,15 @@ def _write_files(folder: Path, report: dict[str, Any], rows: Sequence["Row"]) ->
     say(f"The scorecard's files are in {folder}.")
 
 
-def _methods(options: Suite) -> list["Method"]:
-    from training._cli.flags import typed
+def _methods(options: Suite, specs: Sequence["AgentSpec"]) -> list["Method"]:
     from training.evaluation.methods import methods_of
 
-    methods = methods_of(options.agents) if options.across_seeds else []
+    methods = methods_of(specs) if options.across_seeds else []
     if len(methods) == 1:
         if len(methods[0].runs) < 2:
             raise ValueError("--across-seeds needs two or more different runs. Name each one.")
         return [methods[0]._replace(name=options.name)]
-    if "name" in typed(options):
+    if "name" in options.typed:
         warn("--name is ignored: it needs --across-seeds, and runs with the same settings.")
     return methods
 
@@ -155,7 +155,7 @@ def _report(
 
 def main(options: Suite) -> None:
     from training import cluster
-    from training._cli.progress import rows_of
+    from training.agents.spec import parse_agent
     from training.evaluation.plots import SUFFIXES
     from training.suite import curves
 
@@ -164,20 +164,23 @@ def main(options: Suite) -> None:
     if options.out:
         check_new_folder("out", options.out)
     check_outputs(curves=(options.curves, SUFFIXES))
-    methods = _methods(options)
-    labels = {run: each.name for each in methods for run in each.runs}
-    labels = labels or {agent: agent for agent in options.agents}
-    kept = [(labels[agent], curves.kept_by(agent)) for agent in labels if options.curves]
+    specs = [parse_agent(name) for name in dict.fromkeys(options.agents)]
+    methods = _methods(options, specs)
+    labelled = [(method.name, run) for method in methods for run in method.runs]
+    labelled = labelled or [(spec.name, spec) for spec in specs]
+    kept = [(label, curves.checkpoints_of(run)) for label, run in labelled if options.curves]
     with ExitStack() as stack:
         if options.ray:
             require("ray")
             stack.enter_context(cluster.connected(options.ray))  # once, for all the tasks
-        with rows_of("Scoring", lambda progress: _scores(options, [*labels], progress)) as scores:
+        with rows_of("Scoring", partial(_scores, options, [run for _, run in labelled])) as scores:
             report, rows = _report(options, scores, methods)
         if options.out:  # not after Ctrl-C, when a part could be taken for the whole
             _write_files(options.out, report, rows)
         if options.curves:
-            curves.draw(options.curves, kept, options.tasks, options.for_matches())
+            scoring = partial(curves.curves_of, kept, options.tasks, options.for_matches())
+            with rows_of("Scoring the curves", scoring) as rows:
+                curves.draw(options.curves, rows, options.tasks)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from spoons_env.tasks import TASKS
-from training._cli.messages import printable
+from training._common.messages import printable
 from training.suite.reference import Row
 
 SUFFIXES = (".md", ".tex")
@@ -19,6 +19,10 @@ _MARKS: dict[str, tuple[Callable[[Row], object], str]] = {
     "*": (
         lambda row: row.get("within_budget") is False,
         "Not official: trained for more than the budget.",
+    ),
+    "^": (
+        lambda row: row.get("budget_known") is False,
+        "Budget not known: it, or a part of it, was not trained by training.ppo.",
     ),
     "?": (lambda row: row.get("finished") is False, "Training had not finished."),
     "!": (_has_fewer_deals, "Not official: only some of the deals were played."),
@@ -53,20 +57,24 @@ def _cell(row: Row | None) -> str:
     return f"{100 * row['score']:.1f} {interval}{marks(row)}"
 
 
+def _uses(rows: Sequence[Row]) -> str:
+    """All that helped an agent on any of its tasks. A rule bot's cell is empty."""
+    lists = [row["uses"] for row in rows if row.get("uses") is not None]
+    if not lists:
+        return ""
+    longest_first = sorted(lists, key=len, reverse=True)
+    return ", ".join(dict.fromkeys(aid for aids in longest_first for aid in aids)) or "none"
+
+
 def cells(rows: Sequence[Row]) -> list[list[str]]:
     """The header, and then a line for each agent."""
-    by_place = {(row["agent"], row["task"]): row for row in rows}
     tasks = [task for task in TASKS if any(row["task"] == task for row in rows)]
-    lines = [
-        [printable(agent).replace("\n", " "), *(_cell(by_place.get((agent, t))) for t in tasks)]
-        for agent in dict.fromkeys(row["agent"] for row in rows)
-    ]
-    if not any("uses" in row for row in rows):
-        return [["agent", *tasks], *lines]
-    for line, agent in zip(lines, dict.fromkeys(row["agent"] for row in rows), strict=True):
-        own = [row["uses"] for row in rows if row["agent"] == agent and "uses" in row]
-        line.append(", ".join(max(own, key=len)) or "none" if own else "")
-    return [["agent", *tasks, "uses"], *lines]
+    lines = [["agent", *tasks, "uses"]]
+    for agent in dict.fromkeys(row["agent"] for row in rows):
+        own = {row["task"]: row for row in rows if row["agent"] == agent}
+        scores = [_cell(own.get(task)) for task in tasks]
+        lines.append([printable(agent).replace("\n", " "), *scores, _uses([*own.values()])])
+    return lines if _uses(rows) else [line[:-1] for line in lines]
 
 
 def notes(rows: Sequence[Row]) -> list[str]:
@@ -77,8 +85,10 @@ def notes(rows: Sequence[Row]) -> list[str]:
         for task, counts in played.items()
     ]
     meaning = ["A score is the percentage of matches won, with its 95% interval."]
-    meaning += ["In the race task it is the percentage of races not lost."] * ("race" in played)
-    meaning += ["A method's interval is across its seeds too."] * any("runs" in row for row in rows)
+    if "race" in played:
+        meaning.append("In the race task it is the percentage of races not lost.")
+    if any("runs" in row for row in rows):
+        meaning.append("A method's interval is across its seeds too.")
     return [" ".join(meaning), f"Matches for each agent: {'; '.join(sizes)}.", *key(rows)]
 
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from spoons_env.tasks import TASKS, Task
-from training._cli.checks import MAX_MATCHES, checked
-from training._cli.messages import nearest, quoted, warn, without_notices
-from training._cli.progress import Progress, part_of, unseen
-from training.agents.names import origin_of, warn_if_unfinished
+from training._common.checks import MAX_MATCHES, checked
+from training._common.messages import nearest, quoted, warn, without_notices
+from training._common.progress import Progress, part_of, unseen
+from training.agents.fit import warn_if_unfinished
 from training.evaluation import intervals
-from training.evaluation.results import Agent, evaluate_each, named
+from training.evaluation.entrants import Agent, entrant
+from training.evaluation.results import evaluate_each
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,17 @@ class Score:
     finished: bool | None
     """Whether its run had finished, where that is known."""
     within_budget: bool | None
-    """Whether it was trained from nothing in the task's budget, where that is known."""
+    """Whether all the steps behind it fit the task's budget; None if unknown, or for a rule bot."""
     by_players: dict[str, float] = field(hash=False)
     """The score at each table size."""
     by_set: np.ndarray = field(repr=False, compare=False)
     """The score in each set of deals. Two agents meet the same deals, so theirs are paired."""
     unanswered: int = 0
     """How many random moves were made for a `TextAgent` whose replies could not be read."""
+    budget_known: bool = True
+    """False if it, or a part of it, was trained elsewhere, and so may be over the budget."""
+    uses: list[str] | None = field(default=None, hash=False)
+    """What helped to train it: `teacher`, `features`, `shaping`, `self-play` or `unknown`."""
 
     def as_dict(self) -> dict[str, Any]:
         """The fields that JSON output has: all but `by_set`."""
@@ -94,16 +99,17 @@ def score_showing(
     task = next((name for name in TASKS if TASKS[name] is task), task)
     chosen = task_named(task)
     sets = min(checked("sets", sets, int | None, (1, MAX_MATCHES)) or chosen.sets, chosen.sets)
-    name, policy = named(agent, ())
-    origin, by_size, matches = origin_of(policy), {}, 0
-    unanswered = 0
-    warn_if_unfinished(name, origin)
-    if void := chosen.scored_against == "strangers" and bool(origin and origin.met_strangers):
-        warn(f"{name} was trained with strangers, so its score on {task} is not official.")
+    entered = entrant(agent)
+    origin = entered.origin
+    warn_if_unfinished(entered.policy)
+    is_void = chosen.scored_against == "strangers" and origin.met_strangers
+    if is_void:
+        warn(f"{entered.name} was trained with strangers, so its score on {task} is not official.")
+    by_size, matches, unanswered = {}, 0, 0
     for size in chosen.players:
         with without_notices():  # a task is meant to ask for what an agent may not have learned
             (result,) = evaluate_each(
-                [policy],
+                [entered],
                 [chosen.scored_against],
                 [size],
                 matches=sets * size,
@@ -113,34 +119,38 @@ def score_showing(
                 progress=part_of(progress, size / sum(chosen.players)),
                 **chosen.rules,
             )
-        by_size[str(size)] = (
-            1 - result._races_lost_by_set if result.rules["race_only"] else result.by_set
-        )
+        is_race = result.rules["race_only"]
+        by_size[str(size)] = 1 - result._races_lost_by_set if is_race else result.by_set
         matches += result.matches
         unanswered += result.unanswered
-    within_budget = origin.is_within(chosen.steps) if origin else None
     by_set = np.mean(list(by_size.values()), axis=0)
+    within_budget = origin.is_within(chosen.steps)
+    is_flawed = sets < chosen.sets or is_void or unanswered or within_budget is False
     return Score(
-        name,
-        str(task),
-        chosen.env_id,
-        float(by_set.mean()),
-        intervals.rate_interval(by_set),
-        matches,
-        sets == chosen.sets and not (void or unanswered) and within_budget is not False,
-        void,
-        origin.steps if origin else None,
-        origin.finished if origin else None,
-        within_budget,
-        {size: float(each.mean()) for size, each in by_size.items()},
-        by_set,
-        unanswered,
+        agent=entered.name,
+        task=str(task),
+        env_id=chosen.env_id,
+        score=float(by_set.mean()),
+        score_ci=intervals.rate_interval(by_set),
+        matches=matches,
+        official=not is_flawed,
+        met_strangers=is_void,
+        steps=origin.steps,
+        finished=origin.finished,
+        within_budget=within_budget,
+        by_players={size: float(each.mean()) for size, each in by_size.items()},
+        by_set=by_set,
+        unanswered=unanswered,
+        budget_known=origin.is_known or within_budget is False,
+        uses=origin.uses(chosen.reward),
     )
 
 
 def across_seeds(method: str, runs: Sequence[Score]) -> dict[str, Any]:
     """A row like a `Score`'s, for the runs of one method on one task."""
-    by_run, budgets = np.stack([run.by_set for run in runs]), {run.within_budget for run in runs}
+    by_run = np.stack([run.by_set for run in runs])
+    budgets = {run.within_budget for run in runs}
+    worst_budget = next(each for each in (False, None, True) if each in budgets)
     return {
         "agent": method,
         "task": runs[0].task,
@@ -151,6 +161,9 @@ def across_seeds(method: str, runs: Sequence[Score]) -> dict[str, Any]:
         "official": all(run.official for run in runs),
         "met_strangers": any(run.met_strangers for run in runs),
         "finished": False not in {run.finished for run in runs},
-        "within_budget": False if False in budgets else None if None in budgets else True,
+        "within_budget": worst_budget,
+        "unanswered": sum(run.unanswered for run in runs),
+        "budget_known": all(run.budget_known for run in runs),
+        "uses": runs[0].uses,
         "runs": [run.score for run in runs],
     }

@@ -3,23 +3,24 @@
 import sys
 
 from training._cli import INTERRUPTED, command
-from training._cli.machine import require
-from training._cli.messages import command_line, say
+from training._common.machine import require
+from training._common.messages import command_line, say
 from training.sweep.settings import Sweep
 
 
 def main(sweep: Sweep) -> None:
     require("ray")
-    from training._cli.flags import with_rules
     from training.sweep.space import settle
 
-    sweep, folder = settle(with_rules(sweep))
+    sweep, folder = settle(sweep)
 
     from training.sweep.report import report
     from training.sweep.trials import run_trials
 
     if not run_trials(sweep, folder):
-        flags = [f"--resume={folder}", *[f"--ray={sweep.ray}"] * (sweep.ray != "local")]
+        flags = [f"--resume={folder}"]
+        if sweep.ray != "local":
+            flags.append(f"--ray={sweep.ray}")
         say(f"The study is not finished. Go on with: {command_line('sweep', *flags)}")
         sys.exit(INTERRUPTED)
     report(sweep, folder)

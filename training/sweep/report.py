@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from training._cli.files import write_csv
-from training._cli.messages import without_notices
-from training.evaluation import curves, plots, reports
-from training.evaluation import results as evaluation
+from training._common.files import write_csv
+from training._common.messages import without_notices
+from training.agents.spec import parse_agent
+from training.evaluation import comparing, curves, plots, reports
+from training.evaluation.entrants import entrant
 from training.evaluation.methods import Method
+from training.evaluation.own_rules import with_own_rules
+from training.evaluation.results import evaluate_each
 from training.sweep import space
 from training.sweep.settings import Sweep
 from training.sweep.trials import read_trials
@@ -18,16 +21,20 @@ _CURVES = 8
 
 
 def _row(sweep: Sweep, folder: Path, trial: dict[str, Any], runs: list[Path]) -> dict[str, Any]:
-    """Evaluated on new deals, because those that chose the survivors flatter them."""
-    results = evaluation.evaluate_all(
-        runs,
+    """Evaluate a trial on new deals, because those that chose the survivors flatter them."""
+    specs = [parse_agent(run) for run in runs]
+    agents = [entrant(spec) for spec in specs]
+    rules = with_own_rules([agents[0].policy], space.rules_of(sweep, trial["setting"]))
+    evaluation = evaluate_each(
+        agents,
         [sweep.against],
         [sweep.players],
         matches=sweep.matches,
         seed=sweep.seed,
-        **space.rules_of(sweep, trial["setting"]),
+        **rules,
     )
-    pooled = evaluation.across_seeds(results, [Method("", [r.agent for r in results], True)])
+    results = list(evaluation)
+    pooled = comparing.across_seeds(results, [Method("", specs, is_trained=True)])
     summary = pooled[0] if pooled else results[0].as_dict()
     return {
         "agent": folder.name,

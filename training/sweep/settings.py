@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from training._cli.checks import MAX_MATCHES, PLAYERS, within
+from training._common.checks import MAX_MATCHES, PLAYERS, within
+from training._common.flags import Flags
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Sweep(Flags):
     """Train each setting from several seeds, stop poor settings early, and compare the rest."""
 
     vary: tuple[str, ...] = ()

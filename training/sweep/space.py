@@ -1,6 +1,5 @@
 """A study's settings, and the space of training settings that it searches."""
 
-import functools
 import re
 import time
 import typing
@@ -10,27 +9,33 @@ from typing import Any
 
 from optuna import distributions
 
-from training._cli.checks import by_name, checked, checked_fields
-from training._cli.files import check_unused, read_json, write_json
-from training._cli.messages import for_the_shell, nearest, quoted
-from training._cli.options import literal
-from training._cli.rules import rule_options
-from training.agents import checkpoints, names
-from training.agents.specs import NetworkSpec
-from training.learner.resolving import resolve
-from training.learner.settings import Settings
+from training._common.checks import by_name, checked, checked_fields
+from training._common.files import check_unused, read_json, write_json
+from training._common.messages import for_the_shell, nearest, quoted
+from training._common.options import literal
+from training._common.rules import rule_options
+from training.agents import migrations
+from training.agents.network_spec import NetworkSpec
+from training.agents.spec import NO_TEACHER, parse_agent
+from training.runs.cast import checked_cast
+from training.runs.merge import merge, read_typed
+from training.runs.options import TrainOptions
+from training.runs.settings import validate
 from training.sweep.settings import Sweep
 
 FILE, FORMAT = "sweep.json", 3  # format 1 lacks network, rules and etiquette
-_NOT_STORED = ("out", "resume", "ray", "json")
+_NOT_STORED = ("out", "resume", "ray", "json", "typed")
 _OWN = "steps minutes seed out resume drop_callback config held_out matches players opponents"
-_OWN += " rules threads"
-_TYPES = {field.name: field.type for field in fields(Settings) if field.name not in _OWN.split()}
+_OWN += " rules threads typed"
+_TYPES = {each.name: each.type for each in fields(TrainOptions) if each.name not in _OWN.split()}
 
 
 def _kinds(sweep: Sweep) -> dict[str, Any]:
     """The type of each setting that may be varied, and of each of the network's options."""
-    options = NetworkSpec.of(sweep.network).completed().options
+    network = NetworkSpec.of(sweep.network).completed()
+    options = dict(network.options)
+    if network.name == "moves":
+        options |= migrations.RETIRED_OPTIONS
     return {name: type(value) for name, value in options.items()} | _TYPES
 
 
@@ -45,9 +50,14 @@ def run_settings(sweep: Sweep, setting: dict[str, Any], run: int) -> dict[str, A
     mine = {"opponents": sweep.against, "seed": sweep.seed + run, "threads": 1, "matches": 0}
     chosen = fixed | mine | {name: setting[name] for name in setting if name in _TYPES}
     if options := {name: setting[name] for name in setting if name not in _TYPES}:
-        network = NetworkSpec.of(chosen.get("network", sweep.network)).with_options(options)
-        chosen["network"] = functools.partial(network.kind, **network.options)
+        network = NetworkSpec.of(chosen.get("network", sweep.network))
+        chosen["network"] = network.with_options(options)
     return chosen
+
+
+def _check_a_run(sweep: Sweep, setting: dict[str, Any]) -> None:
+    """Take a run through every step that comes before its learner is built."""
+    checked_cast(validate(merge(read_typed(run_settings(sweep, setting, sweep.seeds)))))
 
 
 def rules_of(sweep: Sweep, setting: dict[str, Any]) -> dict[str, Any]:
@@ -73,7 +83,7 @@ def search_space(sweep: Sweep) -> dict[str, distributions.BaseDistribution]:
         parts = text.removesuffix(":log").split(":") if is_range else _choices(text)
         values = list(dict.fromkeys(_value(name, kinds[name], part) for part in parts))
         for value in values:
-            resolve(run_settings(sweep, {name: value}, sweep.seeds))
+            _check_a_run(sweep, {name: value})
         log = text.endswith(":log")
         if name in space or (
             is_range and (len(values) != 2 or not log * 1e-300 <= values[0] < values[1])
@@ -106,8 +116,7 @@ def _from_format_2(sweep: Sweep, folder: Path) -> Sweep:
     """Its new trials must train the networks that its old ones did."""
 
     def as_then(network: str) -> str:
-        name, at, options = network.strip().partition("@")
-        return checkpoints.class_in_format_2(name, rule_options(sweep.rules)) + at + options
+        return migrations.network_in_sweep_format_2(network, rule_options(sweep.rules))
 
     def varied(entry: str) -> str:
         name, _, text = entry.partition("=")
@@ -115,9 +124,9 @@ def _from_format_2(sweep: Sweep, folder: Path) -> Sweep:
         return f"network={','.join(map(as_then, _choices(text)))}" if is_network else entry
 
     for path in folder.glob("trial-*/trial.json"):
-        if "network" in (
-            setting := by_name(str(path), trial := read_json(path)).get("setting", {})
-        ):
+        trial = read_json(path)
+        setting = by_name(str(path), trial).get("setting", {})
+        if "network" in setting:
             setting["network"] = as_then(str(setting["network"]))
             write_json(path, trial)
     return replace(sweep, network=as_then(sweep.network), vary=tuple(map(varied, sweep.vary)))
@@ -127,23 +136,24 @@ def _resumed(given: Sweep, folder: Path) -> Sweep:
     saved = by_name(FILE, read_json(folder / FILE))
     if (version := saved.pop("format_version", None)) not in range(1, FORMAT + 1):
         raise ValueError(f"{folder / FILE} is not of format 1 to {FORMAT}. Upgrade the package.")
-    for name in saved.keys() & set(_NOT_STORED):
-        raise ValueError(f"{folder / FILE} cannot set {name}. Remove it.")
+    for name in _NOT_STORED:
+        if name in saved:
+            raise ValueError(f"{folder / FILE} cannot set {name}. Remove it.")
     kept = Sweep(**checked_fields(Sweep, saved, lambda name: f"In {folder / FILE}, {name}"))
     kept = _from_format_2(kept, folder) if version < 3 else kept
     for name, value in _stored(given).items():
-        if value not in (getattr(Sweep, name), getattr(kept, name)):
+        if name in given.typed and value != getattr(kept, name):
             raise ValueError(f"A resumed study keeps its own --{name}. Leave the flag out.")
     # What only the study's files name may be a stranger's.
-    if given.against != kept.against:
-        names.vet(kept.against, folder, for_the_shell("--against", kept.against))
+    if "against" not in given.typed:
+        parse_agent(kept.against).check_trusted(folder, for_the_shell("--against", kept.against))
     varied = [entry.partition("=") for entry in kept.vary if not given.vary]
     for name, _, text in [("network", "=", kept.network), *varied]:
         for choice in map(str.strip, _choices(text)):
             if name.strip() == "network":
                 NetworkSpec.named(choice.partition("@")[0], folder)
-            elif name.strip() in ("teacher", "init"):
-                names.vet(choice, folder, for_the_shell("--vary", *kept.vary))
+            elif name.strip() in ("teacher", "init") and choice.lower() != NO_TEACHER:
+                parse_agent(choice).check_trusted(folder, for_the_shell("--vary", *kept.vary))
     return replace(given, out=folder, **_stored(kept))
 
 
@@ -151,9 +161,8 @@ def settle(sweep: Sweep) -> tuple[Sweep, Path]:
     """The checked settings, and the study's folder."""
     if sweep.resume is not None:
         sweep = _resumed(sweep, sweep.resume)
-    resolve(run_settings(sweep, {}, 0))
+    _check_a_run(sweep, {})
     search_space(sweep)
-    names.load(sweep.against)
     out = sweep.out or Path("checkpoints", time.strftime("sweep-%Y%m%d-%H%M%S"))
     if sweep.resume is None:
         check_unused(out)

@@ -19,12 +19,12 @@ import numpy as np
 import optuna
 
 from training import cluster
-from training._cli.files import read_json, write_json
-from training._cli.machine import keep_freed_memory
-from training._cli.messages import say
-from training.agents import checkpoints
+from training._common.files import read_json, write_json
+from training._common.machine import keep_freed_memory
+from training._common.messages import say
+from training.agents.config import CONFIG, read_config
 from training.evaluation import evaluate
-from training.learner.run import train
+from training.runs.run import train
 from training.sweep import space
 from training.sweep.settings import Sweep
 
@@ -48,10 +48,10 @@ def _train_stage(sweep: Sweep, folder: Path, setting: dict[str, Any], stage: int
     for number in range(sweep.seeds):
         settings = space.run_settings(sweep, setting, number)
         run = folder / f"seed-{settings['seed']}"
-        if not (run / checkpoints.CONFIG).exists():
+        if not (run / CONFIG).exists():
             shutil.rmtree(run, ignore_errors=True)  # killed before its first checkpoint
             train(out=run, **settings, **quiet)
-        elif checkpoints.read_config(run)["steps_done"] < goal:
+        elif read_config(run).steps < goal:
             vouched = {name: settings[name] for name in settings.keys() & {"opponents", "teacher"}}
             train(resume=run, **vouched, **quiet)
         table = sweep.against, sweep.players, sweep.matches, TUNING_SEED

@@ -1,0 +1,25 @@
+"""Collecting the rows of a long command, so that Ctrl-C loses none that were finished."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import TypeVar
+
+from training._common.progress import Bar, Progress
+
+Row = TypeVar("Row")
+
+
+@contextmanager
+def rows_of(label: str, work: Callable[[Progress], Iterable[Row]]) -> Iterator[list[Row]]:
+    """The rows that the work yields, to report. After Ctrl-C they are the finished ones."""
+    finished: list[Row] = []
+    try:
+        with redirect_stdout(sys.stderr), Bar(label) as bar:  # a user's policy may print
+            finished.extend(work(bar.advance))
+    except KeyboardInterrupt:
+        if finished:
+            yield finished
+            raise KeyboardInterrupt("Stopped. Only the finished rows are reported.") from None
+        raise
+    yield finished

@@ -1,0 +1,1 @@
+"""Checks, files and messages that every part uses. Nothing here imports torch."""

@@ -1,0 +1,167 @@
+"""A checkpoint's `config.json`. It is read without torch."""
+
+import importlib.metadata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from spoons_env import ENV_VERSION
+from training._common.checks import checked
+from training._common.files import read_json, write_json
+from training._common.messages import quoted
+from training._common.rules import rule_options
+from training.agents import migrations
+from training.agents.origin import Origin
+
+FORMAT = 4
+CONFIG = "config.json"
+TEMPERATURES = (0.001, 100)
+SELF = "self"
+"""The opponent that is the learner itself."""
+_PACKAGES = ("spoons", "numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
+
+
+@dataclass(frozen=True)
+class Config:
+    network: str
+    """A built-in network's name, or module:Class."""
+    options: Mapping[str, Any]
+    temperature: float
+    learn_race: bool
+    features: bool
+    """Whether the network reads the hand-made features."""
+    training: Mapping[str, Any]
+    """The run's settings, as a user would give them."""
+    steps: int
+    finished: bool | None
+    met_strangers: bool
+    has_callback: bool
+    learned_from: Mapping[str, Origin]
+    """The run's start and its teacher, by their names in `training`."""
+    format_version: int = FORMAT
+    """The format that the file was written in."""
+
+    def setting(self, name: str, kind: Any, default: Any = None) -> Any:
+        return checked(f"In {CONFIG}, {name}", self.training.get(name, default), kind)
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        """The rules that held at all of its training tables, where they are not the usual ones."""
+        rules = rule_options(self.training.get("rules", ()))
+        sizes = set(self.setting("players", tuple[int, ...], ()))
+        if len(sizes) == 1:
+            rules["num_players"] = sizes.pop()
+        if self.training.get("etiquette") and self.training.get("etiquette_share", 1) == 1:
+            rules["etiquette"] = True
+        return rules
+
+    @property
+    def teacher(self) -> str | None:
+        """The run's teacher, if it was imitated at all."""
+        training = self.training
+        has_a_lesson = training.get("imitation_share", 1) or training.get("etiquette")
+        if training.get("imitation", 1) and has_a_lesson:
+            return self.setting("teacher", str | None)
+        return None
+
+    def own_origin(self, name: str, folder: Path) -> Origin:
+        """The origin of this run alone, without its start and its teacher."""
+        training = self.training
+        opponents = self.setting("opponents", tuple[str, ...], ())
+        aids = {
+            "teacher": self.teacher,
+            "features": self.features,
+            "self-play": training.get("league") or SELF in opponents,
+        }
+        return Origin(
+            name,
+            folder=str(folder.resolve()),
+            steps=self.steps,
+            finished=self.finished,
+            total_steps=self.steps,
+            planned_steps=min(self.setting("steps", int | None) or self.steps, self.steps),
+            met_strangers=self.met_strangers,
+            aids=tuple(aid for aid, is_used in aids.items() if is_used),
+            rewards=(self.setting("reward", str, "shaped"),),
+            knows_calls=bool(training.get("etiquette") and training.get("etiquette_share", 1)),
+            players=self.setting("players", tuple[int, ...], ()),
+            rules=self.rules,
+        )
+
+
+def _version(package: str) -> str:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return "not installed"
+
+
+def write_config(folder: Path, config: Config, all_rules: Mapping[str, Any]) -> None:
+    """`all_rules` spells out every rule of the training games, for people to read."""
+    document = {
+        "format_version": FORMAT,
+        "env_version": ENV_VERSION,
+        "network": {
+            "class": config.network,
+            "options": config.options,
+            "temperature": config.temperature,
+            "learn_race": config.learn_race,
+            "features": config.features,
+        },
+        "seed": config.training.get("seed"),
+        "steps_done": config.steps,
+        "finished": config.finished,
+        "met_strangers": config.met_strangers,
+        "has_callback": config.has_callback,
+        "learned_from": {name: origin.stored() for name, origin in config.learned_from.items()},
+        "rules": all_rules,
+        "training": config.training,
+        "versions": {package: _version(package) for package in _PACKAGES},
+    }
+    write_json(folder / CONFIG, document)
+
+
+def config_path(folder: Path) -> Path:
+    if not (folder / CONFIG).is_file():
+        raise ValueError(f"{folder} has no {CONFIG}. Name a folder that training.ppo wrote.")
+    return folder / CONFIG
+
+
+def _checked_config(document: Mapping[str, Any]) -> Config:
+    network = document["network"]
+    sources = checked("learned_from", document.get("learned_from", {}), dict[str, Any])
+    return Config(
+        network=checked("class", network.get("class"), str),
+        options=checked("options", network.get("options", {}), dict[str, Any]),
+        temperature=checked("temperature", network.get("temperature"), float, TEMPERATURES),
+        learn_race=checked("learn_race", network.get("learn_race"), bool),
+        features=checked("features", network.get("features", False), bool),
+        training=document["training"],
+        steps=checked("steps_done", document.get("steps_done", 0), int),
+        finished=document["finished"],
+        met_strangers=checked("met_strangers", document.get("met_strangers", False), bool),
+        has_callback=bool(document.get("has_callback")),
+        learned_from={name: Origin.from_stored(name, each) for name, each in sources.items()},
+        format_version=document["format_version"],
+    )
+
+
+def read_config(folder: Path) -> Config:
+    path = config_path(folder)
+    document = read_json(path)
+    version = document.get("format_version") if isinstance(document, dict) else None
+    if type(version) is not int or not 1 <= version <= FORMAT:
+        raise ValueError(
+            f"{path} has format_version {quoted(version)}, but this release reads 1 to {FORMAT}. "
+            "Upgrade the package, or name a folder that training.ppo wrote."
+        )
+    if document.get("env_version") != ENV_VERSION:
+        raise ValueError(
+            f"{folder} was trained on {quoted(document.get('env_version'))}, but this is "
+            f"{ENV_VERSION}, whose rules or observations differ. Upgrade, or train it again."
+        )
+    try:
+        return _checked_config(migrations.upgraded_config(document, folder))
+    except ValueError as error:
+        raise ValueError(f"In {path}: {error}") from None

@@ -1,0 +1,147 @@
+"""Everything that exists only so that the checkpoints, runs and sweeps of earlier formats open.
+
+The classes that they need are in `training.networks.earlier`, a path that stored files name.
+"""
+
+import csv
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from spoons_env import Rules, bots
+from training._common.checks import by_name, checked
+from training._common.rules import rule_options
+from training.agents.origin import Origin
+
+_EARLIER = "training.networks.earlier"
+MOVES_WITH_ALL_OPTIONS = f"{_EARLIER}:MovesWithAllOptions"
+RETIRED_OPTIONS = {
+    "player_weights": "shared",
+    "critic": "public",
+    "belief_weight": 0.0,
+    "beliefs": False,
+}
+"""Options of `moves` that showed no gain, each with the value that switches it off."""
+FORMAT_1_COLUMNS = (
+    "steps",
+    "seconds",
+    "matches",
+    "wins",
+    "fair_wins",
+    "learning_rate",
+    "entropy",
+    "value_loss",
+    "imitation",
+)
+"""The columns of a log of format 1. Every later log has them too."""
+_OVER_ANY_BUDGET = 10**13
+
+
+def without_retired_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop the retired options of `moves` that are switched off."""
+    return {
+        name: value
+        for name, value in options.items()
+        if name not in RETIRED_OPTIONS or value != RETIRED_OPTIONS[name]
+    }
+
+
+def class_in_format_2(name: Any, rules: Mapping[str, Any]) -> Any:
+    """The class that has the layers and the inputs which a built-in network had then."""
+    if name in ("mlp", "gru"):
+        return f"{_EARLIER}:{name.upper()}"
+    had_another_target = rules.get("target_score", Rules.target_score) != Rules.target_score
+    if name == "moves" and had_another_target and not rules.get("race_only"):
+        return f"{_EARLIER}:Moves"
+    return name
+
+
+def _to_format_2(config: dict[str, Any]) -> None:
+    """Format 1 knew one network, whose options were also among the settings."""
+    network, training = config["network"], config["training"]
+    shared, hidden, beliefs = (
+        checked(name, network.get(name), bool)
+        for name in ("share_players", "hidden_critic", "beliefs")
+    )
+    options = {name: network.get(name) for name in ("width", "depth", "head_width")}
+    options["player_weights"] = "shared" if shared else "separate"
+    options["critic"] = "hidden" if hidden else "public"
+    options["belief_weight"] = training.get("belief_weight", 0) if beliefs else 0
+    options["beliefs"] = beliefs
+    config["network"] = {
+        "class": "moves",
+        "options": options,
+        "temperature": network.get("temperature"),
+        "learn_race": True,  # if it did not, its weights give every spoon the same logit
+    }
+    config["training"] = {name: value for name, value in training.items() if name not in options}
+
+
+def _to_format_3(config: dict[str, Any]) -> None:
+    """A run of format 2 always had a teacher, and with `init` it cloned only the calls."""
+    training = {"teacher": "expert", "optimizer": "adam", "stall_cost": 0} | config["training"]
+    training.pop("win_chance", None)
+    if training.get("init"):
+        training["imitation_share"] = 0
+    config["training"] = training
+    rules = rule_options(training.get("rules", ()))
+    config["network"]["class"] = class_in_format_2(config["network"].get("class"), rules)
+
+
+def _to_format_4(config: dict[str, Any]) -> None:
+    """Format 3 did not record what was behind a run, and took any start to be over the budget."""
+    network = config["network"]
+    network["features"] = network.get("class") in ("moves", f"{_EARLIER}:Moves")
+    if network.get("class") == "moves":
+        options = checked("options", network.get("options", {}), dict[str, Any])
+        network["options"] = without_retired_options(options)
+    start = checked("init", config["training"].get("init"), str | None)
+    if start and start not in bots.SHIPPED:
+        steps = _OVER_ANY_BUDGET
+        origin = Origin(start, total_steps=steps, planned_steps=steps, is_known=False)
+        config["learned_from"] = {start: origin.stored()}
+
+
+def _had_finished(config: Mapping[str, Any], folder: Path) -> bool | None:
+    """Format 1 does not say, but its steps or its log may."""
+    done = checked("steps_done", config.get("steps_done", 0), int)
+    steps, minutes = config["training"].get("steps"), config["training"].get("minutes")
+    if isinstance(steps, int) and (done >= steps or minutes is None):
+        return done >= steps
+    try:
+        *_, last = csv.DictReader((folder / "progress.csv").read_text("utf-8-sig").splitlines())
+        return float(last["seconds"]) >= 60 * minutes
+    except (OSError, ValueError, KeyError, TypeError, csv.Error):
+        return None if done else False
+
+
+def upgraded_config(stored: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """The contents of a `config.json` of any format, in today's."""
+    config = dict(stored)
+    config["network"] = by_name("network", config.get("network"))
+    config["training"] = by_name("training", config.get("training", {}))
+    for upgrade in (_to_format_2, _to_format_3, _to_format_4)[config["format_version"] - 1 :]:
+        upgrade(config)
+    if not isinstance(config.get("finished"), bool):
+        config["finished"] = _had_finished(config, folder)
+    return config
+
+
+def upgraded_state(state: Mapping[str, Any]) -> dict[str, Any]:
+    """The tensors of a `resume.safetensors` of any format, under today's names."""
+    upgraded = {}
+    for name, tensor in state.items():
+        if name == "progress" and tensor.shape[1:] == (len(FORMAT_1_COLUMNS),):
+            for place, column in enumerate(FORMAT_1_COLUMNS):
+                upgraded[f"log/{place:03}/{column}"] = tensor[:, place]
+        elif name.startswith("adam/"):
+            upgraded["optimizer/" + name.removeprefix("adam/")] = tensor
+        else:
+            upgraded[name] = tensor
+    return upgraded
+
+
+def network_in_sweep_format_2(network: str, rules: Mapping[str, Any]) -> str:
+    """A resumed sweep's new trials must train the networks that its old ones did."""
+    name, at, options = network.strip().partition("@")
+    return class_in_format_2(name, rules) + at + options

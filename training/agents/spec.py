@@ -1,0 +1,362 @@
+"""`AgentSpec`: an agent that a user has named. Only `parse_agent` takes a name apart.
+
+The modules that need torch are imported where a policy is loaded, because bots need none.
+"""
+
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from spoons_env import bots
+from spoons_env.bots import Policy
+from training._common.checks import checked
+from training._common.messages import described, for_the_shell, nearest, quoted
+from training._common.options import keywords, literal, pairs, typed_options
+from training.agents import importing
+from training.agents.config import SELF, TEMPERATURES, Config, read_config
+from training.agents.origin import Origin
+
+NO_TEACHER = "none"
+_POPULATION = (*bots.POOLS, *(member for pool in bots.POOLS.values() for member in pool))
+_STRANGERS = ("strangers", *bots.POOLS["strangers"])
+_BOTS = (*bots.NAMES, *_POPULATION)
+_CALL_AT_RANDOM = ("random", "eager")
+_BOT_OPTIONS = {"slip": float, "attention": float, "playouts": int}
+_SB3 = "sb3:"
+
+
+def is_policy(thing: object) -> bool:
+    return any(callable(getattr(thing, method, None)) for method in ("act", "probabilities"))
+
+
+@dataclass(frozen=True)
+class AgentSpec(ABC):
+    """Two specs are equal if they mean the same agent, however each was spelled."""
+
+    name: str = field(compare=False)
+    """The name as it was typed, which results show."""
+
+    @property
+    def stored_name(self) -> str:
+        """The name for a config, by which the agent is found from any folder."""
+        return self.name
+
+    @property
+    def checkpoint(self) -> "CheckpointSpec | None":
+        """The checkpoint that it is, or that it searches over."""
+        return None
+
+    @abstractmethod
+    def load(self) -> Policy: ...
+
+    def origin(self) -> Origin:
+        """What can be known of it without running any code."""
+        return Origin(self.name, is_known=False)
+
+    def risk(self, named_in: Path) -> str | None:
+        """Why it is unsafe to load, if only a file in that folder has named it."""
+        return None
+
+    def check_trusted(self, named_in: Path, flag: str) -> None:
+        """`flag` is what the user can type to vouch for it."""
+        if risk := self.risk(named_in):
+            raise ValueError(
+                f"{named_in} names {for_the_shell(self.name)}, {risk}. If you trust it, add: {flag}"
+            )
+
+
+def _with_options(name: str, options: Mapping[str, Any]) -> str:
+    listed = ",".join(f"{key}={value}" for key, value in options.items() if value is not None)
+    return f"{name}@{listed}" if listed else name
+
+
+@dataclass(frozen=True)
+class SelfSpec(AgentSpec):
+    """The learner, as its own opponent."""
+
+    def load(self) -> Policy:
+        raise ValueError(f"{SELF} is the learner of a run, and cannot be loaded.")
+
+
+@dataclass(frozen=True)
+class BotSpec(AgentSpec):
+    """A rule bot, a pool of the population, or one of its members."""
+
+    bot: str
+    options: Mapping[str, float] = field(default_factory=dict, hash=False)
+
+    def with_manners(self, slip: float | None, attention: float | None) -> "BotSpec":
+        """Its own options come first, and the population keeps its own manners."""
+        if self.bot in _POPULATION:
+            return self
+        manners: dict[str, Any] = {"slip": slip, "attention": attention}
+        return replace(self, options=manners | dict(self.options))
+
+    def load(self) -> Policy:
+        bot = bots.make(self.bot, **self.options)  # type: ignore[arg-type]
+        bot.name = self.name
+        bot.origin = self.origin()
+        return bot
+
+    def origin(self) -> Origin:
+        knows_calls = self.bot not in _CALL_AT_RANDOM or self.options.get("slip") is not None
+        return Origin(self.name, met_strangers=self.bot in _STRANGERS, knows_calls=knows_calls)
+
+
+@dataclass(frozen=True)
+class CheckpointSpec(AgentSpec):
+    """A checkpoint's folder, which may have gone since a run's config named it."""
+
+    folder: Path
+    temperature: float | None = None
+
+    @property
+    def stored_name(self) -> str:
+        return _with_options(str(self.folder), {"temperature": self.temperature})
+
+    @property
+    def checkpoint(self) -> "CheckpointSpec":
+        return self
+
+    def config(self) -> Config:
+        if self.folder.is_dir():
+            return read_config(self.folder)
+        name = quoted(self.name)
+        if self.folder.is_file():
+            raise ValueError(f"{name} is a file. Name a checkpoint's folder, or sb3:model.zip.")
+        if os.sep in self.name or "/" in self.name:
+            raise ValueError(f"There is no folder {name}. Check the checkpoint's path.")
+        listed = ", ".join([*bots.NAMES, *bots.SHIPPED, *bots.POOLS])
+        raise ValueError(
+            f"{name} is not an agent.{nearest(self.name, [*_BOTS, *bots.SHIPPED])} Name one of "
+            f"{listed}, a checkpoint's folder, module:Class or sb3:model.zip."
+        )
+
+    def load(self) -> Policy:
+        from training.agents.checkpoints import load_policy
+
+        policy = load_policy(self.folder, self.config(), self.name)
+        policy.temperature = self.temperature or policy.temperature
+        policy.origin = self.origin()
+        policy.needs_usual_cards = policy.origin.needs_usual_cards
+        return policy
+
+    def origin(self) -> Origin:
+        config = self.config()
+        return config.own_origin(self.name, self.folder).including(sources_of(config).values())
+
+    def risk(self, named_in: Path) -> None:
+        from training.agents.network_spec import NetworkSpec
+
+        NetworkSpec.named(self.config().network, named_in)  # which refuses any other class
+
+
+@dataclass(frozen=True)
+class ShippedSpec(CheckpointSpec):
+    """A network that comes with the package."""
+
+    @property
+    def stored_name(self) -> str:
+        return _with_options(self.folder.name, {"temperature": self.temperature})
+
+    def origin(self) -> Origin:
+        return replace(super().origin(), finished=True, rules=None, needs_usual_cards=True)
+
+
+@dataclass(frozen=True)
+class ClassSpec(AgentSpec):
+    """A user's class with its keywords, or a policy that a module has made."""
+
+    path: str
+    options: Mapping[str, str] = field(hash=False)
+    """As text, because the class's annotations say how to read them."""
+
+    def load(self) -> Policy:
+        found, path = importing.find(self.path), quoted(self.path)
+        is_made = isinstance(found, bots.Pool) or (is_policy(found) and not isinstance(found, type))
+        if is_made and not self.options:
+            return found
+        if not callable(found):
+            raise ValueError(f"{path} is not a class. Write module:Class.")
+        if not is_policy(found) and hasattr(found, "state_size"):
+            raise ValueError(f"{path} is a network. Train it, and name the run's folder.")
+        options = keywords(self.path, found, typed_options(found, self.options))
+        try:
+            policy = found(**options)
+        except (Exception, SystemExit) as error:
+            raise ValueError(
+                f"Could not load {path}: {described(error)}. Write module:Class, with any "
+                "arguments that the class needs as module:Class@key=value."
+            ) from error
+        if not (is_policy(policy) or isinstance(policy, str | bots.Pool)):
+            raise ValueError(
+                f"{path} is not a policy. It needs act(view, rng) or probabilities(choices)."
+            )
+        return policy
+
+    def risk(self, named_in: Path) -> str | None:
+        found = importing.find(self.path, named_in)
+        is_policy_class = isinstance(found, type) and is_policy(found)
+        if is_policy_class or isinstance(found, bots.Pool | bots.TextAgent):
+            return None
+        return "which is not a class with a policy's methods"
+
+
+@dataclass(frozen=True)
+class SB3Spec(AgentSpec):
+    """A model that stock `MaskablePPO` saved."""
+
+    path: Path
+    temperature: float | None
+
+    @property
+    def stored_name(self) -> str:
+        return _with_options(f"{_SB3}{self.path}", {"temperature": self.temperature})
+
+    def load(self) -> Policy:
+        from training.agents.sb3 import SB3Policy
+
+        return SB3Policy(self.path, self.name, self.temperature)
+
+    def risk(self, named_in: Path) -> str:
+        return "which would be unpickled, and so could run any code"
+
+
+@dataclass(frozen=True)
+class SearchSpec(AgentSpec):
+    """A search over a network."""
+
+    policy: AgentSpec
+    options: Mapping[str, Any] = field(hash=False)
+
+    @property
+    def stored_name(self) -> str:
+        return _with_options("search", {"policy": self.policy.stored_name, **self.options})
+
+    @property
+    def checkpoint(self) -> CheckpointSpec | None:
+        return self.policy.checkpoint
+
+    def load(self) -> Policy:
+        from training.agents.search import Search
+
+        search = Search(self.policy.load(), **self.options)
+        search.name = self.name
+        search.origin = self.origin()
+        search.needs_usual_cards = search.origin.needs_usual_cards
+        return search
+
+    def origin(self) -> Origin:
+        origin = replace(self.policy.origin(), name=self.name)
+        if self.options.get("rivals", SELF) == SELF:  # the default, `expert`, adds nothing either
+            return origin
+        rivals = parse_agent(self.options["rivals"]).origin()
+        needs_usual_cards = origin.needs_usual_cards or rivals.needs_usual_cards
+        return replace(origin.including([rivals]), needs_usual_cards=needs_usual_cards)
+
+    def risk(self, named_in: Path) -> str | None:
+        return self.policy.risk(named_in)
+
+
+def sources_of(config: Config) -> dict[str, Origin]:
+    """The origins of a run's start and its teacher, by name.
+
+    Where the config has no record, only a built-in agent is sure to be what it was then.
+    """
+    sources = {}
+    for name in filter(None, [config.setting("init", str | None), config.teacher]):
+        if name in config.learned_from:
+            sources[name] = config.learned_from[name]
+            continue
+        spec = parse_agent(name)
+        is_built_in = isinstance(spec.checkpoint or spec, BotSpec | ShippedSpec)
+        sources[name] = spec.origin() if is_built_in else Origin(name, is_known=False)
+    return sources
+
+
+def _numbers(text: str, listed: str, kinds: Mapping[str, type]) -> dict[str, Any]:
+    options = {}
+    for key, word in pairs([listed]).items():
+        if key not in kinds:
+            raise ValueError(
+                f"In {quoted(text)}, there is no option {quoted(key)}.{nearest(key, kinds)} "
+                f"It takes {', '.join(kinds)}."
+            )
+        number = literal(word)
+        if type(number) not in (int, float):
+            raise ValueError(f"In {quoted(text)}, give {key} a number, as in {key}=1.")
+        options[key] = checked(key, number, kinds[key])
+    return options
+
+
+def _temperature(text: str, listed: str) -> float | None:
+    given = _numbers(text, listed, {"temperature": float}).get("temperature")
+    return checked("temperature", given, float | None, TEMPERATURES)
+
+
+def _path_and_temperature(text: str) -> tuple[Path, float | None]:
+    """The path is made absolute. It may have an @ of its own."""
+    before, _, listed = text.rpartition("@")
+    whole, without_options = os.path.expanduser(text), os.path.expanduser(before)
+    if os.path.exists(whole) or not os.path.exists(without_options):
+        return Path(os.path.abspath(whole)), None
+    return Path(os.path.abspath(without_options)), _temperature(text, listed)
+
+
+def _parse_search(text: str, options: dict[str, str]) -> SearchSpec:
+    from training.agents.search import Search
+
+    policy = parse_agent(options.pop("policy"))
+    return SearchSpec(text, policy, keywords("search", Search, typed_options(Search, options)))
+
+
+def spelled(folder: os.PathLike[str]) -> str:
+    """A folder as text, with ./ before it if it would be read as anything else."""
+    text = os.fspath(folder)
+    head = text.partition("@")[0]
+    is_a_name = head in _BOTS or head in bots.SHIPPED or text.lower() in (SELF, NO_TEACHER)
+    if not os.path.isabs(text) and (is_a_name or ":" in text or text.startswith("-")):
+        return os.path.join(os.curdir, text)
+    return text
+
+
+def parse_agent(agent: object) -> AgentSpec:
+    """Read an agent's name, as `load` describes it. It runs none of the user's code."""
+    if isinstance(agent, AgentSpec):
+        return agent
+    if isinstance(agent, os.PathLike):
+        text = spelled(agent)
+        folder, temperature = _path_and_temperature(text)
+        if not folder.is_dir():
+            raise ValueError(f"{quoted(text)} is not a folder. Check the checkpoint's path.")
+        return CheckpointSpec(text, folder, temperature)
+    if not (isinstance(agent, str) and agent):
+        raise ValueError(f"An agent is named by text or a path, not {quoted(agent)}.")
+
+    head, _, listed = agent.partition("@")
+    if head in bots.SHIPPED:
+        return ShippedSpec(agent, bots.SHIPPED[head], _temperature(agent, listed))
+    if head == "search" and "policy" in pairs([listed]):
+        return _parse_search(agent, pairs([listed]))
+    if head in _BOTS:
+        return BotSpec(agent, head, _numbers(agent, listed, _BOT_OPTIONS))
+    if head.startswith(_SB3):
+        return SB3Spec(agent, *_path_and_temperature(agent.removeprefix(_SB3)))
+    if re.fullmatch(importing.PATH, head):
+        return ClassSpec(agent, head, pairs([listed]))
+    return CheckpointSpec(agent, *_path_and_temperature(agent))
+
+
+def load(spec: str | os.PathLike[str]) -> Policy:
+    """The policy for a bot's name, a shipped checkpoint's name, a checkpoint's folder,
+    `module:Class`, or `sb3:model.zip`, which unpickles and so is only for files that you trust.
+
+    Options follow an @, as in `search@playouts=8192`, `search@policy=master`,
+    `champion@temperature=1` or `mine:Mine@depth=2,careful=true`. A built-in name always means the
+    built-in agent, and a `Path` always a folder.
+    """
+    return parse_agent(spec).load()

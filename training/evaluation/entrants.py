@@ -1,0 +1,51 @@
+"""The agents of an evaluation, each loaded once."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from spoons_env import Rules
+from spoons_env.bots import Policy, Pool
+from training._common.messages import quoted
+from training.agents import fit
+from training.agents.origin import Origin
+from training.agents.spec import AgentSpec, is_policy, parse_agent
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    name: str
+    """What results call it."""
+    policy: Policy
+
+    @property
+    def origin(self) -> Origin:
+        return fit.origin_of(self.policy)
+
+
+Agent = Policy | str | os.PathLike[str] | AgentSpec | Entrant
+
+
+def entrant(agent: Agent, tables: Iterable[Rules] = ()) -> Entrant:
+    """Load the agent, and check it against the rules of each table."""
+    if isinstance(agent, Entrant):
+        entered = agent
+    elif isinstance(agent, str | os.PathLike | AgentSpec):
+        spec = parse_agent(agent)
+        entered = Entrant(spec.name, spec.load())
+    elif isinstance(agent, type):
+        raise ValueError(f"{agent.__name__} is a class. Pass an instance: {agent.__name__}().")
+    elif is_policy(agent) or isinstance(agent, Pool):
+        entered = Entrant(fit.name_of(agent), agent)
+    elif hasattr(agent, "state_size"):
+        raise ValueError(
+            f"{type(agent).__name__} is a network. Train it, and give the run's folder."
+        )
+    else:
+        raise ValueError(
+            f"{quoted(agent)} is not a policy. Give an agent's name, or an object with "
+            "act(view, rng) or probabilities(choices)."
+        )
+    for rules in tables:
+        fit.check_fit(entered.policy, rules)
+    return entered

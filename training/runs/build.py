@@ -1,0 +1,44 @@
+"""Step 4 of a run: build the learner. Nothing is written yet."""
+
+from training.agents import checkpoints, fit
+from training.learner.loop import PPO, TRAINING
+from training.learner.team import Team
+from training.networks import Network
+from training.networks.devices import seed_torch
+from training.runs import head_start, saving
+from training.runs.cast import Cast
+from training.runs.folder import RESUME, read_state
+from training.runs.rehearsal import rehearse
+from training.runs.seating import new_learner
+from training.runs.settings import Settings
+
+
+def _first_network(settings: Settings) -> Network:
+    if settings.init is None:
+        return settings.network.build()
+    if not settings.init.folder.is_dir():
+        raise ValueError(f"The run starts from {settings.init.name}, which is gone. Put it back.")
+    path = settings.init.folder / checkpoints.WEIGHTS
+    return checkpoints.checked_network(settings.network, checkpoints.read_tensors(path), path)
+
+
+def build_learner(settings: Settings, cast: Cast, team: Team, threads: int = 1) -> PPO:
+    """Return a learner that is ready to start or to go on. This seeds torch."""
+    state = read_state(settings.resume) if settings.resume else None
+    seed_torch(team.device, TRAINING, settings.seed)
+    if settings.resume and state:
+        path = settings.resume / RESUME
+        weights = saving.part_of(state, "network")
+        network = checkpoints.checked_network(settings.network, weights, path)
+    else:
+        network = _first_network(settings)
+    if not settings.task:
+        fit.warn_of_unseen_rules(settings.network.name, network.blind_to, settings.largest_table)
+    head_start.finish()
+    rehearse(settings, network, team.device)
+    ppo = new_learner(settings, cast, network, team, threads)
+    if state:
+        saving.restore(ppo, settings.network, state, path)
+    if settings.compile:
+        network.compile()
+    return ppo
