@@ -41,7 +41,7 @@ test-training:
 	$(RUN) -m pytest -q $(FIRST_HALF:%=--ignore %)
 
 docs: setup
-	$(RUN) -m mkdocs build --quiet
+	$(RUN) -m mkdocs build
 	@echo "Open site/index.html"
 
 reference: setup
@@ -52,7 +52,7 @@ soak: setup
 
 DEVICE ?= cuda
 gpu: setup
-	$(RUN) -m pytest -q tests/env/test_tensors.py tests/train/test_devices.py
+	$(RUN) -m pytest -q --gpu tests/env/batch/test_tensors.py tests/train/networks/test_devices.py
 	$(RUN) -m training.benchmark --parts gpu
 	$(RUN) -m tools.profile_training --device $(DEVICE)
 	$(RUN) -m training.ppo --device $(DEVICE) $(ARGS)

@@ -10,6 +10,16 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side
 
 
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="Let the tests see CUDA's GPUs.")
+
+
+def pytest_configure(config):
+    """A run takes a GPU by default, and many tests compare bytes that only a CPU repeats."""
+    if not config.getoption("--gpu"):
+        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
+
+
 @pytest.fixture(
     scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
 )

@@ -7,7 +7,7 @@ from helpers import ROOT, run_python
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    done = run_python("-m", "mkdocs", "build", "--quiet", "--site-dir", folder, cwd=ROOT)
+    done = run_python("-m", "mkdocs", "build", "--site-dir", folder, cwd=ROOT)
     assert done.returncode == 0, done.stderr
     return folder
 

@@ -42,4 +42,4 @@ def trained(ppo):
 
 
 def weights(network):
-    return torch.nn.utils.parameters_to_vector(network.parameters()).detach()
+    return torch.cat([each.detach().flatten() for each in network.parameters()])

@@ -13,7 +13,7 @@ from typing import Any, NoReturn, TypeVar
 
 from training._common.checks import checked_fields
 from training._common.flags import Flags
-from training._common.machine import keep_freed_memory, require
+from training._common.machine import is_out_of_memory, keep_freed_memory, require
 from training._common.messages import Notice, say
 
 Options = TypeVar("Options")
@@ -91,8 +91,8 @@ def command(
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError) as error:
         _fail(error)
-    except (MemoryError, RuntimeError) as error:  # torch raises the second
-        if isinstance(error, RuntimeError) and "memory" not in str(error):
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
             raise
         _fail(ValueError("Out of memory. Use fewer games, or a smaller rollout or network."))
     except KeyboardInterrupt as stop:

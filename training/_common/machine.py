@@ -14,6 +14,8 @@ _EXTRAS = {
     "bench": "pyspiel rlcard",
     "ray": "ray optuna",
 }
+# What torch's allocators for the CPU, on Unix and on Windows, and for a Mac's GPU say.
+_NO_MEMORY = ("can't allocate memory", "not enough memory", "MPS backend out of memory")
 
 
 def require(extra: str) -> None:
@@ -31,7 +33,7 @@ def cores() -> int:
 
 @contextmanager
 def torch_threads(count: int) -> Iterator[None]:
-    """If torch is in use. Several threads can change its rounding, and hang after a fork."""
+    """Set torch's threads, if it is in use. Several can change its rounding, or hang a fork."""
     torch = sys.modules.get("torch")
     if torch is None or (before := torch.get_num_threads()) == count:
         yield
@@ -43,12 +45,19 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    torch = sys.modules.get("torch")
+    if isinstance(error, MemoryError) or (torch and isinstance(error, torch.OutOfMemoryError)):
+        return True
+    return isinstance(error, RuntimeError) and any(each in str(error) for each in _NO_MEMORY)
+
+
 def keep_freed_memory() -> None:
     """By default glibc returns large tensors' pages at once, and the next step faults them in.
 
     This changes the whole process for good, so only a command may call it.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         ctypes.CDLL(None).mallopt(trim_threshold, 2**29)
         ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)

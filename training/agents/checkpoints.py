@@ -1,7 +1,9 @@
 """A checkpoint's folder: `policy.safetensors` and `config.json`. Nothing in it is unpickled."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import safetensors
 import safetensors.torch
@@ -10,6 +12,7 @@ import torch
 from spoons_env import files
 from training._common.files import check_input, check_loadable
 from training._common.machine import torch_threads
+from training.agents.answers import check_answers
 from training.agents.config import CONFIG, FORMAT, Config
 from training.agents.network_spec import NetworkSpec
 from training.agents.policies import CompiledPolicy, NetworkPolicy
@@ -17,24 +20,43 @@ from training.networks import Network
 
 WEIGHTS = "policy.safetensors"
 MAX_TENSOR_BYTES = 2**31
+_HEADER_START = 8  # a safetensors file begins with the length of its header
 
 
-def as_bytes(tensors: Mapping[str, torch.Tensor]) -> bytes:
-    plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    return files.with_checksum(safetensors.torch.save(plain), {"format_version": str(FORMAT)})
+class TensorFile(NamedTuple):
+    tensors: dict[str, torch.Tensor]
+    answers: str | None = None
+    """What its network answered when it was saved, as `record_answers` gives it."""
 
 
-def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor]) -> None:
-    data = as_bytes(tensors)
+def as_bytes(file: TensorFile) -> bytes:
+    plain = {name: each.detach().cpu().contiguous().clone() for name, each in file.tensors.items()}
+    metadata = {"format_version": str(FORMAT)}
+    if file.answers:
+        metadata["answers"] = file.answers
+    return files.with_checksum(safetensors.torch.save(plain), metadata)
+
+
+def write_file(path: Path, file: TensorFile) -> None:
+    data = as_bytes(file)
     check_loadable(path, len(data), MAX_TENSOR_BYTES)
     files.write_whole(path, data)
 
 
-def read_tensors(path: Path) -> dict[str, torch.Tensor]:
+def read_file(path: Path) -> TensorFile:
+    """It is read only once, because a run may replace it at any moment."""
+    data = files.read_tensor_file(check_input(path, MAX_TENSOR_BYTES))
     try:
-        return safetensors.torch.load(files.read_tensor_file(check_input(path, MAX_TENSOR_BYTES)))
+        tensors = safetensors.torch.load(data)
     except (safetensors.SafetensorError, KeyError, RuntimeError) as error:
         raise ValueError(f"{path} is damaged ({error}). Restore it from a copy.") from None
+    header_end = _HEADER_START + int.from_bytes(data[:_HEADER_START], "little")
+    metadata = json.loads(data[_HEADER_START:header_end]).get("__metadata__") or {}
+    return TensorFile(tensors, metadata.get("answers"))
+
+
+def read_tensors(path: Path) -> dict[str, torch.Tensor]:
+    return read_file(path).tensors
 
 
 def network_spec_of(config: Config, folder: Path) -> NetworkSpec:
@@ -69,5 +91,7 @@ def policy_of(network: Network, config: Config, name: str) -> CompiledPolicy | N
 @torch_threads(1)
 def load_policy(folder: Path, config: Config, name: str) -> CompiledPolicy | NetworkPolicy:
     path = folder / WEIGHTS
-    network = checked_network(network_spec_of(config, folder), read_tensors(path), path)
+    spec, file = network_spec_of(config, folder), read_file(path)
+    network = checked_network(spec, file.tensors, path)
+    check_answers(network, spec.name, file.answers, path)
     return policy_of(network, config, name)

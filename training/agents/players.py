@@ -18,6 +18,8 @@ from training.agents.policies import Answer, NetworkPolicy
 from training.networks import Inputs, calling
 
 _ROWS_A_THREAD = 256
+Part = tuple[Tensor, Inputs]
+"""Some rows of a step, and a network's inputs for them."""
 
 
 class Played(NamedTuple):
@@ -55,35 +57,48 @@ class Players:
         self._bf16, self._threads = bf16, threads if lineups.is_cpu else 1
         self._rows = torch.arange(len(lineups), device=lineups.device)
 
-    def choose(self, step: Step, noise: Tensor) -> Iterator[Played]:
-        """`noise` has a number in [0, 1) for each row, from which its action is sampled."""
+    def choose(
+        self, step: Step, noise: Tensor, on_inputs: Callable[[int, Inputs], None] | None = None
+    ) -> Iterator[Played]:
+        """`noise` has a number in [0, 1) for each row, from which its action is sampled.
+
+        `on_inputs` gets each player's inputs before its network, which may edit them in place.
+        """
         player = self._lineups.gather(1, step.seat[:, None]).squeeze(1)
         for number, policy in self.policies.items():
             is_alone = len(self.policies) == 1
             rows = self._rows if is_alone else (player == number).nonzero().squeeze(1)
             if policy.remembers:
                 policy.make_room(step.seats.numel())
-            if len(rows):
-                yield from self._play(number, step, rows, noise)
+            if not len(rows):
+                continue
+            parts = self._prepare(policy, step, rows)
+            if on_inputs:
+                for _, choices in parts:
+                    on_inputs(number, choices)
+            yield from _on_threads(functools.partial(self._play, number, step, noise), parts)
 
-    def _play(self, player: int, step: Step, rows: Tensor, noise: Tensor) -> list[Played]:
-        policy, slots = self.policies[player], step.slot
-        device = calling.device_of(policy.network)
+    def _prepare(self, policy: NetworkPolicy, step: Step, rows: Tensor) -> list[Part]:
+        """Split the rows among the threads, unless the network is on another device."""
 
         @torch.no_grad()
         def prepare(part: Tensor) -> Inputs:
-            # With every row, a part is a stretch of the step, and need not be copied.
-            whole = len(rows) == len(slots) and part.is_cpu
-            own: Any = slice(int(part[0]), int(part[-1]) + 1) if whole else part
+            own: Any = part
+            if len(rows) == len(step.slot) and part.is_cpu:  # a stretch, which need not be copied
+                own = slice(int(part[0]), int(part[-1]) + 1)
             seen = calling.visible(policy.network, step, own)
-            return policy.prepare(seen, slots[own], step.first[own])
-
-        def play(part: Tensor, choices: Inputs) -> Played:
-            with torch.autocast(device.type, torch.bfloat16, self._bf16):
-                answer = policy.answer(choices, slots[part])
-            return Played(player, part, answer, *answer.distribution.sample(noise[part].to(device)))
+            return policy.prepare(seen, step.slot[own], step.first[own])
 
         parts = rows.tensor_split(max(min(self._threads, len(rows) // _ROWS_A_THREAD), 1))
+        prepared = _on_threads(prepare, parts)
+        device = calling.device_of(policy.network)
         if device == rows.device:
-            return _on_threads(lambda part: play(part, prepare(part)), parts)
-        return [play(rows, Inputs._joined(_on_threads(prepare, parts)))]
+            return list(zip(parts, prepared, strict=True))
+        return [(rows, Inputs(vars(Inputs._joined(prepared)), device))]
+
+    def _play(self, player: int, step: Step, noise: Tensor, part: Part) -> Played:
+        policy, (rows, choices) = self.policies[player], part
+        device = calling.device_of(policy.network)
+        with torch.autocast(device.type, torch.bfloat16, self._bf16):
+            answer = policy.answer(choices, step.slot[rows])
+        return Played(player, rows, answer, *answer.distribution.sample(noise[rows].to(device)))

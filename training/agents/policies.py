@@ -42,6 +42,7 @@ class Answer(NamedTuple):
     """What a network made of some choices."""
 
     choices: Inputs
+    """As `forward` left them."""
     distribution: Categorical
     values: Tensor
 
@@ -102,8 +103,10 @@ class NetworkPolicy(TrainedPolicy):
     def answer(self, choices: Inputs, slots: Tensor) -> Answer:
         """Run the network, which moves each slot's state on."""
         choices = Inputs(vars(choices), self.states.device)
-        logits, values, state = calling.outputs(self.network, choices._with(), frozen=self._frozen)
-        distribution = sharpened(logits, choices.action_mask, self.temperature)
+        mask = choices.action_mask
+        choices.action_mask = mask.clone()  # which the network may edit
+        logits, values, state = calling.outputs(self.network, choices, frozen=self._frozen)
+        distribution = sharpened(logits, mask, self.temperature)
         if not distribution.is_finite():
             raise calling.not_finite(self.network, "the logits of legal actions")
         if state is not None:

@@ -32,7 +32,14 @@ class TrainEnv:
         """The `RESULTS` of the measured games, since the last update."""
         self.ended = torch.zeros((), dtype=torch.int64, device=self.device)
         """How many matches have ended in this process, whoever played them."""
-        self.now: Step = batch.reset()
+        self.arrive_at(batch.reset())
+
+    def arrive_at(self, step: Step) -> None:
+        """Read what `_stalls` needs at once, because a network may edit the observation."""
+        self.now = step
+        held = step.observation[:, LAYOUT["hand_size"].start] * LAYOUT["hand_size"].scale
+        turns = step.observation[:, LAYOUT["turns"].start] * self._rules.max_turns
+        self._must_play = (held > _MANY_CARDS) | (turns.round() > _MANY_TURNS)
 
     def step(self, chosen: Tensor, stall_cost: float) -> tuple[Tensor, Tensor]:
         """Return the rewards by game and seat, and the games whose episodes have ended."""
@@ -40,6 +47,7 @@ class TrainEnv:
         stallers = self.now.seat[stalls]
         seated = self.now.seats >= 0
         step = self.batch.step(chosen, out=self.now)
+        self.arrive_at(step)
         self._count_results(step, seated[:, : step.scores.shape[1]])
         self.ended += step.done.sum()
         step.rewards[stalls, stallers] -= stall_cost
@@ -47,10 +55,8 @@ class TrainEnv:
 
     def _stalls(self, chosen: Tensor) -> Tensor:
         """The rows that draw when a card could be played, with a large hand or in a long round."""
-        rows = ((chosen >= actions.show(0)) & (chosen <= actions.DRAW)).nonzero().squeeze(1)
-        held = self.now.observation[rows, LAYOUT["hand_size"].start] * LAYOUT["hand_size"].scale
-        turns = self.now.observation[rows, LAYOUT["turns"].start] * self._rules.max_turns
-        rows = rows[(held > _MANY_CARDS) | (turns.round() > _MANY_TURNS)]
+        draws = (chosen >= actions.show(0)) & (chosen <= actions.DRAW)
+        rows = (draws & self._must_play).nonzero().squeeze(1)
         return rows[self.now.action_mask[rows, : actions.show(0)].any(1)]
 
     def _count_results(self, step: Step, seated: Tensor) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from training._common.machine import torch_threads
+from training._common.machine import is_out_of_memory, torch_threads
 from training.agents.players import Played, Players
 from training.learner.env import TrainEnv
 from training.learner.log import RESULTS, Log
@@ -16,7 +16,7 @@ from training.learner.optimizer import Optimizer
 from training.learner.rollout import NONE, Minibatch, Rollout
 from training.learner.settings import LearnerSettings
 from training.learner.team import Team
-from training.networks import calling
+from training.networks import Inputs, calling
 from training.networks.devices import seed_torch
 
 TRAINING = 1  # keeps these seeds apart from the evaluator's
@@ -84,7 +84,11 @@ class PPO:
             "call_imitation": imitation * settings.etiquette,
         }
 
-    def _keep(self, played: Played, teacher_actions: Tensor) -> None:
+    def _keep_inputs(self, player: int, choices: Inputs) -> None:
+        if player == LEARNER:
+            self.rollout.choices.append(vars(choices))
+
+    def _keep_targets(self, played: Played, teacher_actions: Tensor) -> None:
         """Store what the update will need of some of the learner's decisions."""
         step, rows, (choices, _, values) = self.env.now, played.rows, played.answer
         targets = {"actions": played.actions, "log_probabilities": played.log_probabilities}
@@ -93,9 +97,8 @@ class PPO:
             targets |= {"slots": step.slot[rows], "first": step.first[rows]}
         if self.network.reads_hands:
             hands = targets["hands"] = self.env.hands(rows).to(self.team.device)
-            privileged = calling.privileged_values(self.network, choices._with(), hands.float())
+            privileged = calling.privileged_values(self.network, choices, hands.float())
             values = values if privileged is None else privileged
-        self.rollout.choices.append(vars(choices))
         self.rollout.targets.append(targets | {"values": values})
 
     def play_step(self, now: Mapping[str, float]) -> None:
@@ -106,12 +109,12 @@ class PPO:
         if env.teacher and (now["imitation"] or now["call_imitation"]):
             teacher_actions = env.batch.suggest(env.teacher)
         noise = torch.rand(len(seat), device=env.device)
-        for played in self.players.choose(env.now, noise):
+        for played in self.players.choose(env.now, noise, self._keep_inputs):
             chosen[played.rows] = played.actions.to(env.device)
             if played.player == LEARNER:
                 count = len(played.rows)
                 decision[played.rows] = len(rollout) + torch.arange(count, device=env.device)
-                self._keep(played, teacher_actions)
+                self._keep_targets(played, teacher_actions)
         rewards, ended = env.step(chosen, now["stall_cost"])
         step = {"seat": seat, "decision": decision, "rewards": rewards, "ended": ended}
         rollout.steps.append({name: each[None] for name, each in step.items()})
@@ -143,7 +146,10 @@ class PPO:
         try:
             total.backward()
         except RuntimeError as error:
+            if is_out_of_memory(error):
+                raise
             raise calling.fault(self.network, f"cannot be differentiated: {error}") from None
+        calling.make_gradients_dense(self.network)
         self.team.average_gradients(self.network)
         norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
         if not norm.isfinite():
@@ -176,7 +182,7 @@ class PPO:
         """One rollout and its update. Returns the log's new row."""
         started, now = time.monotonic(), self.schedules()
         # Buffers, `after_update` and a callback may each have left the processes apart.
-        self.team.broadcast(self.network.state_dict().values())
+        self.team.broadcast(self.network)
         steps, *results = self.team.sums([self.collect(now), *self.env.results.tolist()])
         played = time.monotonic()
         self.env.results.zero_()

@@ -34,10 +34,12 @@ def losses_of(
 ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     """Each term of the loss before its weight, and some measures of the step."""
     choices, stored, sizes = batch
+    mask = choices.action_mask
+    choices = choices._with(action_mask=mask.clone())  # which the network may edit
     logits, values, states = calling.outputs(network, choices, sizes)
     if states is not None and sizes is not None:
         choices = _with_unrolled_states(choices, states, sizes)
-    policy, advantages = Categorical(logits, choices.action_mask), stored.advantages
+    policy, advantages = Categorical(logits, mask), stored.advantages
     targets = Targets(
         {
             "actions": stored.actions,
@@ -50,7 +52,7 @@ def losses_of(
         }
     )
     if network.reads_hands or type(network).policy_loss is not Network.policy_loss:
-        targets.logits = logits.masked_fill(~choices.action_mask, _ILLEGAL)  # type: ignore[attr-defined]
+        targets.logits = logits.masked_fill(~mask, _ILLEGAL)  # type: ignore[attr-defined]
     if network.reads_hands:
         targets.hands = stored.hands.float()  # type: ignore[attr-defined]
 

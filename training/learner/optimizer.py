@@ -6,9 +6,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
 
-_MOMENTS = {"step", "exp_avg", "exp_avg_sq"}, {"momentum_buffer"}
+_ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
+_MUON_STATE = ("momentum_buffer",)
 
 
 class _InFloat32(TorchFunctionMode):
@@ -18,20 +20,35 @@ class _InFloat32(TorchFunctionMode):
         return args[0].clone() if func is Tensor.bfloat16 else func(*args, **kwargs or {})
 
 
+def _is_matrix(weight: Tensor) -> bool:
+    return weight.ndim == 2 and min(weight.shape) > 1
+
+
 class Optimizer:
+    """It also holds the frozen weights, which it passes over until they are unfrozen."""
+
     def __init__(self, network: nn.Module, kind: str) -> None:
-        self._named = {k: each for k, each in network.named_parameters() if each.requires_grad}
-        # A row of a table is learned by itself, so its update must not be mixed with the others'.
-        tables = [
-            m.weight for m in network.modules() if isinstance(m, nn.Embedding | nn.EmbeddingBag)
-        ]
-        self._matrices = {
-            name: each
-            for name, each in self._named.items()
-            if kind == "muon" and each.ndim == 2 and min(each.shape) > 1
-            if not any(each is table for table in tables)
+        self._named = {
+            name: weight
+            for name, weight in network.named_parameters()
+            if weight.requires_grad or weight.is_floating_point()
         }
-        rest = [each for name, each in self._named.items() if name not in self._matrices]
+        for weight in self._named.values():
+            # Fused Adam reads memory from end to end, so a strided view must be packed first.
+            if not is_lazy(weight) and weight.stride() != torch.empty_like(weight).stride():
+                weight.data = weight.data.clone()
+        # A row of a table is learned by itself, so its update must not be mixed with the others'.
+        tables = {
+            id(module.weight)
+            for module in network.modules()
+            if isinstance(module, nn.Embedding | nn.EmbeddingBag)
+        }
+        self._matrices = {
+            name: weight
+            for name, weight in self._named.items()
+            if kind == "muon" and _is_matrix(weight) and id(weight) not in tables
+        }
+        rest = [weight for name, weight in self._named.items() if name not in self._matrices]
         self._adam = torch.optim.Adam([{"params": rest}], eps=1e-5, fused=True)
         self._muon = torch.optim.Muon(
             [{"params": [*self._matrices.values()]}],
@@ -58,17 +75,18 @@ class Optimizer:
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         left = dict(state)
-        for name, each in self._named.items():
-            keys = _MOMENTS[name in self._matrices]
-            if own := {key: left.pop(f"{name}/{key}") for key in keys if f"{name}/{key}" in left}:
-                like = {
-                    k: torch.zeros((), dtype=torch.float32) if k == "step" else each for k in keys
-                }
-                if any(
-                    k not in own or (own[k].shape, own[k].dtype) != (v.shape, v.dtype)
-                    for k, v in like.items()
-                ):
+        for name, weight in self._named.items():
+            keys = _MUON_STATE if name in self._matrices else _ADAM_STATE
+            saved = {key: left.pop(f"{name}/{key}", None) for key in keys}
+            if all(tensor is None for tensor in saved.values()):
+                continue
+            for key, tensor in saved.items():
+                # Laid out in memory as the weight is, which a file does not record.
+                own = torch.empty_like(weight)
+                if key == "step":
+                    own = weight.new_empty((), dtype=torch.float32)
+                if tensor is None or (tensor.shape, tensor.dtype) != (own.shape, own.dtype):
                     raise ValueError(f"The moments of {name} do not fit it.")
-                self._own(name).state[each] = {k: v.to(each.device) for k, v in own.items()}
+                self._own(name).state[weight][key] = own.copy_(tensor)
         if left:
             raise ValueError(f"There is no weight for {next(iter(left))}.")

@@ -1,11 +1,11 @@
 """What the learner asks of the processes that share its run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Team:
     def means(self, own: dict[str, float]) -> dict[str, float]:
         return own
 
-    def broadcast(self, tensors: Iterable[Tensor]) -> None:
-        """Give every process the first one's values."""
+    def broadcast(self, network: nn.Module) -> None:
+        """Give every process the first one's weights and buffers, and freeze the same ones."""
 
     def average_gradients(self, network: nn.Module) -> None:
         """Give every process the mean of all their gradients."""

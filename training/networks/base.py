@@ -48,8 +48,9 @@ class Network(nn.Module):
             seen.append(choices._take(rows)._with(state=state[: len(rows)]))
             steps.append(self(seen[-1]))
             state = steps[-1][-1]
-        for name in vars(seen[0]).keys() - vars(choices).keys():  # which `forward` left there
-            setattr(choices, name, torch.cat([getattr(each, name) for each in seen]))
+        for name, first in vars(seen[0]).items():  # as `forward` left them, for the losses
+            if name != "state" and isinstance(first, Tensor):
+                setattr(choices, name, torch.cat([getattr(each, name) for each in seen]))
         return tuple(torch.cat(parts) for parts in zip(*steps, strict=True))
 
     def frozen(self) -> Callable[[Inputs], tuple[Tensor, ...]]:

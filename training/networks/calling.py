@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from spoons_env import NUM_ACTIONS
+from training._common.machine import is_out_of_memory
 from training._common.messages import described
 from training.networks.base import Network
 from training.networks.inputs import Inputs
@@ -35,6 +36,8 @@ def _call(network: Network, method: str, *args: Any, stand_in: Any = None) -> An
         own = network if method == "forward" else getattr(network, method)
         return (own if stand_in is None else stand_in)(*args)
     except (Exception, SystemExit) as error:
+        if is_out_of_memory(error):  # which is no fault of the network's code
+            raise
         raise fault(network, f"raised {described(error)} in {method}().") from error
 
 
@@ -81,7 +84,10 @@ def visible(network: Network, step: Any, rows: Tensor | slice = slice(None)) -> 
 
 def prepared(network: Network, seen: Inputs, **lent: Tensor) -> Inputs:
     """Add what `prepare` returns. Only `prepare` sees `lent`, the notes and the slots."""
-    more, count = _call(network, "prepare", seen._with(**lent)), len(seen.action_mask)
+    if not prepares(type(network)) and "prepare" not in vars(network):
+        return seen
+    own = seen._with(action_mask=seen.action_mask.clone(), **lent)  # it may edit its mask
+    more, count = _call(network, "prepare", own), len(seen.action_mask)
     if not isinstance(more, Mapping) or more.keys() & {"action_mask", "state"}:
         raise fault(network, "must return a dict from prepare(), with no action_mask or state.")
     added = vars(Inputs(more))
@@ -104,7 +110,11 @@ def outputs(
 ) -> Outputs:
     """Call `forward`; or `unroll` if `sizes` are given; or else the `frozen` form."""
     if (count := len(choices.action_mask)) == 1:  # which `squeeze()` would give another shape
-        twice = outputs(network, Inputs._joined([choices, choices]), None, frozen)
+        doubled, names = Inputs._joined([choices, choices]), list(vars(choices))
+        twice = outputs(network, doubled, None, frozen)
+        for name in names:  # with any edits that it made in place
+            if isinstance(getattr(choices, name), Tensor):
+                setattr(choices, name, getattr(doubled, name)[:1])
         return Outputs(*(each[:1] for each in twice if each is not None))
     method, args = ("forward", ()) if sizes is None else ("unroll", (sizes,))
     given = _call(network, method, choices, *args, stand_in=frozen)
@@ -160,6 +170,13 @@ def after_update(network: Network, row: Mapping[str, float]) -> dict[str, float]
     )
 
 
+def make_gradients_dense(network: Network) -> None:
+    """An embedding with `sparse=True` gives gradients that Adam and clipping do not take."""
+    for each in network.parameters():
+        if each.grad is not None and each.grad.is_sparse:
+            each.grad = each.grad.to_dense()
+
+
 def check_gradient(network: Network, what: str, tensor: Tensor) -> None:
     """Refuse a tensor that depends on no weight, which would train to no effect."""
     weights = [each for each in network.parameters() if each.requires_grad]
@@ -168,7 +185,7 @@ def check_gradient(network: Network, what: str, tensor: Tensor) -> None:
         # Uneven, because an even push cancels out in logits that are already normalised.
         push = torch.linspace(1, 2, tensor.numel(), device=tensor.device).view_as(tensor)
         gradients = torch.autograd.grad(tensor, weights, push, allow_unused=True)
-    if not any(gradient is not None and gradient.any() for gradient in gradients):
+    if not any(gradient is not None and gradient.to_dense().any() for gradient in gradients):
         raise fault(
             network,
             f"gives no gradient from its {what} to any weight. Look for detach(), no_grad(), "

@@ -40,7 +40,8 @@ class Categorical:
         return -self._sum(self._logs.exp() * self._logs)
 
     def probabilities(self) -> Tensor:
-        return self._logs.new_zeros(self._shape).put_(self._legal, self._logs.exp())
+        flat = self._logs.new_zeros(self._shape.numel())
+        return flat.scatter_(0, self._legal, self._logs.exp()).view(self._shape)
 
     def sample(self, noise: Tensor) -> tuple[Tensor, Tensor]:
         """An action for each row, and its log-probability, from a number in [0, 1) for each."""

@@ -89,7 +89,7 @@ def _play(options: Play) -> dict[str, Any]:
         specs.insert(human, options.hint if "hint" in options.typed else usual)
     path, game = _record_path(options), Game(rules, options.seed)
     seed, policies = game.record()["seed"], {spec: load(spec) for spec in specs}
-    for spec, policy in policies.items():
+    for policy in policies.values():
         check_fit(policy, rules)
     players = [
         seats.Seated(printable(s), policies[s], i, seed, i == human) for i, s in enumerate(specs)

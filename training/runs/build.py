@@ -1,6 +1,10 @@
 """Step 4 of a run: build the learner. Nothing is written yet."""
 
+from pathlib import Path
+
+from training._common.files import check_loadable
 from training.agents import checkpoints, fit
+from training.agents.answers import check_answers
 from training.learner.loop import PPO, TRAINING
 from training.learner.team import Team
 from training.networks import Network
@@ -24,12 +28,13 @@ def _first_network(settings: Settings) -> Network:
 
 def build_learner(settings: Settings, cast: Cast, team: Team, threads: int = 1) -> PPO:
     """Return a learner that is ready to start or to go on. This seeds torch."""
-    state = read_state(settings.resume) if settings.resume else None
+    saved = read_state(settings.resume) if settings.resume else None
     seed_torch(team.device, TRAINING, settings.seed)
-    if settings.resume and state:
+    if settings.resume and saved:
         path = settings.resume / RESUME
-        weights = saving.part_of(state, "network")
+        weights = saving.part_of(saved.tensors, "network")
         network = checkpoints.checked_network(settings.network, weights, path)
+        check_answers(network, settings.network.name, saved.answers, path)
     else:
         network = _first_network(settings)
     if not settings.task:
@@ -37,8 +42,10 @@ def build_learner(settings: Settings, cast: Cast, team: Team, threads: int = 1) 
     head_start.finish()
     rehearse(settings, network, team.device)
     ppo = new_learner(settings, cast, network, team, threads)
-    if state:
-        saving.restore(ppo, settings.network, state, path)
+    if saved:
+        saving.restore(ppo, settings.network, saved.tensors, path)
+    else:
+        check_loadable(Path(RESUME), saving.size_to_come(ppo), checkpoints.MAX_TENSOR_BYTES)
     if settings.compile:
         network.compile()
     return ppo

@@ -4,17 +4,21 @@ import itertools
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from training._common.files import check_loadable, check_unused, unless_held_open
+from training._common.files import check_unused, unless_held_open
+from training._common.messages import warn
 from training.agents import checkpoints, migrations
+from training.agents.answers import record_answers
+from training.agents.checkpoints import TensorFile
 from training.agents.config import CONFIG, Config, read_config, write_config
 from training.evaluation.curves import PROGRESS
 from training.learner.loop import PPO
-from training.networks import calling
+from training.networks import Network, calling
 from training.runs import progress, saving
 from training.runs.cast import Cast
 from training.runs.settings import Settings
@@ -39,17 +43,18 @@ def new_folder(out: Path | None) -> Path:
     return folder
 
 
-def read_state(folder: Path) -> dict[str, Tensor] | None:
+def read_state(folder: Path) -> TensorFile | None:
     """Return None if the run was cut off in its first save."""
     config = read_config(folder)
     if not (any(folder.glob("*.safetensors")) or config.steps):
         return None
     if not (folder / RESUME).exists():
         raise ValueError(f"{folder} has no {RESUME}. Start a new run from it with --init.")
-    state = migrations.upgraded_state(checkpoints.read_tensors(folder / RESUME))
+    file = checkpoints.read_file(folder / RESUME)
+    state = migrations.upgraded_state(file.tensors)
     if config.format_version < _FIRST_FORMAT_WITH_CHECKSUMS:
         _check_copies_agree(folder, config, state)
-    return state
+    return TensorFile(state, file.answers)
 
 
 def _check_copies_agree(folder: Path, config: Config, state: Mapping[str, Tensor]) -> None:
@@ -98,15 +103,30 @@ class Run:
             rules["num_players"] = settings.players
         write_config(folder, config, rules)
 
-    def _check_finite(self) -> None:
-        """Such weights could not be loaded, and would be written over sound ones."""
-        if not all(each.isfinite().all() for each in self.ppo.network.parameters()):
-            raise calling.not_finite(self.ppo.network, "its weights")
+    @cached_property
+    def _loaded_copy(self) -> Network:
+        """The network as a checkpoint gives it: built anew, on the CPU, and not compiled."""
+        return checkpoints.checked_network(
+            self.settings.network, self._weights(), self.folder
+        ).cpu()
 
-    def write_checkpoint(self, folder: Path) -> None:
-        self._check_finite()
+    def _weights(self) -> dict[str, Tensor]:
+        """Weights that are not finite could not be loaded, and must not replace sound ones."""
+        network = self.ppo.network
+        if not all(each.isfinite().all() for each in network.parameters()):
+            raise calling.not_finite(network, "its weights")
+        return network.state_dict()
+
+    def _checkpoint(self) -> TensorFile:
+        settings, weights = self.settings, self._weights()
+        self._loaded_copy.load_state_dict(weights)
+        answers = record_answers(self._loaded_copy, settings.largest_table, settings.picks_spoons)
+        return TensorFile(weights, answers)
+
+    def write_checkpoint(self, folder: Path, checkpoint: TensorFile | None = None) -> None:
+        checkpoint = checkpoint or self._checkpoint()
         folder.mkdir(parents=True, exist_ok=True)
-        checkpoints.write_tensors(folder / checkpoints.WEIGHTS, self.ppo.network.state_dict())
+        checkpoints.write_file(folder / checkpoints.WEIGHTS, checkpoint)
         self._write_config(folder)
 
     def save(self) -> None:
@@ -114,17 +134,16 @@ class Run:
 
         Every process of a team must call it.
         """
-        self._check_finite()
         state = saving.state_of(self.ppo)
         if self.ppo.team.rank != 0:
             return
+        checkpoint = self._checkpoint()
         if not (self.folder / CONFIG).exists():  # with it alone, --resume can start again
             self._write_config(self.folder)
-        if not len(self.ppo.log):
-            moments = 2 * sum(each.nbytes for each in self.ppo.network.parameters())
-            size = sum(each.nbytes for each in state.values()) + moments
-            check_loadable(self.folder / RESUME, size, checkpoints.MAX_TENSOR_BYTES)
-        checkpoints.write_tensors(self.folder / RESUME, state)
-        self.write_checkpoint(self.folder)
+        if not saving.fits_in_a_file(state):
+            warn("The games in progress are too large to save, so --resume would deal new ones.")
+            state = saving.without_games(state)
+        checkpoints.write_file(self.folder / RESUME, TensorFile(state, checkpoint.answers))
+        self.write_checkpoint(self.folder, checkpoint)
         with unless_held_open():
             progress.write_table(self.ppo.log, self.folder / PROGRESS)

@@ -2,6 +2,7 @@
 
 from training._common.files import read_json, unless_held_open, write_csv, write_json
 from training._common.messages import without_notices
+from training.agents.config import CONFIG
 from training.evaluation.curves import HELD_OUT, kept_by
 from training.evaluation.reports import flat
 from training.evaluation.results import Result, evaluate_each
@@ -58,9 +59,26 @@ def keep_if_due(run: Run) -> list[Result]:
     mark = _mark_just_passed(run)
     if mark is None:
         return []
-    run.write_checkpoint(run.folder / f"steps-{mark}")
+    kept = run.folder / f"steps-{mark}"
+    (kept / _RESULTS).unlink(missing_ok=True)  # a killed run may have come this far before
+    run.write_checkpoint(kept)
     if not run.settings.held_out:
         return []
     results = _evaluate(run, mark)
     _write_table(run, mark)
     return results
+
+
+def catch_up(run: Run) -> None:
+    """Make whatever a resumed run had failed to keep or to evaluate before it was saved."""
+    mark = _mark_just_passed(run)
+    if mark is not None and not (run.folder / f"steps-{mark}" / CONFIG).exists():
+        run.write_checkpoint(run.folder / f"steps-{mark}")
+    passed = [each for each in kept_by(run.folder) if each <= max(mark or 0, run.ppo.steps)]
+    if not (run.settings.held_out and passed):
+        return
+    for each in passed:
+        kept = run.folder / f"steps-{each}"
+        if (kept / CONFIG).exists() and not (kept / _RESULTS).exists():
+            _evaluate(run, each)
+    _write_table(run, passed[-1])

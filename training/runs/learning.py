@@ -46,7 +46,9 @@ def learn(run: Run, callback: Any, shows_bar: bool) -> None:
     with process.stopping_gently() as stop, ExitStack() as stack:
         run.save()
         bar = stack.enter_context(Bar("Training", ppo.progress, shows_bar))
-        if is_first:  # the board hides what a killed run had logged after its last save
+        if is_first:
+            keeping.catch_up(run)
+            # The board hides what a killed run had logged after its last save.
             board = SummaryWriter(run.folder / "tensorboard", purge_step=ppo.steps + 1)
             stack.enter_context(board)
         if is_first and hasattr(callback, "init_callback"):
@@ -70,8 +72,11 @@ def learn(run: Run, callback: Any, shows_bar: bool) -> None:
             votes = ppo.team.sums([stop.is_set(), called_off, save_is_due])
             interrupted, called_off, save_is_due = map(bool, votes)
             ends = interrupted or called_off or ppo.progress >= 1
-            if ends or save_is_due:
+            if ends:
                 run.save()
+            elif save_is_due:
+                with unless_held_open():  # the next save makes up for it
+                    run.save()
                 saved_at = time.monotonic()
     if failure:
         raise failure

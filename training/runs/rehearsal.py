@@ -79,8 +79,10 @@ def _check_gradients(ppo: PPO) -> None:
     ppo.collect(ppo.schedules())
     network, batch = ppo.network.train(), next(ppo.rollout.minibatches(1))
 
+    every_row = torch.arange(len(batch.targets.actions), device=ppo.team.device)
+
     def outputs() -> calling.Outputs:
-        return calling.outputs(network, batch.choices._with(), batch.sizes)
+        return calling.outputs(network, batch.choices._take(every_row), batch.sizes)
 
     legal = Categorical(outputs().logits, batch.choices.action_mask).logits
     calling.check_gradient(network, "logits", legal)
@@ -101,7 +103,9 @@ def rehearse(settings: Settings, network: Network, device: torch.device) -> None
     def loaded(state: saving.State, builds: int, bf16: bool = False) -> PPO:
         seed_torch(device, builds)  # what the constructor draws at random must not matter
         try:
-            state = safetensors.torch.load(checkpoints.as_bytes(state))
+            state = safetensors.torch.load(
+                checkpoints.as_bytes(checkpoints.TensorFile(dict(state)))
+            )
         except (AttributeError, KeyError, RuntimeError, ValueError) as error:
             raise calling.fault(network, f"cannot be saved as tensors: {error!r}.") from None
         copy = checkpoints.checked_network(spec, saving.part_of(state, "network"), _IN_MEMORY)

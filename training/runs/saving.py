@@ -1,6 +1,6 @@
 """All that a run needs to go on as if there had been no break, as tensors by name."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +11,13 @@ from training._common.messages import warn
 from training.agents import checkpoints
 from training.agents.network_spec import NetworkSpec
 from training.learner.log import Log
-from training.learner.loop import PPO
-from training.learner.rollout import Rollout
+from training.learner.loop import LEARNER, PPO
+from training.learner.rollout import Rollout, Store
+from training.networks import calling
 
 State = Mapping[str, Tensor]
 _STORES = ("choices", "targets", "steps")
+_HEADER_BYTES, _HEADER_BYTES_A_TENSOR = 2**15, 256  # at most, with the network's answers
 
 
 def _flat(parts: Mapping[str, State]) -> dict[str, Tensor]:
@@ -46,9 +48,11 @@ def _tables(ppo: PPO) -> dict[str, Tensor]:
 
 def state_of(ppo: PPO) -> dict[str, Tensor]:
     log, policies = ppo.log, ppo.players.policies
+    weights = dict(ppo.network.named_parameters())
     parts: dict[str, State] = {
         "network": ppo.network.state_dict(),
         "optimizer": ppo.optimizer.state(),
+        "trainable": {name: torch.tensor(each.requires_grad) for name, each in weights.items()},
         "log": {f"{i:03}/{name}": torch.as_tensor(log[name]) for i, name in enumerate(log.columns)},
     }
     for number in ppo.snapshots:
@@ -56,6 +60,40 @@ def state_of(ppo: PPO) -> dict[str, Tensor]:
     for rank, tables in enumerate(ppo.team.gather(_tables(ppo))):
         parts[_tables_name(rank)] = tables
     return _flat(parts)
+
+
+def _size(tensors: Iterable[Tensor]) -> int:
+    """At most how large a file of them is."""
+    return _HEADER_BYTES + sum(each.nbytes + _HEADER_BYTES_A_TENSOR for each in tensors)
+
+
+def fits_in_a_file(state: State) -> bool:
+    return _size(state.values()) <= checkpoints.MAX_TENSOR_BYTES
+
+
+def without_games(state: State) -> dict[str, Tensor]:
+    return {name: each for name, each in state.items() if not name.startswith(_tables_name(0))}
+
+
+@torch.no_grad()
+def _bytes_a_decision(ppo: PPO) -> int:
+    policy, rows = ppo.players.policies[LEARNER].fork(), torch.arange(len(ppo.env.lineups))[:2]
+    policy.make_room(len(rows))
+    seen = calling.visible(policy.network, ppo.env.now, rows)
+    stored = Store(torch.device("cpu"))
+    stored.append(vars(policy.prepare(seen, rows, torch.ones_like(rows, dtype=torch.bool))))
+    return sum(each.nbytes for each in stored.flat().values()) // len(rows)
+
+
+def size_to_come(ppo: PPO) -> int:
+    """About how many bytes a new run's state will take, once the run is under way."""
+    moments = 2 * _size(each for each in ppo.network.parameters() if each.requires_grad)
+    seats = {number: int((ppo.env.lineups == number).sum()) for number in ppo.players.policies}
+    filling = seats[LEARNER] * _bytes_a_decision(ppo)  # each seat carries one decision over
+    for number, policy in ppo.players.policies.items():
+        floats = policy.network.state_size + policy.network.notes_size
+        filling += seats[number] * floats * torch.float32.itemsize
+    return _size(state_of(ppo).values()) + moments + filling * ppo.team.size
 
 
 def log_in(state: State) -> Log:
@@ -73,7 +111,7 @@ def log_in(state: State) -> Log:
 
 def _restore_tables(ppo: PPO, state: State) -> None:
     env, rollout = ppo.env, ppo.rollout
-    env.now = env.batch.restore(state["games"].numpy().tobytes())
+    env.arrive_at(env.batch.restore(state["games"].numpy().tobytes()))
     env.results[:] = state["results"]
     for number, policy in ppo.players.policies.items():
         if policy.remembers and (memory := state.get(f"memory{number}")) is not None:
@@ -94,6 +132,10 @@ def restore(ppo: PPO, spec: NetworkSpec, state: State, path: Path) -> None:
         raise ValueError(
             f"{path} is damaged. {error} Start a new run from {path.parent} with --init."
         ) from None
+    trainable = part_of(state, "trainable")  # which `after_update` or a callback may have changed
+    for name, each in ppo.network.named_parameters():
+        if name in trainable:
+            each.requires_grad_(bool(trainable[name].all()))
     for number in ppo.snapshots:
         weights = part_of(state, f"snapshot{number - 1}")
         checked = checkpoints.checked_network(spec, weights, path)
@@ -105,4 +147,4 @@ def restore(ppo: PPO, spec: NetworkSpec, state: State, path: Path) -> None:
             warn(f"The games in {path} do not fit this run, so new ones are dealt.")
     ppo.rollout = Rollout(ppo.settings, ppo.team.device)
     seeds = np.random.SeedSequence([ppo.settings.seed, ppo.steps, ppo.team.rank])
-    ppo.env.now = ppo.env.batch.reset(int(seeds.generate_state(1)[0]))
+    ppo.env.arrive_at(ppo.env.batch.reset(int(seeds.generate_state(1)[0])))

@@ -10,14 +10,13 @@ from training.sweep.settings import Sweep
 
 def main(sweep: Sweep) -> None:
     require("ray")
-    from training.sweep.space import settle
-
-    sweep, folder = settle(sweep)
-
     from training.sweep.report import report
+    from training.sweep.space import opened
     from training.sweep.trials import run_trials
 
-    if not run_trials(sweep, folder):
+    with opened(sweep) as (sweep, folder):
+        is_finished = run_trials(sweep, folder)
+    if not is_finished:
         flags = [f"--resume={folder}"]
         if sweep.ray != "local":
             flags.append(f"--ray={sweep.ray}")

@@ -3,14 +3,17 @@
 import re
 import time
 import typing
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
 from optuna import distributions
 
+from training import cluster
 from training._common.checks import by_name, checked, checked_fields
-from training._common.files import check_unused, read_json, write_json
+from training._common.files import check_input, check_unused, locked, read_json, write_json
 from training._common.messages import for_the_shell, nearest, quoted
 from training._common.options import literal
 from training._common.rules import rule_options
@@ -157,18 +160,23 @@ def _resumed(given: Sweep, folder: Path) -> Sweep:
     return replace(given, out=folder, **_stored(kept))
 
 
-def settle(sweep: Sweep) -> tuple[Sweep, Path]:
-    """The checked settings, and the study's folder."""
-    if sweep.resume is not None:
-        sweep = _resumed(sweep, sweep.resume)
-    _check_a_run(sweep, {})
-    search_space(sweep)
-    out = sweep.out or Path("checkpoints", time.strftime("sweep-%Y%m%d-%H%M%S"))
-    if sweep.resume is None:
-        check_unused(out)
-    return sweep, out.absolute()
-
-
-def save(sweep: Sweep, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    write_json(folder / FILE, {"format_version": FORMAT} | _stored(sweep))
+@contextmanager
+def opened(sweep: Sweep) -> Iterator[tuple[Sweep, Path]]:
+    """Give the checked settings and the study's folder, which is locked before it is read."""
+    with ExitStack() as stack:
+        if sweep.resume is not None:
+            check_input(sweep.resume / FILE)
+            stack.enter_context(locked(sweep.resume))
+            sweep = _resumed(sweep, sweep.resume)
+        _check_a_run(sweep, {})
+        search_space(sweep)
+        folder = sweep.out or Path("checkpoints", time.strftime("sweep-%Y%m%d-%H%M%S"))
+        if sweep.resume is None:
+            check_unused(folder)
+        stack.enter_context(cluster.connected(sweep.ray))
+        if sweep.resume is None:
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(locked(folder))
+            check_unused(folder)  # another study may have been quicker
+        write_json(folder / FILE, {"format_version": FORMAT} | _stored(sweep))
+        yield sweep, folder.absolute()

@@ -18,7 +18,6 @@ from unittest import mock
 import numpy as np
 import optuna
 
-from training import cluster
 from training._common.files import read_json, write_json
 from training._common.machine import keep_freed_memory
 from training._common.messages import say
@@ -132,12 +131,11 @@ def trial_resources(nodes: list[dict[str, Any]]) -> dict[str, float]:
 
 
 def run_trials(sweep: Sweep, folder: Path) -> bool:
-    """Says whether every trial came to its end."""
-    with cluster.connected(sweep.ray), tempfile.TemporaryDirectory() as scratch:
+    """Run them on the Ray that is connected. Return whether every trial came to its end."""
+    with tempfile.TemporaryDirectory() as scratch:
         import ray
         from ray import tune
 
-        space.save(sweep, folder)
         say(f"The study is in {folder}")
         tuner = tune.Tuner(
             tune.with_resources(

@@ -28,6 +28,7 @@ def test_what_counts_as_stalling(chosen, other, held, turns, expected):
     env.now.action_mask[0, [actions.parse(chosen), actions.parse(other)]] = True
     env.now.observation[0, LAYOUT["hand_size"].start] = held / 8
     env.now.observation[0, LAYOUT["turns"].start] = turns / 1000
+    env.arrive_at(env.now)
     assert len(env._stalls(torch.tensor([actions.parse(chosen)]))) == expected
 
 

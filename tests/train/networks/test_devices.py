@@ -17,7 +17,8 @@ from training.learner.rollout import Minibatch
 from training.networks import Inputs
 from training.sweep.trials import trial_resources
 
-GPUS = ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available()
+CUDA = ["cuda"] * torch.cuda.is_available()  # the only GPU that a batch runs on
+GPUS = CUDA + ["mps"] * torch.backends.mps.is_available()
 SMALL = {"num_envs": 16, "rollout": 256, "minibatch": 10_000, "etiquette": True}
 NETWORKS = ["moves@width=8,critic=hidden,belief_weight=1", "mlp@width=8", "gru@width=8"]
 
@@ -55,7 +56,7 @@ def test_the_games_join_the_network_on_a_gpu_unless_something_needs_the_cpu():
     assert games_on(network="moves") == games_on(network="mlp", opponents="champion") == "cpu"
 
 
-@pytest.mark.parametrize("device", ["cpu", *GPUS[:1]])
+@pytest.mark.parametrize("device", ["cpu", *CUDA])
 def test_evaluation_on_a_device_plays_the_same_deals(device, tmp_path):
     options = {"network": "mlp@width=8", "learn_race": True, "steps": 600, "progress": False}
     network = training.load(training.train(out=tmp_path / "run", **SMALL, **options))
@@ -71,7 +72,7 @@ def test_evaluation_on_a_device_plays_the_same_deals(device, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("device", ["cpu", *GPUS[:1]])
+@pytest.mark.parametrize("device", ["cpu", *CUDA])
 def test_a_compiled_run_learns_what_a_plain_one_does(device):
     options = SMALL | {"network": "mlp@width=8", "steps": 512}
     plain, compiled = (trained(learner(device, **options, compile=c)).log for c in (False, True))

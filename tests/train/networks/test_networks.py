@@ -289,7 +289,7 @@ def test_hidden_cards_change_the_critic_and_never_the_policy():
     game = Game(
         hands=[["7S", "KH", "5H"], ["9C", "4H"], ["2C", "5D"], ["TS"]], dealer=3, discard=["7H"]
     )
-    ppo.env.now = ppo.env.batch.reset(start=game.view(0))
+    ppo.env.arrive_at(ppo.env.batch.reset(start=game.view(0)))
     chances = ppo.players.policies[0].probabilities(ppo.env.now)
     assert abs(chances - chances[0]).max() < 1e-6 < chances[0, actions.play("KH")]
     with torch.no_grad():

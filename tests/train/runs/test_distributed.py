@@ -10,7 +10,9 @@ import time
 import numpy as np
 import psutil
 import pytest
+import torch
 
+from training.agents import checkpoints
 from training.agents.config import read_config
 
 MINE = """
@@ -66,3 +68,40 @@ def test_two_processes_share_a_run_that_survives_a_kill(command, tmp_path, monke
     status, _, err = command("ppo", "--resume", "cut", "--steps", 5500, "--matches", 0)
     sys.modules.pop("mine")
     assert status == 0 and "new ones are dealt" in err
+
+
+WITH_AN_ENCODER = """
+import torch, training
+
+class Mine(training.Network):
+    def __init__(self):
+        super().__init__()
+        self.encoder, self.out = torch.nn.Linear(532, 64), torch.nn.Linear(8, 132)
+        self.conv = torch.nn.Conv2d(4, 8, 3).to(memory_format=LAYOUT)
+
+    def forward(self, choices):
+        with torch.no_grad():
+            encoded = self.encoder(choices.observation).view(-1, 4, 4, 4)
+        out = self.out(self.conv(encoded).mean((2, 3)))
+        return out[:, :-1], out[:, -1]
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it names Linux's loopback interface")
+def test_two_processes_leave_unused_weights_alone_and_mind_the_others_layout(tmp_path):
+    found = {}
+    for layout in ("channels_last", "contiguous_format"):
+        (tmp_path / f"{layout}.py").write_text(WITH_AN_ENCODER.replace("LAYOUT", f"torch.{layout}"))
+        flags = f"--network {layout}:Mine --num-envs 8 --rollout 64 --steps 256 --keep-steps 64"
+        _, err = start(
+            tmp_path, *flags.split(), "--matches=0", "--out", f"{layout}-run"
+        ).communicate()
+        assert "Saved in" in err, err
+        early, found[layout] = (
+            checkpoints.read_tensors(tmp_path / f"{layout}-run/steps-{steps}/policy.safetensors")
+            for steps in (64, 256)
+        )
+        assert torch.equal(early["encoder.weight"], found[layout]["encoder.weight"])
+        assert not torch.equal(early["conv.weight"], found[layout]["conv.weight"])
+    torch.testing.assert_close(*found.values(), atol=1e-4, rtol=0)
