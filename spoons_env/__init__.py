@@ -5,13 +5,25 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
-from spoons_env import actions, bots, cards, events, features, files, records, spoons_v0, tasks
+from spoons_env import (
+    actions,
+    bots,
+    cards,
+    events,
+    features,
+    files,
+    records,
+    spoons_v0,
+    tasks,
+    text,
+)
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.batch import Batch, Step, Trajectories, Transitions, play
-from spoons_env.game import Game, IllegalAction
+from spoons_env.game.game import Game, IllegalAction
+from spoons_env.game.view import Table, View
 from spoons_env.layout import LAYOUT, OBSERVATION_SIZE
+from spoons_env.render.page import notebook_html
 from spoons_env.rules import ENV_VERSION, Phase, Rules
-from spoons_env.view import Table, View
 
 __all__ = [
     "ENV_VERSION",
@@ -38,7 +50,11 @@ __all__ = [
     "records",
     "spoons_v0",
     "tasks",
+    "text",
 ]
+
+# A notebook shows a `Game` as its replay page. It is set here because `render` imports `game`.
+Game._repr_html_ = notebook_html  # type: ignore[attr-defined]
 
 _ENTRY_POINTS: dict[str, Any] = {
     "entry_point": "spoons_env.envs.single:SpoonsEnv",

@@ -24,24 +24,27 @@ if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
 # Compiled code never allocates, so it can do without reference counting.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-# The kernels that are worth a word, and about how many seconds they take on a server's core.
+# No kernel depends on these folders and modules, so an edit to them keeps the cache.
+_UNCOMPILED = ("envs", "render", "text", "tasks", "population")
+
+# The kernels whose compilation is announced, with its seconds on a server's core.
 _SLOW = {
     "spoons_env.engine.entry.apply": ("the rules of Spoons", 5),
-    "spoons_env.batch.cpu.step_rows": ("the batched Spoons engine and its bots", 15),
-    "spoons_env.batch.cuda._step": ("the Spoons engine and its bots for a GPU", 20),
+    "spoons_env.batch.step.cpu.step_rows": ("the batched Spoons engine and its bots", 15),
+    "spoons_env.batch.gpu.cuda._step": ("the Spoons engine and its bots for a GPU", 20),
     "spoons_env.features.api._fill": ("the hand-made features", 10),
     "spoons_env.features.notes._fill": ("the features with a memory", 15),
-    "spoons_env.bots.forward.forward": ("the shipped networks", 5),
-    "spoons_env.batch.choosing.ask_search": ("the bot search", 10),
+    "spoons_env.bots.network.forward.forward": ("the shipped networks", 5),
+    "spoons_env.batch.policies.policy_kernels.ask_search": ("the bot search", 10),
 }
 
 
 @functools.cache
 def _source_tag() -> str:
-    """Numba's cache notices neither an edit to a callee's file nor a change of bounds checks."""
+    """Hash the source and the bounds checks, because Numba's cache misses a change to either."""
     digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())  # type: ignore[attr-defined]
     for path in sorted(Path(__file__).parent.rglob("*.py")):
-        if path.parent.name not in ("envs", "render") and path.stem not in ("tasks", "population"):
+        if path.parent.name not in _UNCOMPILED and path.stem not in _UNCOMPILED:
             digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
@@ -117,7 +120,7 @@ def kernel(function: Function, nogil: bool = True) -> Function:
 
 
 def cached_text(function: Callable[..., Any], kind: str, make: Callable[[], str]) -> str:
-    """A function in another form, such as PTX, which is kept beside the kernels."""
+    """Return `make()`, such as a function's PTX, and cache it on disk beside the kernels."""
     cache = _cache_of(function, f"_{kind}")
     with suppress(Exception):  # it is missing or damaged, which zlib's checksum shows
         return zlib.decompress(cache._cache_file.load(kind)).decode()  # type: ignore[union-attr]
@@ -147,7 +150,7 @@ class _Part(codegen.JITCodeLibrary):
 
 
 def lower(function: Callable[..., Any], args: tuple[Any, ...], inline: bool) -> Any:
-    """To LLVM's code for these types of argument, with all that it calls, but no further."""
+    """Compile a function and its callees for these argument types, as far as LLVM's IR."""
     typing, target = cpu_target.typing_context, cpu_target.target_context
     flags = cpu_target.options.parse_as_flags(compiler.Flags(), _OPTIONS | {"nopython": True})
     flags.no_compile, flags.no_cpython_wrapper, flags.forceinline = True, True, inline

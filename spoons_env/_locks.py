@@ -9,7 +9,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Lock:
-    """Reentrant. A copy of its owner gets a new one."""
+    """A reentrant lock that can be pickled. A copy of its owner gets a new one."""
 
     def __init__(self) -> None:
         self.held = threading.RLock()
@@ -19,7 +19,7 @@ class Lock:
 
 
 def locked(method: Method) -> Method:
-    """For a method of an object that has a `_lock`."""
+    """Make a method hold its object's `_lock` for the whole call."""
 
     @functools.wraps(method)
     def one_at_a_time(self: Any, *args: Any, **kwargs: Any) -> Any:

@@ -52,9 +52,10 @@ def _is_printed_to(path: Path) -> bool:
 
 
 def _parts(data: bytes) -> tuple[dict[str, Any], dict[str, str], str, memoryview]:
-    """The header's tensors and its metadata, the checksum of all the tensors, and their bytes."""
+    """Split a safetensors file into its header, its metadata, its checksum and its data."""
     start = _LENGTH + int.from_bytes(data[:_LENGTH], "little")
-    header, body = dict(json.loads(data[_LENGTH:start])), memoryview(data)[start:]
+    header = dict(json.loads(data[_LENGTH:start]))
+    body = memoryview(data)[start:]
     metadata = dict(header.pop("__metadata__", None) or {})
     digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
     digest.update(body)

@@ -23,13 +23,15 @@ class Deck(NamedTuple):
 
 
 def _in_order(typed: str, known: str) -> str | None:
+    """Sort the typed letters as in `known`. Return None if one is unknown or repeated."""
     letters = tidy(typed).replace("10", "T").replace(",", "")
-    is_sound = set(letters) <= set(known) and len(set(letters)) == len(letters)
-    return "".join(letter for letter in known if letter in letters) if is_sound else None
+    if not set(letters) <= set(known) or len(set(letters)) != len(letters):
+        return None
+    return "".join(letter for letter in known if letter in letters)
 
 
 def checked_powers(given: object) -> str:
-    """A command line reads 82 as a number, and none as None."""
+    """Return the ranks in their usual order. A command line gives 82 as an int, none as None."""
     if given is None or (isinstance(given, str) and given.strip().lower() == "none"):
         return ""
     typed = "".join(map(str, given)) if isinstance(given, Sequence) else str(given)
@@ -64,7 +66,7 @@ def cards_of(deck: str) -> Deck:
 
 @functools.cache
 def deck_text(cards: int, copies: int) -> str:
-    """From a set of cards, as the engine holds one."""
+    """Write a deck as `Rules` takes it, from the engine's bit set of its cards."""
     named = [divmod(card, len(SUITS)) for card in range(cards.bit_length()) if cards >> card & 1]
     ranks, suits = (sorted(set(part)) for part in zip(*named, strict=True))
     return f"{''.join(RANKS[r] for r in ranks)}/{''.join(SUITS[s] for s in suits)}/{copies}"

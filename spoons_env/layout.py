@@ -7,7 +7,7 @@ import numpy as np
 
 from spoons_env.rules import MAX_PLAYERS, PHASES
 
-# name, width, scale, largest stored value, meaning
+# A row has a fact's name, width, scale, largest stored value and meaning.
 _Row = tuple[str, int, float, float, str]
 
 _SUIT: list[_Row] = [
@@ -52,7 +52,7 @@ _PLAYER: list[_Row] = [
 
 
 def _width(rows: list[_Row]) -> int:
-    return sum(row[1] for row in rows)
+    return sum(width for _, width, *_ in rows)
 
 
 SUIT_PLAYER_WIDTH = _width(_SUIT_PLAYER)

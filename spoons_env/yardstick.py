@@ -4,7 +4,7 @@ import numpy as np
 
 from spoons_env._checks import MAX_SEED, whole
 from spoons_env._compile import kernel
-from spoons_env.batch.lanes import LANE
+from spoons_env.batch.step.buffers import LANE
 from spoons_env.engine.bits import lowest
 from spoons_env.engine.dealing import begin_match, deal
 from spoons_env.engine.entry import NO_JOURNAL

@@ -12,7 +12,7 @@ import numba
 import torch
 
 from spoons_env._compile import inlined
-from spoons_env.batch import cuda, launching, ptx
+from spoons_env.batch.gpu import cuda, driver, ptx
 
 KINDS = {}
 """The types of the arguments of each row function that has been launched."""
@@ -32,7 +32,7 @@ def on_the_cpu(function):
 
 
 def load(function, arguments):
-    KINDS[function] = launching.kind_of(arguments)
+    KINDS[function] = driver.kind_of(arguments)
     return function
 
 
@@ -49,9 +49,9 @@ def install(patch):
     driver = SimpleNamespace(
         cuLaunchKernel=launch_kernel, **dict.fromkeys(contexts, lambda *_: [0])
     )
-    patch.setattr(launching, "_driver", lambda: driver)
-    patch.setattr(launching, "_load", load)
-    patch.setattr(launching, "find_gpu", lambda name: torch.device("cpu"))
+    patch.setattr(driver, "_driver", lambda: driver)
+    patch.setattr(driver, "_load", load)
+    patch.setattr(driver, "find_gpu", lambda name: torch.device("cpu"))
     patch.setattr(torch.cuda, "current_stream", lambda device: SimpleNamespace(cuda_stream=0))
 
 

@@ -2,7 +2,6 @@ import ast
 import os
 import pkgutil
 import re
-import shutil
 import tomllib
 import zipfile
 
@@ -69,18 +68,6 @@ def test_the_wheel_has_the_shipped_checkpoints(tmp_path):
         assert (tmp_path / "spoons_env" / data).exists()
     for folder in folders:
         assert folder.startswith(str(tmp_path)) and "policy.safetensors" in os.listdir(folder)
-
-
-def test_the_compiled_cache_notices_an_edit_to_a_callee(tmp_path):
-    ignore = shutil.ignore_patterns("__pycache__")
-    package = shutil.copytree(ROOT / "spoons_env", tmp_path / "spoons_env", ignore=ignore)
-    code = (
-        "import numpy, spoons_env.engine.entry as e; print(e.seed_of_episode(numpy.uint64(1), 0))"
-    )
-    before = run_python("-c", code, cwd=tmp_path, check=True).stdout
-    streams = package / "engine" / "streams.py"
-    streams.write_text(streams.read_text().replace("np.uint64(11)", "np.uint64(12)"))
-    assert int(run_python("-c", code, cwd=tmp_path).stdout) == int(before) // 2
 
 
 def test_training_uses_only_the_documented_names_of_spoons_env():

@@ -17,8 +17,8 @@ from spoons_env._compile import inlined, kernel
 from spoons_env.engine.bits import has
 from spoons_env.engine.state import Array, blank
 from spoons_env.events import Kind
-from spoons_env.features import tells
-from spoons_env.features.tells import CARDS, SLOTS, TELLS, Tells
+from spoons_env.features import belief_filter
+from spoons_env.features.belief_filter import BELIEFS, CARDS, SLOTS, Beliefs
 from training._cli import command
 from training._cli.files import write_whole
 from training._cli.messages import say
@@ -59,19 +59,21 @@ def seen_by_one_player(size: int, steps: int, seed: int) -> Array:
 
 
 @inlined
-def _compare(known: Tells, hand: Array, found: Array, expected: Array) -> float:
+def _compare(known: Beliefs, hand: Array, found: Array, expected: Array) -> float:
     """Returns the log of how much likelier the filter makes the hand than the pile alone does."""
     gain, outside, hidden, total = 0.0, known["outside"], known["hidden"][0], 0.0
     for card in range(CARDS):
         total += outside[card]
     for card in range(CARDS):
-        tilt, held = 0.0, max(hand[card] - has(known["shown"][0], card), 0)
+        ratios, held = 0.0, max(hand[card] - has(known["shown"][0], card), 0)
         for slot in range(SLOTS):
-            tilt += tells.cards_in(slot, hidden) * known["tilt"][0, slot, card]
+            ratios += (
+                belief_filter.cards_in(slot, hidden) * known["likelihood_ratios"][0, slot, card]
+            )
         found[known["cells"][card]] += held
-        expected[known["cells"][card]] += tilt * outside[card]
+        expected[known["cells"][card]] += ratios * outside[card]
         if held:
-            gain += held * np.log(max(tilt / hidden * total, _LEAST))
+            gain += held * np.log(max(ratios / hidden * total, _LEAST))
     return gain
 
 
@@ -79,9 +81,9 @@ def _compare(known: Tells, hand: Array, found: Array, expected: Array) -> float:
 def _tally(events: Array, size: int, likelihoods: Array, room: tuple[Array, ...]) -> Any:
     """The filter reads only the public events, and the seat's private ones give the truth."""
     raw, hand, drawn, found, expected = room
-    known, gain, cards = raw.view(TELLS)[0], 0.0, 0
+    known, gain, cards = raw.view(BELIEFS)[0], 0.0, 0
     for index in range(len(events)):
-        seat, kind, card, _ = event = tells.event_at(events, index, size)
+        seat, kind, card, _ = event = belief_filter.event_at(events, index, size)
         if kind in (Kind.DEALT, Kind.DREW):
             drawn[card] += 1
         elif kind != Kind.HUNT:  # which is told after its draws, but is about the hand before them
@@ -89,16 +91,20 @@ def _tally(events: Array, size: int, likelihoods: Array, room: tuple[Array, ...]
                 hand[each], drawn[each] = (hand[each] + drawn[each]) * (kind != Kind.ROUND_START), 0
         if kind == Kind.PLAY and seat == 0:
             hand[card] -= 1
-        if tells.hear_deed(known, likelihoods, size, event) and seat == 0 and known["hidden"][0]:
+        if (
+            belief_filter.observe_action(known, likelihoods, size, event)
+            and seat == 0
+            and known["hidden"][0]
+        ):
             gain, cards = gain + _compare(known, hand, found, expected), cards + known["hidden"][0]
-        tells.hear_outcome(known, size, event)
+        belief_filter.observe_outcome(known, size, event)
     return gain, cards
 
 
 def tally(games: Sequence[Array], likelihoods: Array) -> tuple[Array, Array, float]:
     """By cell, the cards found and expected; and the nats that the filter gains for each card."""
     hands, counts = np.zeros((2, CARDS), np.int64), np.zeros((2, len(likelihoods)))
-    room = blank(TELLS), *hands, *counts
+    room = blank(BELIEFS), *hands, *counts
     results = [_tally(own, size, likelihoods, room) for own, size in zip(games, SIZES, strict=True)]
     gain, cards = np.sum(results, axis=0)
     return *counts, gain / cards
@@ -111,8 +117,8 @@ def _in_parts(events: Array) -> list[Array]:
 
 
 def fit(games: list[Array], passes: int) -> Array:
-    """In small steps, because a hand's chances are the product of several deeds' likelihoods."""
-    likelihoods = np.ones(np.prod(tells.SHAPE), np.float32)
+    """In small steps, because a hand's chances are the product of several actions' likelihoods."""
+    likelihoods = np.ones(np.prod(belief_filter.SHAPE), np.float32)
     parts = list(zip(*(_in_parts(events) for events in games), strict=True))
     for number in range(passes):
         damping, gains = _DAMPING * (1 - number / passes), []
@@ -133,7 +139,7 @@ def main(options: FitTells) -> None:
         for steps in (options.steps, options.steps // _PARTS)
     )
     likelihoods = fit(games, options.passes)
-    table = likelihoods.reshape(tells.SHAPE).astype(np.float16)
+    table = likelihoods.reshape(belief_filter.SHAPE).astype(np.float16)
     write_whole(options.out, safetensors.numpy.save({"likelihoods": table}))
     print(f"On other games, it gains {tally(held_out, likelihoods)[-1]:.3f} nats a card.")
 

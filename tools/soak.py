@@ -33,7 +33,7 @@ def _count(cards: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def _broken(batch: Batch) -> list[str]:
-    games = batch._runner.memory.games.view(GAME)
+    games = batch._runner.buffers.games.view(GAME)
     public, hands = games["public"], card_counts(games["hands"])
     pile = _count(public["pile"], public["pile_size"])
     stock = _count(games["secret"]["stock"], public["stock_size"])

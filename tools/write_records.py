@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from spoons_env import Game, Rules, bots, records
-from spoons_env.words import narrate, seat_names
+from spoons_env.text import narrate
+from spoons_env.text.names import seat_names
 
 FOLDER = Path(__file__).parents[1] / "tests" / "data" / "records"
 

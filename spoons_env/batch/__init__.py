@@ -1,9 +1,9 @@
 """Many games at once."""
 
 from spoons_env.batch.api import Batch
-from spoons_env.batch.playing import play
-from spoons_env.batch.steps import Step
-from spoons_env.batch.trajectories import Trajectories
-from spoons_env.batch.transitions import Transitions
+from spoons_env.batch.one_game import play
+from spoons_env.batch.step.outputs import Step
+from spoons_env.batch.trajectories.trajectories import Trajectories
+from spoons_env.batch.trajectories.transitions import Transitions
 
 __all__ = ["Batch", "Step", "Trajectories", "Transitions", "play"]

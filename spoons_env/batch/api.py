@@ -2,29 +2,34 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spoons_env._checks import brief, flag, seed_or_random, whole
 from spoons_env._locks import locked
-from spoons_env.batch import saving
-from spoons_env.batch.arrays import Arrays
-from spoons_env.batch.lanes import AT_ONCE, NEVER
+from spoons_env.batch import queries, starts
+from spoons_env.batch.action_checks import checked_actions
+from spoons_env.batch.adviser import Adviser
 from spoons_env.batch.runner import Runner
-from spoons_env.batch.seating import Adviser
-from spoons_env.batch.steps import ArrayOrTensor, Step
+from spoons_env.batch.saving import snapshot
+from spoons_env.batch.step.buffers import AT_ONCE, NEVER
+from spoons_env.batch.step.outputs import ArrayOrTensor, Step
 from spoons_env.bots import Policy
-from spoons_env.game import Game
+from spoons_env.game.game import Game
+from spoons_env.game.view import View
 from spoons_env.rules import Rules
-from spoons_env.view import View
+
+if TYPE_CHECKING:
+    from spoons_env.batch.gpu.cuda import Gpu
+    from spoons_env.batch.tensors import TensorSteps
 
 Lineup = Sequence[Policy | str | None]
 Seeds = int | Sequence[int] | np.ndarray | None
-_ADVISERS_KEPT = 16  # one that is dropped must be reminded of the match when it is asked again
+_ADVISERS_KEPT = 16  # one that is dropped is caught up with the match when it is asked again
 
 
-def _on_tensors(runner: Runner, name: object) -> Arrays:
+def _open_device(runner: Runner, name: object) -> tuple["TensorSteps", "Gpu | None"]:
     try:
         import torch
     except ImportError:
@@ -32,15 +37,16 @@ def _on_tensors(runner: Runner, name: object) -> Arrays:
             'A device needs PyTorch. Run pip install ".[train]" in the project\'s folder, or leave '
             "out device= to get NumPy arrays."
         ) from None
-    from spoons_env.batch.cuda import open_gpu
-    from spoons_env.batch.tensors import Tensors
+    from spoons_env.batch.gpu.cuda import open_gpu
+    from spoons_env.batch.tensors import TensorSteps
 
     text = str(name) if isinstance(name, str | torch.device) else ""
     if re.fullmatch(r"cuda(:\d{1,2})?", text):
-        return open_gpu(runner, text)
+        gpu = open_gpu(runner, text)
+        return gpu.steps, gpu
     if text.removesuffix(":0") != "cpu":
         raise ValueError(f'device must be None, "cpu", "cuda" or like "cuda:1", not {brief(name)}.')
-    return Tensors(runner, torch.device("cpu"))
+    return TensorSteps(runner.steps.layout, torch.device("cpu")), None
 
 
 class Batch:
@@ -94,21 +100,41 @@ class Batch:
             mode=mode,
             num_threads=num_threads,
             restart=AT_ONCE if flag("restart", restart) else NEVER,
-            keep_moves=flag("records", records),
+            records=flag("records", records),
         )
-        runner.leave_spoons(random_spoons)
-        runner.seed(runner.roots(seed_or_random(None) if seed is None else seed))
-        self._hold(Arrays(runner) if device is None else _on_tensors(runner, device))
+        runner.set_random_spoons(random_spoons)
+        starts.seed_games(runner, seed_or_random(None) if seed is None else seed)
+        if device is None:
+            self._hold(runner)
+        else:
+            self._hold(runner, *_open_device(runner, device))
 
-    def _hold(self, device: Arrays) -> None:
-        self._device, self._runner, self._lock = device, device.runner, device.runner.lock
+    def _hold(
+        self, runner: Runner, tensors: "TensorSteps | None" = None, gpu: "Gpu | None" = None
+    ) -> None:
+        self._gpu = gpu  # first, because a copy must download the games before it takes the runner
+        self._tensors = tensors
+        self._runner = runner
+        self._lock = runner.lock
         self._advisers: list[tuple[Policy | str, Adviser]] = []
 
     @classmethod
     def _over(cls, runner: Runner) -> "Batch":
+        """Make a batch that shares an environment's games."""
         batch = cls.__new__(cls)
-        batch._hold(Arrays(runner))
+        batch._hold(runner)
         return batch
+
+    def _download(self, rows: slice = slice(None)) -> None:
+        """Bring the runner's copy of these games up to date, if they live on a GPU."""
+        if self._gpu:
+            self._gpu.download(rows)
+
+    def _upload(self, step: Step) -> Step:
+        """Put the runner's games, and the step that it made, on the batch's device."""
+        if self._gpu:
+            self._gpu.upload()
+        return self._tensors.from_arrays(step) if self._tensors else step
 
     def __len__(self) -> int:
         return self._runner.count
@@ -131,11 +157,12 @@ class Batch:
             ValueError: A start is over, or has other rules than its row.
         """
         runner = self._runner
-        starts = None if start is None else runner.rulebook.checked_starts(start)
-        self._device.download()
+        positions = None if start is None else runner.rulebook.checked_starts(start)
+        self._download()
         if seed is not None:
-            runner.seed(runner.roots(seed))
-        return self._device.upload(runner.start_from(starts) if starts else runner.reset())
+            starts.seed_games(runner, seed)
+        step = starts.start_from(runner, positions) if positions else starts.deal(runner)
+        return self._upload(step)
 
     @locked
     def step(self, actions: Any, *, out: Step | None = None, wait: bool = True) -> Step:
@@ -157,18 +184,26 @@ class Batch:
             ValueError: `actions` or `out` has the wrong shape or type, or `reset` has not been
                 called. If a seated policy fails, it is a `bots.PolicyError`.
         """
-        return self._device.step(actions, out, wait is True or flag("wait", wait))
+        wait = wait is True or flag("wait", wait)
+        runner = self._runner
+        if self._gpu:
+            return self._gpu.step(actions, out, wait)
+        if self._tensors:
+            return self._tensors.step_on_cpu(runner, actions, out)
+        played = checked_actions(runner, actions)
+        return runner.step(played, None if out is None else runner.steps.checked(out))
 
     @locked
     def wait(self) -> None:
         """Wait for the steps made with `wait=False`, and raise if one had an illegal action."""
-        self._device.wait()
+        if self._gpu:
+            self._gpu.wait()
 
     @locked
     def save(self) -> bytes:
         """Every game, with its random streams and its past, as bytes for `restore`."""
-        self._device.download()
-        return saving.save(self._runner)
+        self._download()
+        return snapshot.save(self._runner)
 
     @locked
     def restore(self, data: bytes) -> Step:
@@ -180,8 +215,8 @@ class Batch:
         Raises:
             ValueError: The bytes are damaged, or are of another size of batch or other rules.
         """
-        self._device.download()
-        return self._device.upload(saving.restore(self._runner, data))
+        self._download()
+        return self._upload(snapshot.restore(self._runner, data))
 
     @locked
     def hands(self) -> ArrayOrTensor:
@@ -190,14 +225,17 @@ class Batch:
         Returns:
             Card counts of shape (n, seats, 52), by game, absolute seat and card id.
         """
-        return self._device.hands()
+        if self._gpu:
+            return self._gpu.hands()
+        counts = queries.hands(self._runner)
+        return self._tensors.from_numpy(counts) if self._tensors else counts
 
     @locked
     def game(self, index: int) -> Game:
         """An independent copy of one game. With `records`, it has its history and its record."""
         index = whole("The game's index", index, 0, len(self) - 1)
-        self._device.download(slice(index, index + 1))
-        return self._runner.game(index)
+        self._download(slice(index, index + 1))
+        return queries.copy_game(self._runner, index)
 
     @locked
     def suggest(self, policy: Policy | str) -> ArrayOrTensor:
@@ -210,12 +248,17 @@ class Batch:
             ValueError: It reads more events than `history`, or has a memory and has missed moves
                 that the batch has not kept.
         """
-        return self._device.suggest(self._adviser(policy))
+        adviser = self._adviser(policy)
+        if self._gpu:
+            return self._gpu.suggest(adviser)
+        actions = adviser.suggest(self._runner)
+        return self._tensors.from_numpy(actions) if self._tensors else actions
 
     def _adviser(self, policy: Policy | str) -> Adviser:
-        """The same one each time, because it keeps the copies of a policy with a memory."""
+        """Return the same adviser for a policy each time, because it keeps that policy's memory."""
         for known, adviser in self._advisers:
             if known is policy or (isinstance(policy, str) and known == policy):
                 return adviser
-        self._advisers = [(policy, Adviser(policy)), *self._advisers[: _ADVISERS_KEPT - 1]]
-        return self._advisers[0][1]
+        adviser = Adviser(policy)
+        self._advisers = [(policy, adviser), *self._advisers[: _ADVISERS_KEPT - 1]]
+        return adviser

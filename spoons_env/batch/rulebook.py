@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from spoons_env._checks import brief, listed, whole
+from spoons_env.batch.step.buffers import MAX_TABLE_SIZES
 from spoons_env.engine.state import GAME, new_games
-from spoons_env.game import Game
+from spoons_env.game.game import Game
+from spoons_env.game.setups import SetUp
+from spoons_env.game.view import View
 from spoons_env.rules import Rules, rules_from
-from spoons_env.setups import SetUp
-from spoons_env.view import View
-
-MAX_SIZES = 64
 
 
 class Rulebook:
@@ -32,7 +31,7 @@ class Rulebook:
         if "num_players" in options:
             sizes = options["num_players"]
             sizes = listed("num_players", sizes) if np.ndim(np.array(sizes, object)) else [sizes]
-            whole("The number of table sizes in num_players", len(sizes), 1, MAX_SIZES)
+            whole("The number of table sizes in num_players", len(sizes), 1, MAX_TABLE_SIZES)
             self.drawn_sizes = [Rules(size).num_players for size in sizes]
             options = {**options, "num_players": max(self.drawn_sizes)}
         numbers = {each: number for number, each in enumerate(dict.fromkeys(given))}
@@ -56,7 +55,7 @@ class Rulebook:
         return set_ups[0]
 
     def checked_starts(self, given: object) -> list[tuple[Game | View, np.ndarray]]:
-        """From one position, or one for each game: each different one, and its rows."""
+        """Take one position, or one for each game. Return each different one with its rows."""
         count = len(self._kind_of)
         if not isinstance(given, list | tuple):
             found = [(given, np.arange(count))]

@@ -2,12 +2,13 @@
 
 from spoons_env.bots.bot import NAMES
 from spoons_env.bots.builtin import make
-from spoons_env.bots.network import Trained, can_play, check_can_play
+from spoons_env.bots.network.compiled import SHIPPED, CompiledNetwork
+from spoons_env.bots.player import Player
 from spoons_env.bots.pools import Policy, Pool
 from spoons_env.bots.population import POOLS
 from spoons_env.bots.protocols import BatchPolicy, Choices, PolicyError, ViewPolicy
-from spoons_env.bots.text import TextAgent
-from spoons_env.bots.trained import SHIPPED, CompiledNetwork
+from spoons_env.bots.text_agent import TextAgent
+from spoons_env.bots.trained import Trained, can_play, check_can_play
 
 __all__ = [
     "NAMES",
@@ -16,6 +17,7 @@ __all__ = [
     "BatchPolicy",
     "Choices",
     "CompiledNetwork",
+    "Player",
     "Policy",
     "PolicyError",
     "Pool",

@@ -8,11 +8,11 @@ import numpy as np
 from spoons_env._checks import brief
 from spoons_env._pickling import OwnsArrays
 from spoons_env.bots import decide, search, weights
-from spoons_env.bots.manners import AT_RANDOM
+from spoons_env.bots.etiquette import AT_RANDOM
+from spoons_env.bots.network.compiled import SHIPPED
 from spoons_env.bots.population import MEMBERS, POOLS
-from spoons_env.bots.trained import SHIPPED
 from spoons_env.engine.state import blank
-from spoons_env.view import View
+from spoons_env.game.view import View
 
 # Each bot's kind, and its default rates of slipping and of razzing.
 _BOTS = {
@@ -30,12 +30,19 @@ ALL_NAMES = (*LISTED_NAMES, *MEMBERS)
 
 @functools.cache
 def _usual_settings(name: str) -> bytes:
-    raw, changes = blank(decide.SETTINGS), dict[str, float]()
+    raw = blank(decide.SETTINGS)
     settings = raw.view(decide.SETTINGS)[0]
-    if name in MEMBERS:
-        (changes, noise, strikes_back), habit, lapse, *manners = MEMBERS[name]
-        settings["kind"], settings["slip"], settings["attention"] = decide.MEMBER, *manners
-        settings["quirks"] = *habit, lapse, noise, strikes_back
+    changes: dict[str, float] = {}
+    if member := MEMBERS.get(name):
+        changes = member.style.changes
+        settings["kind"] = decide.MEMBER
+        settings["slip"], settings["attention"] = member.slip, member.attention
+        settings["quirks"] = (
+            *member.habit,
+            member.lapse,
+            member.style.noise,
+            member.style.strikes_back,
+        )
     else:
         settings["kind"], settings["slip"], settings["attention"] = _BOTS[name]
     changed = {rule: np.add(weights.TUNED[rule], by).tolist() for rule, by in changes.items()}

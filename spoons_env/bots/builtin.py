@@ -4,9 +4,9 @@ from typing import Any
 
 from spoons_env._checks import one_of, real, whole
 from spoons_env.bots.bot import LISTED_NAMES, Bot
+from spoons_env.bots.network.compiled import SHIPPED, shipped
 from spoons_env.bots.pools import Pool
 from spoons_env.bots.population import MEMBERS, POOLS
-from spoons_env.bots.trained import SHIPPED, shipped
 
 DEFAULT_PLAYOUTS = 2048
 MAX_PLAYOUTS = 1_000_000

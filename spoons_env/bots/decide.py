@@ -3,8 +3,8 @@
 from typing import Any, TypeAlias
 
 from spoons_env._compile import compiled, kernel
+from spoons_env.bots.etiquette import UNDECIDED, etiquette_action
 from spoons_env.bots.expert import expert
-from spoons_env.bots.manners import UNDECIDED, mind_manners
 from spoons_env.bots.quirks import QUIRKS, quirk
 from spoons_env.bots.simple import eager, greedy
 from spoons_env.bots.weights import WEIGHTS
@@ -30,7 +30,7 @@ def decide(
     bot: Settings, public: Public, hand: Hand, seat: int, legal: Legal, stream: Array
 ) -> int:
     if public["rules"]["etiquette"]:
-        action, legal = mind_manners(public, legal, bot["slip"], bot["attention"], stream)
+        action, legal = etiquette_action(public, legal, bot["slip"], bot["attention"], stream)
         if action != UNDECIDED:
             return action
     if bot["kind"] == RANDOM:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from spoons_env import actions, cards
 from spoons_env._compile import compiled, inlined
-from spoons_env.bots.reading import (
+from spoons_env.bots.estimates import (
     Unseen,
     exit_margin,
     hunt_length,
@@ -66,7 +66,7 @@ def _answers(public: Public) -> int:
 
 @inlined
 def _danger(public: Public, seat: int) -> float:
-    """From 0 to 1: how likely somebody else is to go out soon."""
+    """Estimate the chance that somebody else goes out soon."""
     safe = 1.0
     for other in range(players(public)):
         safe *= 1 - (0.0 if other == seat else 0.7 * nearness(public, other))
@@ -92,10 +92,10 @@ def _runs_out(once: int, twice: int, suit: int, wild: int) -> bool:
 
 
 @inlined
-def _shape(
+def _score_hand_shape(
     w: Weights, public: Public, once: int, twice: int, card: int, is_wild: bool, near: float
 ) -> float:
-    """What playing this card does to the rest of the hand."""
+    """Score what playing this card does to the rest of the hand."""
     wild, tens = with_power(public, EIGHTS), with_power(public, TENS)
     in_suit = of_suit(card & 3) & ~wild
     score = 0.0
@@ -113,7 +113,7 @@ def _shape(
 
 
 @inlined
-def _ten(w: Weights, once: int, twice: int, card: int, wild: int) -> float:
+def _score_ten(w: Weights, once: int, twice: int, card: int, wild: int) -> float:
     """A Ten is a free move if something can follow it, and costs a card if nothing can."""
     if _runs_out(once, twice, card & 3, wild):
         return w["run_out"]
@@ -126,7 +126,9 @@ def _ten(w: Weights, once: int, twice: int, card: int, wild: int) -> float:
 
 
 @inlined
-def _lead(w: Weights, public: Public, unseen: Unseen, seat: int, card: int, way: int) -> float:
+def _score_lead(
+    w: Weights, public: Public, unseen: Unseen, seat: int, card: int, way: int
+) -> float:
     """Leave a card that the next players cannot follow, above all if they are nearly out."""
     rank, suit = card >> 2, card & 3
     first, second = seat_after(public, seat, way), seat_after(public, seat, 2 * way)
@@ -143,7 +145,7 @@ def _lead(w: Weights, public: Public, unseen: Unseen, seat: int, card: int, way:
 
 
 @inlined
-def _power(
+def _score_power(
     w: Weights, public: Public, unseen: Unseen, seat: int, once: int, rank: int, danger: float
 ) -> float:
     after, before = seat_after(public, seat, 1), seat_after(public, seat, -1)
@@ -171,8 +173,10 @@ def _power(
 
 
 @inlined
-def _hold_back(w: Weights, public: Public, unseen: Unseen, seat: int, danger: float) -> float:
-    """Show or draw, and so keep every card."""
+def _score_holding_back(
+    w: Weights, public: Public, unseen: Unseen, seat: int, danger: float
+) -> float:
+    """Score showing or drawing, which keeps every card."""
     after = seat_after(public, seat, 1)
     stuck = lacks_suit(public, unseen, after, public["suit"])
     score = -w["avoid_drawing"] - w["avoid_drawing_in_danger"] * danger
@@ -186,7 +190,7 @@ def _hold_back(w: Weights, public: Public, unseen: Unseen, seat: int, danger: fl
 
 @inlined
 def card_to_show(public: Public, seat: int, shows: int) -> int:
-    """One that everybody has seen already, or else the cheapest."""
+    """Show a card that everybody has seen already, or else the cheapest."""
     shows = shows & public["shown"][seat] or shows
     best = lowest(shows)
     while shows:
@@ -199,10 +203,13 @@ def card_to_show(public: Public, seat: int, shows: int) -> int:
 @compiled
 def _take_turn(w: Weights, public: Public, hand: Hand, seat: int, legal: Legal) -> int:
     seat = as_seat(seat)
-    unseen, danger, near = _unseen(public, hand), _danger(public, seat), nearness(public, seat)
+    plays, shows, others = legal
+    unseen = _unseen(public, hand)
+    danger = _danger(public, seat)
+    near = nearness(public, seat)
     big_hand = min(public["hand_sizes"][seat], 12) / 6 - 1
     action, best = first_legal(legal), _WORST
-    playable = legal[0]
+    playable = plays
     special = public["rules"]["powers"] | _answers(public)
     while playable:
         card = lowest(playable)
@@ -215,17 +222,19 @@ def _take_turn(w: Weights, public: Public, hand: Hand, seat: int, legal: Legal) 
         if once == 0:
             score = w["run_out"]
         else:
-            score += _shape(w, public, once, twice, card, rank == cards.EIGHT, near)
-            score += _power(w, public, unseen, seat, once, rank, danger)
+            score += _score_hand_shape(w, public, once, twice, card, rank == cards.EIGHT, near)
+            score += _score_power(w, public, unseen, seat, once, rank, danger)
             if rank == cards.TEN:
-                score += _ten(w, once, twice, card, with_power(public, EIGHTS))
+                score += _score_ten(w, once, twice, card, with_power(public, EIGHTS))
             elif rank != cards.EIGHT and rank != cards.TWO:
-                score += _lead(w, public, unseen, seat, card, -1 if rank == cards.QUEEN else 1)
+                score += _score_lead(
+                    w, public, unseen, seat, card, -1 if rank == cards.QUEEN else 1
+                )
         if score > best:
             action, best = card, score
-    if legal[1] or legal[2] & MAY_DRAW:
+    if shows or others & MAY_DRAW:
         # Late in a round that nobody ends, holding back only runs the clock down.
-        score = _hold_back(w, public, unseen, seat, danger) - max(public["turns"] - 200, 0)
+        score = _score_holding_back(w, public, unseen, seat, danger) - max(public["turns"] - 200, 0)
         saves = 1 << action if public["hand_sizes"][seat] > 1 else 0
         if with_power(public, saves & EIGHTS):
             score += w["draw_to_save_eight"] + w["draw_to_save_eight_when_safe"] * (1 - 2 * danger)
@@ -233,7 +242,7 @@ def _take_turn(w: Weights, public: Public, hand: Hand, seat: int, legal: Legal) 
         elif saves & _answers(public):
             score += w["show_to_save_answer"] + w["show_to_save_answer_late"] * near
         if score > best:
-            return card_to_show(public, seat, legal[1]) if legal[1] else actions.DRAW
+            return card_to_show(public, seat, shows) if shows else actions.DRAW
     return action
 
 
@@ -247,7 +256,9 @@ def _name_suit(w: Weights, public: Public, hand: Hand, seat: int) -> int:
         score = w["name_long_suit"] * min(length, 5) + w["name_held_suit"] * (length > 0)
         score += w["name_costly_suit"] * copies(hand[0], hand[1], mine & _COSTLY)
         score += w["name_suit_of_ten"] * (hand[0] & with_power(public, mine & TENS) != 0)
-        score += w["name_with_a_block"] * _lead(w, public, unseen, seat, 4 * cards.EIGHT + suit, 1)
+        score += w["name_with_a_block"] * _score_lead(
+            w, public, unseen, seat, 4 * cards.EIGHT + suit, 1
+        )
         if score > best:
             action, best = actions.FIRST_SUIT + suit, score
     return action
@@ -279,7 +290,8 @@ def expert(w: Weights, public: Public, hand: Hand, seat: int, legal: Legal, stre
     if phase == state.TURN or phase == state.ANSWER:
         return _take_turn(w, public, hand, seat, legal)
     if phase == state.SPOONS:
-        return actions.DRAW + any_of(stream, legal[2])
+        _, _, spoons = legal
+        return actions.DRAW + any_of(stream, spoons)
     if phase == state.SUIT:
         return _name_suit(w, public, hand, seat)
     if phase == state.TARGET:

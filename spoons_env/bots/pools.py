@@ -52,15 +52,14 @@ class Pool:
             weight = real(f"The weight of {brief(policy_name(member))}", weight, 0, 1e300)
             if isinstance(member, str) and member in POOLS:
                 member = Pool(dict.fromkeys(POOLS[member], 1))
-            for each, share in (
-                member.members.items() if isinstance(member, Pool) else [(member, 1)]
-            ):
+            shares = member.members if isinstance(member, Pool) else {member: 1}
+            for each, share in shares.items():
                 weights[each] = weights.get(each, 0) + weight * share
         if not (total := sum(weights.values())):
             raise ValueError("A pool's weights are all 0. Give some member a weight above 0.")
         self._members = {member: weight / total for member, weight in weights.items() if weight}
-        shares = (f"{policy_name(member)} {share:.0%}" for member, share in self._members.items())
-        self.name = f"pool of {', '.join(shares)}"
+        names = (f"{policy_name(member)} {share:.0%}" for member, share in self._members.items())
+        self.name = f"pool of {', '.join(names)}"
         """What results call it."""
 
     def __repr__(self) -> str:

@@ -110,7 +110,9 @@ _TABLES = {
 
 
 def _blend(style: str, other: str) -> Style:
-    main, more = STYLES[style], STYLES[other].changes if other else {}
+    """Add the other style's changes to the first one's, at half strength."""
+    main = STYLES[style]
+    more = STYLES[other].changes if other else {}
     changes = {rule: main.changes.get(rule, 0) + by / 2 for rule, by in more.items()}
     return main._replace(changes=main.changes | changes)
 

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from spoons_env.events import Event
+from spoons_env.game.view import View
 from spoons_env.rules import MAX_PLAYERS
-from spoons_env.view import View
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,21 +33,25 @@ class Choices:
     @classmethod
     def of(cls, views: Sequence[View], history: int = 0) -> "Choices":
         """A row for each view, with its last `history` events. None is marked as `first`."""
-        count, seats = len(views), np.full((len(views), MAX_PLAYERS), -1, np.int8)
+        count = len(views)
+        seats = np.full((count, MAX_PLAYERS), -1, np.int8)
         events = np.zeros((count, history, len(Event._fields)), np.int16)
         totals = np.zeros(count, np.int64)
         for row, view in enumerate(views):
             size = len(view.scores)
             seats[row, :size] = (view.seat + np.arange(size) * view.direction) % size
             if history and len(seen := view._past.history(view.seat, view._moves)):
-                events[row, -len(seen[-history:]) :], totals[row] = seen[-history:], len(seen)
+                recent = seen[-history:]
+                events[row, -len(recent) :] = recent
+                totals[row] = len(seen)
         return cls(
-            np.stack([view.observation for view in views]),
-            np.stack([view.action_mask for view in views]),
-            np.arange(count),
-            np.zeros(count, bool),
-            seats,
-            *((events, totals) if history else ()),
+            observation=np.stack([view.observation for view in views]),
+            action_mask=np.stack([view.action_mask for view in views]),
+            slot=np.arange(count),
+            first=np.zeros(count, bool),
+            seats=seats,
+            history=events if history else None,
+            history_total=totals if history else None,
         )
 
 
@@ -65,6 +69,16 @@ class BatchPolicy(Protocol):
     def probabilities(self, choices: Choices) -> np.ndarray:
         """An array of shape (n, 131). Weight on illegal actions is ignored."""
         ...
+
+
+def skips_race(policy: object) -> bool:
+    """Whether the policy leaves its spoons to chance, and so is not asked in the race."""
+    return getattr(policy, "random_spoons", None) is True
+
+
+def history_length(policy: object) -> int:
+    """How many events the policy reads."""
+    return getattr(policy, "history", 0) or 0
 
 
 class PolicyError(ValueError):

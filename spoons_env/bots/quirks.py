@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 from spoons_env import actions
 from spoons_env._compile import compiled, inlined
-from spoons_env.bots.manners import UNDECIDED
+from spoons_env.bots.etiquette import UNDECIDED
 from spoons_env.bots.simple import eager
 from spoons_env.engine import state
 from spoons_env.engine.bits import lowest
@@ -44,7 +44,7 @@ def _by_crowd(public: Public, sign: int) -> int:
 
 @compiled
 def habitual_spoon(quirks: Quirks, public: Public, seat: int) -> int:
-    """If that spoon has gone, the next that is left. `NO_SPOON` before there is a pick to go by."""
+    """Return the habit's spoon, or the next that is left, or `NO_SPOON` with no pick to go by."""
     count, basis, last = players(public), quirks["basis"], public["last_spoon"]
     if basis == FIRST:
         spoon = 0
@@ -59,7 +59,8 @@ def habitual_spoon(quirks: Quirks, public: Public, seat: int) -> int:
     else:
         spoon = _by_crowd(public, 1 if basis == BUSIEST else -1)
     shift = quirks["shift_after_loss"] if public["last_loser"] == seat else quirks["shift"]
-    spoon, left = (spoon + shift) % (count - 1), public["spoons_left"]
+    spoon = (spoon + shift) % (count - 1)
+    left = public["spoons_left"]
     return lowest((left >> spoon << spoon) or left)
 
 

@@ -73,15 +73,16 @@ def _play_out(w: Weights, game: State, journal: Journal, seat: int, action: int)
 
 
 @inlined
-def _list_moves(sight: Sight, legal: Legal, habit: int, moves: Array) -> int:
-    """The expert's move first. Which match to show matters too little to spend playouts on."""
-    shows = 0
-    if legal[1]:
-        shows = 1 << card_to_show(sight["public"], sight["seat"], legal[1]) - actions.FIRST_SHOW
-    worth_trying = (legal[0], shows, legal[2] & ~MAY_PASS)
-    moves[0], count = habit, 1
+def _list_moves(sight: Sight, legal: Legal, expert_move: int, moves: Array) -> int:
+    """List the moves to try, with the expert's first, and return how many there are."""
+    plays, shows, others = legal
+    if shows:  # which match to show matters too little to spend playouts on
+        shows = 1 << card_to_show(sight["public"], sight["seat"], shows) - actions.FIRST_SHOW
+    worth_trying = (plays, shows, others & ~MAY_PASS)
+    moves[0] = expert_move
+    count = 1
     for action in range(actions.NUM_ACTIONS):
-        if action != habit and is_legal(worth_trying, action):
+        if action != expert_move and is_legal(worth_trying, action):
             moves[count] = action
             count += 1
     return count
@@ -131,10 +132,10 @@ def _compare(bot: Settings, sight: Sight, scratch: Scratch, count: int, stream: 
 def search(bot: Settings, sight: Sight, scratch: Scratch, stream: Array) -> int:
     public = sight["public"]
     phase, legal = public["phase"], legal_for(public, sight["hand"][0])
-    habit = decide(bot, public, sight["hand"], sight["seat"], legal, stream)
-    if habit == actions.PASS or phase == state.SHOW_KING or phase >= state.SPOONS:
-        return habit
-    count = _list_moves(sight, legal, habit, scratch["moves"])
+    expert_move = decide(bot, public, sight["hand"], sight["seat"], legal, stream)
+    if expert_move == actions.PASS or phase == state.SHOW_KING or phase >= state.SPOONS:
+        return expert_move
+    count = _list_moves(sight, legal, expert_move, scratch["moves"])
     return _compare(bot, sight, scratch, count, stream)
 
 

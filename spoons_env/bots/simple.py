@@ -12,14 +12,15 @@ from spoons_env.engine.streams import any_of
 
 @inlined
 def eager(legal: Legal, stream: Array) -> int:
-    return any_of(stream, legal[0]) if legal[0] else random_legal(legal, stream)
+    plays, _, _ = legal
+    return any_of(stream, plays) if plays else random_legal(legal, stream)
 
 
 @compiled
 def greedy(public: Public, hand: Hand, seat: int, legal: Legal) -> int:
     """Ties go to the lowest action. So it takes the lowest spoon, and names itself to start."""
     action, best = first_legal(legal), -state.DECK
-    playable = legal[0]
+    playable, _, _ = legal
     while playable:
         card = lowest(playable)
         playable &= playable - 1

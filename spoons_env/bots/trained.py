@@ -1,233 +1,113 @@
-"""A trained `moves` network as a policy, without torch."""
+"""What every trained network can do, once it gives probabilities for many choices."""
 
-import copy
-import functools
-import json
-import math
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
-from types import MappingProxyType
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-import safetensors.numpy
 
-from spoons_env import actions
-from spoons_env._checks import flag, real
-from spoons_env._pickling import OwnsArrays
-from spoons_env.bots import forward, layers
-from spoons_env.bots.network import Trained
+from spoons_env._checks import brief
+from spoons_env.bots.catch_up import catch_up, is_asked
 from spoons_env.bots.protocols import Choices
-from spoons_env.engine.state import SEATS
-from spoons_env.features import api as features
-from spoons_env.features import notes
-from spoons_env.features.table import MOVE, RECALLED_MOVE
-from spoons_env.files import read_tensor_file
-from spoons_env.view import View
-
-_IN_WHEEL = Path(__file__).parents[1] / "shipped"
-_HOME = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "checkpoints"
-SHIPPED = MappingProxyType({name: _HOME / name for name in ("baseline", "champion", "master")})
-"""The folder of each checkpoint that comes with the package."""
-TEMPERATURES = (0.001, 100)
-_BLOCK = 240  # decisions that are described at once
-_SPOONS = forward.TERM_OF[actions.FIRST_SPOON : actions.CALL_RANK]
-_NO_VALUES = np.zeros(0, np.float32)
+from spoons_env.game.view import View
+from spoons_env.rules import Rules
 
 
-class _Room(threading.local):
-    """Each thread's own arrays to work in. Only the pages that are used take up memory."""
+class Trained:
+    """A policy that `training.load` or `make` gives for a network. It also answers a `View`."""
 
-    def __init__(self) -> None:
-        most = _BLOCK, _BLOCK * actions.NUM_ACTIONS, _BLOCK * features.MOST_MOVES
-        self.found = functools.cache(lambda move_size: features.room_for(*most, move_size))
-        self.probabilities = np.empty((_BLOCK, actions.NUM_ACTIONS), np.float32)
-        self.work = functools.lru_cache(4)(lambda width: layers.aligned_zeros(*forward.WORK, width))
+    name: str
+    """What results and records call it."""
+    temperature: float
+    """Divides its logits outside the race."""
+    history = 0
+    """How many events it reads."""
+    random_spoons = False
+    """Whether it picks spoons at random, so that a batch need not ask it."""
+    thread_safe = True
+    """Threads may share one that has no memory. With a memory, give each its own `fork()`."""
 
-
-_room = _Room()
-
-
-def _move_size(weights: Mapping[str, Any]) -> int:
-    remembers = np.shape(weights["move_in.weight"])[1:] == (RECALLED_MOVE.size,)
-    return RECALLED_MOVE.size if remembers else MOVE.size
-
-
-def _layers(weights: Mapping[str, Any]) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The weight and bias of each layer, once it is sure that they fit together."""
-    depth = sum(name.startswith("trunk.") and name.endswith(".weight") for name in weights)
-    names = [*forward.LAYERS, *(f"trunk.{number}" for number in range(depth))]
-    given = {"player_in.weight": np.zeros((0, forward.PLAYER))} | dict(weights)
-    matrices = [np.asarray(given[f"{name}.weight"], np.float32) for name in names]
-    part, player, width, head, _, mixed, *_ = map(len, matrices)
-    shapes = [
-        (part, forward.SUIT),
-        (player, forward.PLAYER),
-        (width, forward.TABLE + part + (player or SEATS * forward.PLAYER)),
-        (head, _move_size(weights)),
-        (head, width),
-        (mixed, head),
-        (mixed, width),
-        (forward.TERM_OF[-1] + 1, width),
-        (head, width),
-        (mixed, head),
-        (1, mixed),
-        *[(width, width)] * depth,
-    ]
-    found = []
-    for name, matrix, shape in zip(names, matrices, shapes, strict=True):
-        bias = np.asarray(given.get(f"{name}.bias", np.zeros(len(matrix))), np.float32)
-        if (matrix.shape, bias.shape) != (shape, shape[:1]):
-            raise ValueError(f"{name} does not fit the other layers")
-        if not (np.isfinite(matrix).all() and np.isfinite(bias).all()):
-            raise ValueError(f"{name} is not finite")
-        found.append((matrix.copy(), bias.copy()))
-    return found
-
-
-class CompiledNetwork(OwnsArrays, Trained):
-    """Plays with the weights of a `moves` network, which are arrays by name as in a checkpoint.
-
-    `temperature` divides its logits outside the race. Without `learn_race` it picks spoons at
-    random. With the weights of `moves@memory=true`, it keeps notes for each slot.
-    """
-
-    blind_to = ("reshuffle", "max_rounds", "max_turns", "powers", "deck")
-    """The fields of `Rules` that its features leave out."""
-
-    def __init__(
-        self, weights: Mapping[str, Any], temperature: float = 1.0, learn_race: bool = True
-    ) -> None:
-        self.name, self._learn_race = "moves", flag("learn_race", learn_race)
-        self.temperature = real("temperature", temperature, *TEMPERATURES)
-        """What its logits are divided by."""
-        self.set_weights(weights)
-        self._notes = np.zeros((0, notes.NOTES_SIZE if self.history else 0), np.float32)
-
-    def set_weights(self, weights: Mapping[str, Any]) -> None:
-        """Play on with a copy of these, which must be of the same kind of network."""
-        try:
-            found = _layers(weights)
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise ValueError(
-                f"These are not the weights of a moves network ({error!r}). Give what "
-                "safetensors.numpy.load_file reads from its policy.safetensors."
-            ) from None
-        self._move_size = _move_size(weights)
-        self.history = 0 if self._move_size == MOVE.size else notes.HISTORY
-        terms, biases = found[forward.LAYERS.index("terms_out")]
-        if self.history:  # it tells spoons apart by their moves, and so has no favourite
-            terms[_SPOONS], biases[_SPOONS] = terms[_SPOONS[0]], biases[_SPOONS[0]]
-        spoons = np.column_stack([terms, biases])[_SPOONS]
-        tells_spoons_apart = bool(self.history or (spoons != spoons[0]).any())
-        self.random_spoons = not (self._learn_race and tells_spoons_apart)
-        self._weights, places = layers.packed(found)
-        self._layers = places.view(np.uint8)
-        widest = max(places["inputs"][places["outputs"] > 0].max(), places["outputs"].max())
-        # Half a panel more, or the rows would all fall into the same few lines of the cache.
-        self._width = int(widest + -widest % layers.PANEL + layers.PANEL // 2)
-        self._align()
-
-    def _align(self) -> None:
-        if self._weights.ctypes.data % layers.LINE:
-            weights, self._weights = self._weights, layers.aligned_zeros(len(self._weights))
-            self._weights[:] = weights
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self._align()
-
-    def __repr__(self) -> str:
-        return f"<CompiledNetwork {self.name}>"
-
-    def refresh(self) -> None:
-        """Called before each use, so that a subclass can give `set_weights` any new ones."""
+    needs_usual_cards = False
+    """Whether it can play only with the usual `powers` and `deck`, as the shipped networks do."""
 
     @property
     def memories(self) -> np.ndarray:
-        """Its notes, as `features.recall` keeps them."""
-        return self._notes
+        """Its memory, as a row of floats for each slot. The rows are empty if it has none."""
+        return np.zeros((0, 0), np.float32)
+
+    @property
+    def remembers(self) -> bool:
+        """Whether it has a memory."""
+        return bool(self.memories.shape[1])
 
     def fork(self, memories: np.ndarray | None = None) -> Self:
         """The same network with a memory of its own, which is empty or a copy of `memories`."""
-        twin = copy.copy(self)
-        twin._notes = np.array(self._notes[:0] if memories is None else memories, np.float32)
-        return twin
-
-    def _in_blocks(
-        self, describe: Callable[[tuple[np.ndarray, ...], np.ndarray], int], rows: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Some of the rows, and their probabilities, which last until the next are asked for."""
-        found, work = _room.found(self._move_size), _room.work(self._width)
-        # Being predictable is a fault in the race, so there the policy is not sharpened.
-        temperatures = float(self.temperature), math.inf if self.random_spoons else 1.0
-        plain, out = tuple(found), _room.probabilities
-        for first in range(0, len(rows), _BLOCK):
-            count = len(some := rows[first : first + _BLOCK])
-            describe(plain, some)
-            forward.forward(self._weights, self._layers, plain, count, work, out, _NO_VALUES)
-            forward.softmax(found.actions, found.action_counts[:count], *temperatures, out)
-            yield some, out
-
-    def _slots(self, choices: Choices) -> tuple[np.ndarray, np.ndarray]:
-        """The choices' slots, which now have notes, and those of them that begin a match."""
-        if choices.slot is None or choices.first is None:
-            raise ValueError(f"{self.name} has a memory, which needs each choice's slot and first.")
-        slots = np.asarray(choices.slot)
-        if (missing := slots.max(initial=-1) + 1 - len(self._notes)) > 0:
-            self._notes = np.pad(self._notes, ((0, missing), (0, 0)))
-        return slots, slots.compress(np.asarray(choices.first))
-
-    def _recalling(self, choices: Choices) -> Callable[..., int]:
-        _, beginning = self._slots(choices)
-        arrays = notes.checked(choices, self._notes)
-        self._notes[beginning] = 0
-        return functools.partial(notes.recall_into, arrays, self._notes)
-
-    def outputs(self, described: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
-        """Logits and values, from what `features.describe` gave, or with a memory `recall`.
-
-        Illegal actions' logits are 0.
-        """
-        self.refresh()
-        found = features.checked(described, self._move_size)
-        count, work = len(found.positions), _room.work(self._width)
-        out = np.empty((count, actions.NUM_ACTIONS), np.float32), np.empty(count, np.float32)
-        forward.forward(self._weights, self._layers, tuple(found), count, work, *out)
-        return out
+        return self
 
     def probabilities(self, choices: Choices) -> np.ndarray:
         """An array of shape (n, `NUM_ACTIONS`). A `Step` will do for `Choices`."""
-        self.refresh()
-        observations, masks = features.with_masks(choices.observation, choices.action_mask)
-        out = np.empty(masks.shape, np.float32)
-        plain = functools.partial(features.describe_into, observations, masks)
-        describe = self._recalling(choices) if self.history else plain
-        for rows, some in self._in_blocks(describe, np.arange(len(out))):
-            out[rows] = some[: len(rows)]
-        return out
+        raise NotImplementedError
 
     def values(self, choices: Choices | View) -> Any:
-        """The critic's estimates: an array of shape (n,), or for a `View` a float."""
-        if isinstance(choices, View):
-            return super().values(choices)
-        if not self.history:
-            return self.outputs(features.describe(choices.observation, choices.action_mask))[1]
-        slots, beginning = self._slots(choices)
-        before = self._notes[slots]
-        self._notes[beginning] = 0
-        try:
-            return self.outputs(notes.recall(choices, self._notes))[1]
-        finally:
-            self._notes[slots] = before
+        """The critic's estimates, from public facts. It moves no memory on.
+
+        Returns:
+            An array of shape (n,) for `Choices` or a `Step`, and a float for a `View`.
+        """
+        assert isinstance(choices, View), "a subclass answers the others"
+        twin, rows = self.at([choices])
+        return float(twin.values(rows)[0])
+
+    def at(self, views: Sequence[View]) -> tuple[Self, Choices]:
+        """A fork that remembers each view's earlier choices, and those views' choices for it."""
+        for view in views:
+            if not isinstance(view, View):
+                raise ValueError(f"Give a View from Game.view(seat), not {brief(view)}.")
+            check_can_play(self, view.rules)
+        twin = self._caught_up(views) if self.remembers else self
+        return twin, Choices.of(views, self.history)
+
+    def _caught_up(self, views: Sequence[View]) -> Self:
+        """Return a fork whose slot i remembers the earlier choices of `views[i]`.
+
+        The move log caches each seat's memory, so that a choice is shown only once in a match.
+        """
+        blank = np.zeros(self.memories.shape[1], np.float32)
+        caches = [view._past.memories.setdefault(self, {}) for view in views]
+        memories, missed, totals = [], [], []
+        for view, cache in zip(views, caches, strict=True):
+            earlier = [each for each in view.earlier() if is_asked(each, self.random_spoons)]
+            seen, memory = cache.get(view.seat, (0, blank))
+            if seen > len(earlier):  # the cache is from later in the match
+                seen, memory = 0, blank
+            memories.append(memory)
+            missed.append(earlier[seen:])
+            totals.append(len(earlier))
+        twin = self.fork(np.stack(memories))
+        catch_up(twin, missed, slots=np.arange(len(views)), first=np.zeros(len(views), bool))
+        for view, cache, total, memory in zip(views, caches, totals, twin.memories, strict=True):
+            cache[view.seat] = total, memory.copy()
+        return twin
+
+    def act(self, view: View, rng: np.random.Generator) -> int:
+        """Sample an action, with the memory that the seat's earlier choices would have given it."""
+        twin, choices = self.at([view])
+        if not view.legal_actions:
+            raise ValueError(f"Seat {view.seat} owes no choice. Ask a seat in game.to_act.")
+        legal = twin.probabilities(choices)[0, list(view.legal_actions)].astype(float)
+        return int(rng.choice(view.legal_actions, p=legal / legal.sum()))
 
 
-@functools.cache
-def shipped(name: str) -> CompiledNetwork:
-    """One for the whole process, because a thousand single environments may each seat it."""
-    config = json.loads((SHIPPED[name] / "config.json").read_bytes())
-    weights = safetensors.numpy.load(read_tensor_file(SHIPPED[name] / "policy.safetensors"))
-    network = CompiledNetwork(weights, config["network"]["temperature"])
-    network.name, network.needs_usual_cards = name, True
-    return network
+def can_play(policy: object, rules: Rules) -> bool:
+    """False for a shipped network under other `powers` or another `deck`, which it misreads."""
+    if not getattr(policy, "needs_usual_cards", False):
+        return True
+    return "powers" not in rules.house_rules and "deck" not in rules.house_rules
+
+
+def check_can_play(policy: Any, rules: Rules) -> None:
+    """Raise a `ValueError` that names the remedy, where `can_play` is false."""
+    if not can_play(policy, rules):
+        raise ValueError(
+            f"{policy.name} counts on the usual powers and deck, and would misread this game. Use "
+            "expert, or a network that is trained under these rules."
+        )

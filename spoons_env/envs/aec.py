@@ -17,8 +17,8 @@ from spoons_env.actions import NUM_ACTIONS
 from spoons_env.engine import entry
 from spoons_env.engine.entry import ILLEGAL, NEXT_SEAT, NO_JOURNAL, ROUND_ENDED, apply_and_observe
 from spoons_env.envs import illegal
-from spoons_env.envs.table import Info, Observation, TableEnv
-from spoons_env.game import refusal
+from spoons_env.envs.multi_agent import Info, MultiAgentEnv, Observation
+from spoons_env.game.game import illegal_action_error
 from spoons_env.layout import OBSERVATION_SIZE
 
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
@@ -27,12 +27,12 @@ _NO_NEWS = None, 0, False
 
 @functools.cache
 def _quick_call() -> Any:
-    """Past Numba's check of the arguments' types, which takes a tenth of the whole loop."""
+    """Return the kernel without Numba's check of types, which takes a tenth of the whole loop."""
     samples = NO_JOURNAL, NO_JOURNAL, 0, 0, empty(1, _FLOAT32), empty(1, _INT8)
     return apply_and_observe.compile(tuple(map(numba.typeof, samples)))  # type: ignore[attr-defined]
 
 
-class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
+class SpoonsAECEnv(MultiAgentEnv, AECEnv[str, Observation, Any]):
     """Secret choices are asked one by one and resolved together.
 
     As with its reward, an agent's info covers all that has happened since it last acted.
@@ -70,7 +70,7 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
 
     @property
     def infos(self) -> dict[str, Info]:
-        """Made when asked for. The library's checks want the very arrays that `last` gave."""
+        """They are made on demand. The library's checks want the very arrays that `last` gave."""
         if self._infos is None:
             self._infos = {agent: self._info_for(agent) for agent in self.agents}
             if self._given is not None:
@@ -82,7 +82,8 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         self._infos = infos
 
     def _info_for(self, agent: str) -> Info:
-        info = self._info(seat := self._seats[agent], *self._news.get(agent, _NO_NEWS))
+        seat = self._seats[agent]
+        info = self._info(seat, *self._news.get(agent, _NO_NEWS))
         if self._flat:
             info["action_mask"] = self._observe(seat)["action_mask"]
         return info
@@ -144,7 +145,7 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         if refused := outcome == ILLEGAL:
             actions.checked(action)
             if self._on_illegal == illegal.RAISE or not game.legal_actions(seat):
-                raise refusal(game.view(seat), action)
+                raise illegal_action_error(game.view(seat), action)
             illegal.warn(self._on_illegal)
             if self._on_illegal == illegal.REPLACE:
                 action = entry.random_action(game._state, seat)
@@ -161,7 +162,7 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
         if outcome == ILLEGAL:
             self._end_round(*self._forfeit([seat]), over=True)
         else:
-            game._chronicle.moves.append((seat, action))
+            game._move_log.moves.append((seat, action))
             self._next = {"observation": seen, "action_mask": mask}
             self.agent_selection = self._next_for = self.possible_agents[outcome & NEXT_SEAT]
             if outcome >= ROUND_ENDED:
@@ -172,7 +173,8 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
     def _follow_options(self) -> None:
         limit = self.max_cycles and self.max_cycles * len(self._seats)
         if limit and self._steps >= limit and not self._ended:
-            self.truncations, self._ended = dict.fromkeys(self.agents, True), True
+            self.truncations = dict.fromkeys(self.agents, True)
+            self._ended = True
         if self.render_mode == "human":
             self.render()
 
@@ -186,7 +188,8 @@ class SpoonsAECEnv(TableEnv, AECEnv[str, Observation, Any]):
             total = points if before is None else before + points
             self._news[agent] = total, blocked_before + blocked, refused
         if over:
-            self.terminations, self._ended = dict.fromkeys(self.agents, True), True
+            self.terminations = dict.fromkeys(self.agents, True)
+            self._ended = True
 
     def _leave(self, action: Any) -> None:
         if not self.agents:

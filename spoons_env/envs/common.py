@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from spoons_env._checks import brief, suggestion, whole
-from spoons_env.setups import SETUP_KEYS
+from spoons_env.game.setups import SETUP_KEYS
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}
 
 
 def set_up_options(options: object) -> dict[str, Any]:
-    """The set-up among `reset`'s options. The libraries' checks pass others, so those only warn."""
+    """Pick the set-up out of `reset`'s options. The libraries pass others, so those only warn."""
     if options is None:
         return {}
     if not isinstance(options, Mapping):

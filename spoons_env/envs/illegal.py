@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spoons_env._checks import one_of
-from spoons_env.batch.lanes import SHAPED
+from spoons_env.batch.step.buffers import SHAPED
 from spoons_env.cards import POINTS
 from spoons_env.engine import entry
 from spoons_env.engine.scoring import LOST_RACE
@@ -32,7 +32,7 @@ def warn(mode: str) -> None:
 
 
 class Ending(NamedTuple):
-    """By seat."""
+    """How a forfeited match ends. Each array is indexed by seat."""
 
     rewards: np.ndarray
     points: np.ndarray
@@ -40,14 +40,13 @@ class Ending(NamedTuple):
 
 
 def _ending(state: np.ndarray, seats: Collection[int], reward: int) -> Ending:
-    game = (state := state.copy()).view(GAME)[0]
+    state = state.copy()
+    game = state.view(GAME)[0]
     public, rules = game["public"], game["public"]["rules"]
     before = public["scores"][: rules["num_players"]].copy()
-    a_round = (
-        LOST_RACE
-        if rules["race_only"]
-        else int(deck_counts(state.view(GAME)["public"]["rules"])[0] @ POINTS)
-    )
+    a_round = LOST_RACE  # the most points that one round can give
+    if not rules["race_only"]:
+        a_round = int(deck_counts(state.view(GAME)["public"]["rules"])[0] @ POINTS)
     for seat in seats:
         most = max(rules["target_score"] - 1 - before[seat], 0) + a_round
         if rules["max_rounds"]:
@@ -69,6 +68,7 @@ def forfeit(state: np.ndarray, seats: Collection[int], reward: int) -> Ending:
     So under no reward is there anything to gain by it. The game itself is left as it is.
     """
     ending = _ending(state, seats, reward)
-    for seat in seats if len(seats) > 1 else ():  # or one of them might come out ahead
-        ending.rewards[seat] = _ending(state, [seat], reward).rewards[seat]
+    if len(seats) > 1:  # each is paid as if alone, or one of them might come out ahead
+        for seat in seats:
+            ending.rewards[seat] = _ending(state, [seat], reward).rewards[seat]
     return ending

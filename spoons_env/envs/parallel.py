@@ -9,11 +9,11 @@ from spoons_env._checks import brief
 from spoons_env.actions import PASS, checked
 from spoons_env.engine import entry
 from spoons_env.envs import illegal
-from spoons_env.envs.table import Info, Observation, TableEnv
-from spoons_env.game import refusal
+from spoons_env.envs.multi_agent import Info, MultiAgentEnv, Observation
+from spoons_env.game.game import illegal_action_error
 
 
-class SpoonsParallelEnv(TableEnv, ParallelEnv[str, Observation, Any]):
+class SpoonsParallelEnv(MultiAgentEnv, ParallelEnv[str, Observation, Any]):
     """A wave of the race is one step. A seat that owes nothing may only pass, or be left out."""
 
     def _shown(self, infos: dict[str, Info]) -> tuple[dict[str, Any], dict[str, Info]]:
@@ -48,22 +48,31 @@ class SpoonsParallelEnv(TableEnv, ParallelEnv[str, Observation, Any]):
                 raise ValueError(f"{self.possible_agents[seat]} owes a choice. Give it an action.")
         refused = {s for s in chosen if chosen[s] not in (self.game.legal_actions(s) or (PASS,))}
         if refused and self._on_illegal == illegal.RAISE:
-            raise refusal(self.game.view(min(refused)), chosen[min(refused)])
+            raise illegal_action_error(self.game.view(min(refused)), chosen[min(refused)])
         return chosen, refused
+
+    def _play(self, chosen: dict[int, int], refused: set[int]) -> bool:
+        """Make each move that is due, a random one if it is illegal. Say whether a round ended."""
+        game = self.game
+        ended = 0
+        for seat in game.to_act:
+            action = entry.random_action(game._state, seat) if seat in refused else chosen[seat]
+            ended |= game._apply(seat, action) & entry.ROUND_ENDED
+        return bool(ended)
 
     def step(self, actions: dict[str, Any]) -> tuple[Any, ...]:
         chosen, refused = self._checked(actions)
         if refused:
             illegal.warn(self._on_illegal)
-        game, ended = self.game, 0
+        game = self.game
         forfeits = bool(refused) and self._on_illegal == illegal.FORFEIT
-        for seat in () if forfeits else game.to_act:
-            action = entry.random_action(game._state, seat) if seat in refused else chosen[seat]
-            ended |= game._apply(seat, action) & entry.ROUND_ENDED
         self._steps += 1
-        rewards, points, blocked = self._collect() if ended else ([0.0] * len(self._seats), None, 0)
         if forfeits:
             rewards, points, blocked = self._forfeit(refused)
+        elif self._play(chosen, refused):
+            rewards, points, blocked = self._collect()
+        else:
+            rewards, points, blocked = [0.0] * len(self._seats), None, 0
         over = forfeits or game.is_over
         cut_off = not over and self.max_cycles is not None and self._steps >= self.max_cycles
         if over or cut_off:

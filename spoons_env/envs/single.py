@@ -7,11 +7,11 @@ import numpy as np
 
 from spoons_env import actions
 from spoons_env._locks import locked
-from spoons_env.batch import Step
+from spoons_env.batch import Step, queries, starts
 from spoons_env.batch.runner import Runner
 from spoons_env.envs import common, illegal, spaces
-from spoons_env.envs.solo import Opponents, info_columns, seat_opponents, step_learner
-from spoons_env.game import Game
+from spoons_env.envs.learner_seat import Opponents, info_columns, seat_opponents, step_learner
+from spoons_env.game.game import Game
 from spoons_env.render import Renderer
 
 
@@ -33,13 +33,14 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
         **rules: Any,
     ) -> None:
         self._on_illegal = illegal.checked_mode(on_illegal)
-        self._runner = Runner(1, rules, history=history, reward=reward, mode=mode, keep_moves=True)
+        self._runner = Runner(1, rules, history=history, reward=reward, mode=mode, records=True)
         seat_opponents(self._runner, opponents)
         self._renderer = Renderer(render_mode, render_hands)
         self.render_mode = render_mode
         self.observation_space = spaces.observation_space()
         self.action_space = spaces.action_space()
-        self._lock, self._seeded, self._over = self._runner.lock, False, False
+        self._lock = self._runner.lock
+        self._seeded = self._over = False
 
     @property
     def np_random(self) -> np.random.Generator:
@@ -48,17 +49,18 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
     @np_random.setter
     def np_random(self, generator: np.random.Generator) -> None:
         """The next reset draws its deals from it."""
-        self._np_random, self._np_random_seed, self._seeded = generator, -1, False
+        self._np_random, self._np_random_seed = generator, -1
+        self._seeded = False
 
     @property
     @locked
     def game(self) -> Game:
         """A copy of the game as it stands, with its history and its record."""
-        return self._runner.game(0)
+        return queries.copy_game(self._runner, 0)
 
     @locked
     def action_masks(self) -> np.ndarray:
-        return self._runner.legal_mask()[0]
+        return queries.legal_masks(self._runner)[0]
 
     @locked
     def reset(
@@ -68,9 +70,9 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
         set_up = self._runner.rulebook.checked_set_up(common.set_up_options(options))
         super().reset(seed=seed)
         if seed is not None or not self._seeded:
-            self._runner.seed(np.array([common.draw_root(self.np_random)]))
+            starts.seed_games(self._runner, np.array([common.draw_root(self.np_random)]))
             self._seeded = True
-        return self._show(self._runner.reset(set_up), np.zeros(1, bool))
+        return self._show(starts.deal(self._runner, set_up), np.zeros(1, bool))
 
     @locked
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
@@ -88,7 +90,7 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
 
     @locked
     def render(self) -> Any:
-        return self._renderer.render(self._runner.game(0), 0)
+        return self._renderer.render(self.game, 0)
 
     def close(self) -> None:
         self._renderer.close()

@@ -12,11 +12,11 @@ from gymnasium.vector.utils import batch_space
 from spoons_env._checks import brief, listed, whole
 from spoons_env._locks import locked
 from spoons_env._pickling import OwnsArrays
-from spoons_env.batch import Batch, Step
+from spoons_env.batch import Batch, Step, queries, starts
 from spoons_env.batch.runner import Runner
 from spoons_env.envs import common, illegal, spaces
-from spoons_env.envs.members import Member
-from spoons_env.envs.solo import Opponents, info_columns, seat_opponents, step_learner
+from spoons_env.envs.learner_seat import Opponents, info_columns, seat_opponents, step_learner
+from spoons_env.envs.sub_env import SubEnv
 from spoons_env.render import Renderer
 
 
@@ -33,7 +33,7 @@ def _with_masks(columns: dict[str, Any], present: np.ndarray) -> dict[str, Any]:
 
 
 def _only(columns: dict[str, Any], present: np.ndarray) -> dict[str, Any]:
-    """The infos of some games, with zeros for the others."""
+    """Keep the infos of the games that are `present`, and put zeros for the others."""
     kept = {key: np.zeros(column.shape, column.dtype) for key, column in columns.items()}
     rows = present.nonzero()[0]
     for key, column in columns.items():
@@ -88,14 +88,15 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
         self._ended = np.zeros(self.num_envs, bool)
         no_limit = max_episode_steps in (None, -1)  # as gymnasium.make has it
         self._limit = 0 if no_limit else whole("max_episode_steps", max_episode_steps, 1, 2**62)
-        self._elapsed, self._lock = np.zeros(self.num_envs, np.int64), self._runner.lock
+        self._elapsed = np.zeros(self.num_envs, np.int64)
+        self._lock = self._runner.lock
         self._game_seeds: list[int | None] = [None] * self.num_envs
         self._generators: dict[int, np.random.Generator] = {}
 
     @cached_property
-    def envs(self) -> list[Member]:
+    def envs(self) -> list[SubEnv]:
         """A stand-in for each game's environment."""
-        return [Member(self, row) for row in range(self.num_envs)]
+        return [SubEnv(self, row) for row in range(self.num_envs)]
 
     @property
     def np_random(self) -> np.random.Generator:
@@ -124,7 +125,7 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
 
     @locked
     def action_masks(self) -> np.ndarray:
-        return self._runner.legal_mask()
+        return queries.legal_masks(self._runner)
 
     def _seeds(self, seed: object) -> list[int | None]:
         if isinstance(seed, list | tuple) or np.ndim(seed):  # type: ignore[arg-type]
@@ -163,9 +164,12 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
         rows = np.flatnonzero(chosen)
         fresh = [row for row in rows.tolist() if seeds[row] is not None or not self._seeded[row]]
         roots = np.array([self._root(row, seeds[row]) for row in fresh], np.uint64)
-        self._runner.seed(roots, np.array(fresh, np.int64))
-        self._seeded[rows], self._ended[rows], self._elapsed[rows] = True, False, 0
-        step = self._runner.reset(set_up, None if chosen.all() else rows)
+        starts.seed_games(self._runner, roots, np.array(fresh, np.int64))
+        self._seeded[rows] = True
+        self._ended[rows] = False
+        self._elapsed[rows] = 0
+        out = None if chosen.all() else self._runner.repeat()  # the other rows keep their choice
+        step = starts.deal(self._runner, set_up, out, rows)
         if self.render_mode == "human":
             self.render()
         columns = info_columns(self._runner, step, np.zeros(self.num_envs, bool))
@@ -182,15 +186,17 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
             )
         step, refused = step_learner(self._runner, actions, self._on_illegal)
         rewards, terminated = step.rewards[:, 0].astype(np.float64), step.done.copy()
-        truncated, finals = np.zeros(self.num_envs, bool), {}
+        truncated = np.zeros(self.num_envs, bool)
+        finals = {}
         if self._limit:
             self._elapsed = np.where(self._ended, 0, self._elapsed + 1)  # a reset is no step
             truncated = self._elapsed >= self._limit
-            self._runner.abandon(truncated)
+            starts.abandon(self._runner, truncated)
         self._ended = terminated | truncated
         if self.autoreset_mode == AutoresetMode.SAME_STEP and self._ended.any():
             finals = self._restart(step, refused, self._ended)
-            self._elapsed[self._ended], self._ended[:] = 0, False
+            self._elapsed[self._ended] = 0
+            self._ended[:] = False
         if self.render_mode == "human":
             self.render()
         infos = _with_masks(info_columns(self._runner, step, refused), self._everywhere)
@@ -203,7 +209,7 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
             observations[row] = step.observation[row].copy()
         infos = _only(info_columns(self._runner, step, refused), ended)
         refused[rows] = False
-        self._runner.restart(step, rows)
+        starts.deal(self._runner, out=step, rows=rows)
         return _with_masks({"final_obs": observations, "final_info": infos}, ended)
 
     def render(self) -> Any:

@@ -22,7 +22,7 @@ _POSITION, _MOVE, _SECRET = table.POSITION.dtype, table.MOVE.dtype, table.SECRET
 _POSITION_SIZE, _MOVE_SIZE = table.POSITION.size, table.MOVE.size
 _HIGH, _ROW_BYTES = observation_high(), 4 * OBSERVATION_SIZE
 MOST_MOVES = actions.FIRST_SHOW + actions.CALL_RANK - actions.DRAW + 1
-"""Of one decision, whatever its mask."""
+"""The most moves that one decision can have, whatever its mask."""
 
 
 class Features(NamedTuple):
@@ -51,11 +51,11 @@ def move_kind(action: int) -> int:
 
 
 @inlined
-def in_space(seen: Array) -> bool:
-    """Values outside the observation's space, such as normalised ones, would index out of range."""
+def in_space(observation: Array) -> bool:
+    """Whether it lies in the space. Other values, such as normalised ones, index out of range."""
     inside = True
     for index in range(OBSERVATION_SIZE):
-        inside &= (seen[index] >= 0) & (seen[index] <= _HIGH[index])
+        inside &= (observation[index] >= 0) & (observation[index] <= _HIGH[index])
     return inside
 
 
@@ -64,23 +64,27 @@ def _fill(
     observations: Array, masks: Array, rows: Array, scratch: Array, arrays: tuple[Array, ...]
 ) -> int:
     """Returns the number of moves, or -1 if a row is no observation."""
-    read, out, listed, moves = scratch.view(READING)[0], Features(*arrays), 0, 0
+    read = scratch.view(READING)[0]
+    out = Features(*arrays)
+    listed = moves = 0
     for index, row in enumerate(rows):
-        seen, last, first_listed, first_move = observations[row], -1, listed, moves
-        if not in_space(seen):
+        observation = observations[row]
+        last_kind = -1
+        first_listed, first_move = listed, moves
+        if not in_space(observation):
             return -1
-        read_observation(seen, read)
+        read_observation(observation, read)
         prefetch(observations, rows[min(index + 1, len(rows) - 1)] * _ROW_BYTES, _ROW_BYTES)
         clear(out.positions[index], _POSITION_SIZE)
-        describe_position(seen, read, out.positions[index].view(_POSITION)[0])
+        describe_position(observation, read, out.positions[index].view(_POSITION)[0])
         for action in range(actions.NUM_ACTIONS):
             if not masks[row, action]:
                 continue
-            if move_kind(action) != last:
-                last = move_kind(action)
+            if move_kind(action) != last_kind:
+                last_kind = move_kind(action)
                 clear(out.moves[moves], _MOVE_SIZE)
                 if action < actions.FIRST_SPOON:
-                    describe_move(seen, read, action, out.moves[moves].view(_MOVE)[0])
+                    describe_move(observation, read, action, out.moves[moves].view(_MOVE)[0])
                 moves += 1
             out.actions[listed], out.move_of[listed] = action, moves - first_move - 1
             listed += 1
@@ -100,10 +104,8 @@ def _fill_secrets(observations: Array, hands: Array, scratch: Array, out: Array)
 
 
 def _rows(observation: Any, name: str, other: Any, *shape: int) -> tuple[Array, Array]:
-    observation, other = (
-        np.require(observation, np.float32, ["C", "W"]),
-        np.require(other, np.int8, ["C", "W"]),
-    )
+    observation = np.require(observation, np.float32, ["C", "W"])
+    other = np.require(other, np.int8, ["C", "W"])
     count = len(observation) if observation.ndim else 0
     if (observation.shape, other.shape) != ((count, OBSERVATION_SIZE), (count, *shape)):
         raise ValueError(
@@ -113,7 +115,7 @@ def _rows(observation: Any, name: str, other: Any, *shape: int) -> tuple[Array, 
     return observation, other
 
 
-def or_refuse(outcome: int) -> int:
+def check_outcome(outcome: int) -> int:
     if outcome < 0:
         raise ValueError("An observation is outside its space. Give them unscaled, as they come.")
     return outcome
@@ -123,7 +125,7 @@ def with_masks(observation: Any, action_mask: Any) -> tuple[Array, Array]:
     return _rows(observation, "masks", action_mask, actions.NUM_ACTIONS)
 
 
-def room_for(decisions: int, legal: int, moves: int, move_size: int = _MOVE_SIZE) -> Features:
+def empty_features(decisions: int, legal: int, moves: int, move_size: int = _MOVE_SIZE) -> Features:
     return Features(
         positions=np.empty((decisions, table.POSITION.size), np.float32),
         actions=np.empty(legal, np.int64),
@@ -135,8 +137,8 @@ def room_for(decisions: int, legal: int, moves: int, move_size: int = _MOVE_SIZE
 
 
 def checked(described: Sequence[Any], move_size: int) -> Features:
-    """Features that have been in a user's hands, in a state that compiled code can trust."""
-    like = room_for(0, 0, 0, move_size)
+    """Check features that a user may have edited, so that compiled code can trust them."""
+    like = empty_features(0, 0, 0, move_size)
     found = Features(
         *(np.require(a, b.dtype, ["C", "W"]) for a, b in zip(described, like, strict=True))
     )
@@ -154,15 +156,15 @@ def checked(described: Sequence[Any], move_size: int) -> Features:
 
 
 def describe_into(observations: Array, masks: Array, out: tuple[Array, ...], rows: Array) -> int:
-    """Unchecked, but for the observations' values. Returns the number of moves."""
-    return or_refuse(_fill(observations, masks, rows, blank(READING), out))
+    """Describe these rows into `out`, whose shapes are not checked. Return the number of moves."""
+    return check_outcome(_fill(observations, masks, rows, blank(READING), out))
 
 
 def describe(observation: Array, action_mask: Array) -> Features:
     """The features of each row's position, and of its legal moves."""
     observation, mask = with_masks(observation, action_mask)
     legal = int(np.count_nonzero(mask))
-    out = room_for(len(mask), legal, legal)
+    out = empty_features(len(mask), legal, legal)
     moves = describe_into(observation, mask, tuple(out), np.arange(len(mask)))
     return out._replace(moves=out.moves[:moves])
 
@@ -174,7 +176,7 @@ def describe_hands(observation: Array, hands: Array) -> Array:
     """
     observation, hands = _rows(observation, "hands", hands, SEATS, 52)
     out = np.zeros((len(hands), SEATS * table.SECRET.size), np.float32)
-    or_refuse(_fill_secrets(observation, hands, blank(READING), out))
+    check_outcome(_fill_secrets(observation, hands, blank(READING), out))
     return out.reshape(len(hands), SEATS, table.SECRET.size)
 
 

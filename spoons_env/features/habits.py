@@ -10,7 +10,7 @@ from spoons_env._compile import compiled, inlined
 from spoons_env.engine.bits import has, lowest, size
 from spoons_env.engine.state import NOBODY, SEATS, Array, record
 from spoons_env.events import Kind
-from spoons_env.features.tells import Event
+from spoons_env.features.belief_filter import Event
 
 Habits: TypeAlias = Any
 SPOONS = SEATS - 1
@@ -50,13 +50,14 @@ def _start(habits: Habits, count: int, seat: int, basis: int) -> int:
         crowd = 0
         for other in range(count):
             crowd += last[other] == spoon
-        quietest, least = (spoon, crowd) if crowd < least else (quietest, least)
+        if crowd < least:
+            quietest, least = spoon, crowd
     return quietest
 
 
 @inlined
-def _foreseen(habits: Habits, count: int, seat: int, basis: int, start: int, shift: int) -> int:
-    """If that spoon has gone, the next that is left."""
+def _predicted(habits: Habits, count: int, seat: int, basis: int, start: int, shift: int) -> int:
+    """Return the spoon that a habit picks, or if that has gone, the next that is left."""
     spoon = start + shift * (basis != _STAYS or habits["loser"] == seat)
     spoon -= (count - 1) * (spoon >= count - 1)
     left = (1 << count - 1) - 1 & ~habits["taken"]
@@ -78,7 +79,7 @@ def _learn(habits: Habits, count: int, seat: int, pick: int) -> None:
     for basis in range(_BASES):
         start = _start(habits, count, seat, basis)
         for shift in range(0 if start == _NO_SPOON else count - 1):
-            hit = _foreseen(habits, count, seat, basis, start, shift) == pick
+            hit = _predicted(habits, count, seat, basis, start, shift) == pick
             for index, lapse in enumerate(_LAPSES):
                 evidence[basis, shift, index] *= lapse + (1 - lapse) * max(choices, 1) * hit
                 most = max(most, evidence[basis, shift, index])
@@ -90,14 +91,14 @@ def _learn(habits: Habits, count: int, seat: int, pick: int) -> None:
 
 
 @compiled
-def foresee(habits: Habits, count: int, seat: int, out: Array) -> float:
-    """The chance of each spoon that is left. Returns the chance that a habit decides the pick."""
+def predict(habits: Habits, count: int, seat: int, out: Array) -> float:
+    """Write the chance of each spoon that is left. Return the chance that a habit decides."""
     whole, habitual = 1.0, 0.0
     out[:] = 0
     for basis in range(_BASES):
         start = _start(habits, count, seat, basis)
         for shift in range(0 if start == _NO_SPOON else count - 1):
-            spoon = _foreseen(habits, count, seat, basis, start, shift)
+            spoon = _predicted(habits, count, seat, basis, start, shift)
             prior = _prior(count, seat, basis, shift)
             for index, lapse in enumerate(_LAPSES):
                 odds = prior * habits["evidence"][seat, basis, shift, index]
@@ -113,8 +114,8 @@ def foresee(habits: Habits, count: int, seat: int, out: Array) -> float:
 
 
 @inlined
-def hear(habits: Habits, count: int, event: Event) -> None:
-    """A wave's picks are all reported before its grabs."""
+def observe(habits: Habits, count: int, event: Event) -> None:
+    """Learn from an event of the race. A wave's picks are all reported before its grabs."""
     seat, kind, value, _ = event
     if kind == Kind.PICK:
         habits["picked"][seat] = value % (count - 1)

@@ -26,7 +26,7 @@ _BY_WORTH = tuple(
 
 @inlined
 def points(once: int, twice: int) -> int:
-    """Not `hand_points`, which takes an array and visits each card: these sets can be a deck."""
+    """Add up a set's points by value. The engine's `hand_points` is slow for a whole deck."""
     total = 0
     for worth, cards in _BY_WORTH:
         total += worth * copies(once, twice, cards)

@@ -11,7 +11,7 @@ from spoons_env.engine.bits import of_rank
 from spoons_env.engine.observation import AT
 from spoons_env.engine.state import SEATS, SPOONS, Array, blank, record
 from spoons_env.engine.vectors import clear
-from spoons_env.features import api, habits, recalled, table, tells
+from spoons_env.features import api, belief_filter, habits, recalled, table
 from spoons_env.features.api import Features
 from spoons_env.features.moves import describe_move
 from spoons_env.features.position import describe_position
@@ -20,7 +20,9 @@ from spoons_env.features.recalled import GUESSES
 from spoons_env.features.table import Record
 
 # A resumable run stores these bytes, so their layout may not change.
-_NOTES = record(("heard", "i8"), ("tells", tells.TELLS), ("habits", habits.HABITS))
+_NOTES = record(
+    ("events_seen", "i8"), ("beliefs", belief_filter.BELIEFS), ("habits", habits.HABITS)
+)
 NOTES_SIZE = _NOTES.itemsize // 4
 """The floats that one seat's notes take."""
 HISTORY = 128
@@ -31,25 +33,29 @@ _JACKS = of_rank(JACK)
 
 
 @inlined
-def _catch_up(notes: Record, likelihoods: Array, count: int, history: Array, total: int) -> None:
-    if notes["heard"] == 0:
+def _read_new_events(
+    notes: Record, likelihoods: Array, count: int, history: Array, total: int
+) -> None:
+    if notes["events_seen"] == 0:
         habits.begin(notes["habits"])
-    news = total - notes["heard"]
+    news = total - notes["events_seen"]
     if not 0 <= news <= len(history):  # then the cards are read afresh from the next deal
-        news, notes["tells"]["follows"], notes["habits"]["taken"] = len(history), False, 0
+        news = len(history)
+        notes["beliefs"]["in_sync"] = False
+        notes["habits"]["taken"] = 0
     for index in range(len(history) - news, len(history)):
-        event = tells.event_at(history, index, count)
-        tells.hear_deed(notes["tells"], likelihoods, count, event)
-        tells.hear_outcome(notes["tells"], count, event)
-        habits.hear(notes["habits"], count, event)
-    notes["heard"] = total
+        event = belief_filter.event_at(history, index, count)
+        belief_filter.observe_action(notes["beliefs"], likelihoods, count, event)
+        belief_filter.observe_outcome(notes["beliefs"], count, event)
+        habits.observe(notes["habits"], count, event)
+    notes["events_seen"] = total
 
 
 @inlined
-def _read(seen: Array, read: Reading, notes: Record, seats: Array, guesses: Record) -> None:
-    recalled.guess_hands(seen, read, notes["tells"], seats, guesses)
+def _read(observation: Array, read: Reading, notes: Record, seats: Array, guesses: Record) -> None:
+    recalled.guess_hands(observation, read, notes["beliefs"], seats, guesses)
     read_standings(read)
-    if seen[AT.phase + SPOONS] or read["once"] & _JACKS:
+    if observation[AT.phase + SPOONS] or read["once"] & _JACKS:
         recalled.guess_picks(read, notes["habits"], seats, guesses)
 
 
@@ -63,30 +69,38 @@ def _fill(
     arrays: tuple[Array, ...],
 ) -> int:
     """Returns the number of moves, or -1 if a row is no observation."""
-    (observations, masks, slots, seats, history, totals), out = choices, Features(*arrays)
-    read, guesses = scratch[0].view(READING)[0], scratch[1].view(GUESSES)[0]
+    observations, masks, slots, seats, history, totals = choices
+    raw_reading, raw_guesses = scratch
+    read, guesses = raw_reading.view(READING)[0], raw_guesses.view(GUESSES)[0]
+    out = Features(*arrays)
     listed = moves = 0
     for index, row in enumerate(rows):
-        seen, last, first_listed, first_move = observations[row], -1, listed, moves
-        if not api.in_space(seen):
+        observation = observations[row]
+        last_kind = -1
+        first_listed, first_move = listed, moves
+        if not api.in_space(observation):
             return -1
         notes = all_notes[slots[row]].view(_NOTES)[0]
-        read_hands(seen, read)
-        _catch_up(notes, likelihoods, read["count"], history[row], totals[row])
-        _read(seen, read, notes, seats[row], guesses)
+        read_hands(observation, read)
+        _read_new_events(notes, likelihoods, read["count"], history[row], totals[row])
+        _read(observation, read, notes, seats[row], guesses)
         clear(out.positions[index], _POSITION_SIZE)
-        describe_position(seen, read, out.positions[index].view(_POSITION)[0])
+        describe_position(observation, read, out.positions[index].view(_POSITION)[0])
         for action in range(actions.NUM_ACTIONS):
             if not masks[row, action]:
                 continue
             is_spoon = actions.FIRST_SPOON <= action < actions.CALL_RANK
-            if (kind := -2 - action if is_spoon else api.move_kind(action)) != last:
+            kind = -2 - action if is_spoon else api.move_kind(action)  # each spoon is its own move
+            if kind != last_kind:
+                last_kind = kind
                 clear(out.moves[moves], _MOVE_SIZE)
-                move, last = out.moves[moves].view(_MOVE)[0], kind
+                move = out.moves[moves].view(_MOVE)[0]
                 if is_spoon:
-                    recalled.describe_spoon(seen, read, guesses, action - actions.FIRST_SPOON, move)
+                    recalled.describe_spoon(
+                        observation, read, guesses, action - actions.FIRST_SPOON, move
+                    )
                 elif action < actions.FIRST_SPOON:
-                    lead = describe_move(seen, read, action, move)
+                    lead = describe_move(observation, read, action, move)
                     recalled.describe_lead(read, guesses, action, lead, move)
                 moves += 1
             out.actions[listed], out.move_of[listed] = action, moves - first_move - 1
@@ -96,7 +110,7 @@ def _fill(
 
 
 def checked(choices: Any, notes: Array) -> tuple[Array, ...]:
-    """The arrays that `recall_into` reads, in a state that compiled code can trust."""
+    """Check the choices and the notes, and return the arrays that `recall_into` reads."""
     observation, mask = api.with_masks(choices.observation, choices.action_mask)
     if np.ndim(choices.history) != 3 or np.shape(choices.history)[1] < HISTORY:
         raise ValueError(f"Notes are taken from events. Use a batch with history={HISTORY}.")
@@ -104,7 +118,8 @@ def checked(choices: Any, notes: Array) -> tuple[Array, ...]:
         np.require(each, np.int64, ["C", "W"])
         for each in (choices.slot, choices.seats, choices.history_total)
     )
-    history, count = np.require(choices.history[:, -HISTORY:], np.int16, ["C", "W"]), len(mask)
+    history = np.require(choices.history[:, -HISTORY:], np.int16, ["C", "W"])
+    count = len(mask)
     shapes = slots.shape, totals.shape, seats.shape, history.shape[:1] + history.shape[2:]
     if shapes != ((count,), (count,), (count, SEATS), (count, 4)):
         raise ValueError("Give each choice's slot, seats, history and history_total, as they come.")
@@ -119,9 +134,9 @@ def checked(choices: Any, notes: Array) -> tuple[Array, ...]:
 def recall_into(
     arrays: tuple[Array, ...], notes: Array, out: tuple[Array, ...], rows: Array
 ) -> int:
-    """Returns the number of moves."""
+    """Describe these rows into `out`, and update their notes. Return the number of moves."""
     scratch = blank(READING), blank(GUESSES)
-    return api.or_refuse(_fill(arrays, rows, notes, tells.fitted(), scratch, out))
+    return api.check_outcome(_fill(arrays, rows, notes, belief_filter.fitted(), scratch, out))
 
 
 def recall(choices: Any, notes: Array) -> Features:
@@ -129,9 +144,10 @@ def recall(choices: Any, notes: Array) -> Features:
 
     `notes` has `NOTES_SIZE` floats for each slot, which must be zeros at the start of a match.
     """
-    _, mask, *_ = arrays = checked(choices, notes)
+    arrays = checked(choices, notes)
+    _, mask, *_ = arrays
     legal = int(np.count_nonzero(mask))
-    out = api.room_for(len(mask), legal, legal, _MOVE_SIZE)
+    out = api.empty_features(len(mask), legal, legal, _MOVE_SIZE)
     moves = recall_into(arrays, notes, tuple(out), np.arange(len(mask)))
     return out._replace(moves=out.moves[:moves])
 
@@ -144,4 +160,4 @@ def beliefs(notes: Array) -> Array:
     """
     if np.shape(notes)[1:] != (NOTES_SIZE,):
         raise ValueError(f"notes must have shape (n, {NOTES_SIZE}), not {np.shape(notes)}.")
-    return np.array(notes, np.float32, order="C").view(_NOTES)["tells"]["tilt"][:, 0]
+    return np.array(notes, np.float32, order="C").view(_NOTES)["beliefs"]["likelihood_ratios"][:, 0]

@@ -9,7 +9,7 @@ from spoons_env.engine.bits import ANSWERS, EIGHTS, has
 from spoons_env.engine.observation import AT
 from spoons_env.engine.state import Array
 from spoons_env.features.hands import points, turns_needed, ways_out
-from spoons_env.features.reading import Reading, cannot_follow, live
+from spoons_env.features.reading import Reading, cannot_follow, unseen_share
 from spoons_env.features.standings import quick_exit_gains
 from spoons_env.features.table import Record
 from spoons_env.layout import PLAYER_WIDTH
@@ -18,22 +18,22 @@ _POINTS_A_DRAW = 14
 
 
 @inlined
-def forced_draws(seen: Array, read: Reading, rank: int) -> tuple[int, float]:
+def forced_draws(observation: Array, read: Reading, rank: int) -> tuple[int, float]:
     """Who draws if that rank is played, and about how many cards."""
     if rank == TWO:
-        return 1, read["hunts"][1] / max(live(read, ANSWERS), 0.05)
+        return 1, read["hunts"][1] / max(unseen_share(read, ANSWERS), 0.05)
     victim, worst = 1, -1e9
     for place in range(1, read["count"] if rank == KING else 0):
-        threat = (read["rivalry"][place] / 2 - read["exit"][place]) / (
-            read["held"][place] + 0.5
-        ) ** 2
-        victim, worst = (place, threat) if threat > worst else (victim, worst)
-    return victim, (rank == KING) * (2.0 + 2 * seen[AT.kings])
+        harm = read["rivalry"][place] / 2 - read["exit"][place]
+        threat = harm / (read["held"][place] + 0.5) ** 2
+        if threat > worst:
+            victim, worst = place, threat
+    return victim, (rank == KING) * (2.0 + 2 * observation[AT.kings])
 
 
 @inlined
 def describe_outlook(
-    seen: Array,
+    observation: Array,
     read: Reading,
     hand: tuple[int, int],
     top: int,
@@ -44,14 +44,17 @@ def describe_outlook(
 ) -> None:
     """`top` has the suit in force, `way` is -1 after a Queen, and `draws` is who draws how many."""
     count, worth, gains = read["count"], read["worth"], read["gains"]
-    (once, twice), (victim, drawn) = hand, draws
+    once, twice = hand
+    victim, drawn = draws
     for place in range(count):
         worth[place] = read["points"][place]
     worth[0] = points(once, twice)
     worth[victim] += _POINTS_A_DRAW * drawn * (once != 0)
     quick_exit_gains(read, worth, gains)
 
-    goes_on, soon = 1.0 * (once != 0), gains[0] * (once == 0)  # through the next lap of the table
+    # Through the next lap of the table: the chance that the round goes on, and the gain if not.
+    goes_on = 1.0 * (once != 0)
+    soon = gains[0] * (once == 0)
     total = after = before = 0.0
     for order in range(1, count + 1):
         place = order % count if way > 0 else count - order
@@ -61,7 +64,7 @@ def describe_outlook(
         elif demand and order == 1:
             follows = 1 - read["hunts"][1]
         else:
-            follows = 1 - cannot_follow(seen, read, place, top)
+            follows = 1 - cannot_follow(observation, read, place, top)
             follows = follows if order == 1 else 0.25 + follows / 2  # the top card may change
         cards += drawn * (place == victim and not demand)
         if cards == 1:
@@ -79,6 +82,6 @@ def describe_outlook(
     out["own_shift"] = min(max(3 * (gains[0] - read["exit"][0]), -3), 3)
     out["pace"], out["late_gain"] = min(2 * total, 2), 2 * after
     following = 1 if way > 0 else count - 1
-    out["next_eight_gap"] = seen[AT.rank_gap + following * PLAYER_WIDTH + EIGHT]
+    out["next_eight_gap"] = observation[AT.rank_gap + following * PLAYER_WIDTH + EIGHT]
     out["next_gain"] = gains[following] - after
     out["victim_gain"] = (gains[victim] - after) * (drawn > 0)

@@ -48,7 +48,7 @@ _USUAL_TARGET = np.float32(math.log10(TARGET) / _DIGITS)
 
 
 @inlined
-def live(read: Reading, cards: int) -> float:
+def unseen_share(read: Reading, cards: int) -> float:
     """These cards' share of those unseen."""
     return copies(read["unseen"], read["unseen_twice"], cards) * read["one_unseen"]
 
@@ -59,43 +59,45 @@ def _lacks(read: Reading, place: int, gap: float, cards: int) -> float:
         return 0.0
     unknown = read["held"][place] - copies(read["shown"][place], 0, -1)
     unknown = min(int(1 / gap - 0.5), unknown) if gap > 0 else unknown
-    return _ALL_MISS[int(256 * live(read, cards)), min(max(unknown, 0), 15)]
+    return _ALL_MISS[int(256 * unseen_share(read, cards)), min(max(unknown, 0), 15)]
 
 
 @inlined
-def lacks_rank(seen: Array, read: Reading, place: int, rank: int) -> float:
+def lacks_rank(observation: Array, read: Reading, place: int, rank: int) -> float:
     if read["recalls"] and place:
         return 1.0 * read["no_rank"][place, rank]
-    return _lacks(read, place, seen[AT.rank_gap + place * PLAYER_WIDTH + rank], of_rank(rank))
+    return _lacks(
+        read, place, observation[AT.rank_gap + place * PLAYER_WIDTH + rank], of_rank(rank)
+    )
 
 
 @inlined
-def cannot_follow(seen: Array, read: Reading, place: int, top: int) -> float:
+def cannot_follow(observation: Array, read: Reading, place: int, top: int) -> float:
     if read["recalls"] and place:
         return 1.0 * read["no_match"][place, top]
-    no_rank = 1.0 if top >> 2 == EIGHT else lacks_rank(seen, read, place, top >> 2)
+    no_rank = 1.0 if top >> 2 == EIGHT else lacks_rank(observation, read, place, top >> 2)
     return read["no_suit"][place, top & 3] * no_rank
 
 
 @inlined
-def of_suit_and_player(seen: Array, fact: int, suit: int, place: int) -> float:
-    return seen[fact + suit * SUIT_WIDTH + place * SUIT_PLAYER_WIDTH]
+def of_suit_and_player(observation: Array, fact: int, suit: int, place: int) -> float:
+    return observation[fact + suit * SUIT_WIDTH + place * SUIT_PLAYER_WIDTH]
 
 
 @inlined
-def _read_cards(seen: Array, read: Reading) -> None:
+def _read_cards(observation: Array, read: Reading) -> None:
     once = twice = unseen = unseen_twice = 0
     for place in range(SEATS):
         read["shown"][place] = 0
     for suit in range(4):
         at = suit * SUIT_WIDTH
-        if seen[at + AT.suit_in_force]:
+        if observation[at + AT.suit_in_force]:
             read["top"] = suit
         for rank in range(13):
-            card, held = 4 * rank + suit, seen[at + AT.hand + rank]
-            in_sight = held + 2 * seen[at + AT.pile + rank]
-            if seen[at + AT.shown_by + rank]:
-                showers = int(128 * seen[at + AT.shown_by + rank])
+            card, held = 4 * rank + suit, observation[at + AT.hand + rank]
+            in_sight = held + 2 * observation[at + AT.pile + rank]
+            if observation[at + AT.shown_by + rank]:
+                showers = int(128 * observation[at + AT.shown_by + rank])
                 for place in range(1, SEATS):
                     read["shown"][place] |= (showers >> 7 - place & 1) << card
                     in_sight += showers >> 7 - place & 1
@@ -109,11 +111,11 @@ def _read_cards(seen: Array, read: Reading) -> None:
 
 
 @inlined
-def _as_if_to_the_usual_target(seen: Array, scores: Array, count: int) -> None:
-    """Totals with the same gaps and as far to go; or if that is too far, with the same chances."""
-    target, highest = 10.0 ** (_DIGITS * seen[AT.target_score]), 0.0
+def _as_if_to_the_usual_target(observation: Array, scores: Array, count: int) -> None:
+    """Shift the totals to the usual target. If that leaves too far to go, shrink their gaps too."""
+    target, highest = 10.0 ** (_DIGITS * observation[AT.target_score]), 0.0
     for place in range(count):
-        scores[place] = target * seen[AT.score + place * PLAYER_WIDTH]
+        scores[place] = target * observation[AT.score + place * PLAYER_WIDTH]
         highest = max(highest, scores[place])
     shrink = math.sqrt(TARGET / max(target - highest, TARGET))  # as the luck to come does
     for place in range(count):
@@ -121,39 +123,41 @@ def _as_if_to_the_usual_target(seen: Array, scores: Array, count: int) -> None:
 
 
 @compiled
-def read_hands(seen: Array, read: Reading) -> None:
+def read_hands(observation: Array, read: Reading) -> None:
     read["recalls"] = read["top"] = count = 0
-    _read_cards(seen, read)
+    _read_cards(observation, read)
     for rank in range(13):
-        if seen[AT.top_rank + rank]:
+        if observation[AT.top_rank + rank]:
             read["top"] = 4 * rank + (read["top"] & 3)
     for place in range(SEATS):
-        count += 1 if seen[AT.present + place * PLAYER_WIDTH] else 0
+        count += 1 if observation[AT.present + place * PLAYER_WIDTH] else 0
     read["count"] = count = max(count, 3)
     a_card = points(read["unseen"], read["unseen_twice"]) * read["one_unseen"]
     for place in range(count):
         at, shown = place * PLAYER_WIDTH, read["shown"][place]
-        read["held"][place] = held = max(int(8 * seen[at + AT.hand_size] + 0.5), 1)
-        read["scores"][place] = TARGET * seen[at + AT.score]
+        read["held"][place] = held = max(int(8 * observation[at + AT.hand_size] + 0.5), 1)
+        read["scores"][place] = TARGET * observation[at + AT.score]
         read["points"][place] = points(shown, 0) + a_card * (held - copies(shown, 0, -1))
-        no_eight = lacks_rank(seen, read, place, EIGHT)
-        read["hunts"][place] = lacks_rank(seen, read, place, ACE) * lacks_rank(
-            seen, read, place, TWO
+        no_eight = lacks_rank(observation, read, place, EIGHT)
+        read["hunts"][place] = lacks_rank(observation, read, place, ACE) * lacks_rank(
+            observation, read, place, TWO
         )
         for suit in range(4):
-            gap = of_suit_and_player(seen, AT.suit_gap, suit, place)
+            gap = of_suit_and_player(observation, AT.suit_gap, suit, place)
             read["no_suit"][place, suit] = no_eight * _lacks(
                 read, place, gap, of_suit(suit) & ~EIGHTS
             )
     # With `race_only` nobody holds a card, and a total is not made of cards' points.
-    if abs(seen[AT.target_score] - _USUAL_TARGET) > 1e-6 and (read["once"] or seen[AT.turns]):
-        _as_if_to_the_usual_target(seen, read["scores"], count)
+    if abs(observation[AT.target_score] - _USUAL_TARGET) > 1e-6 and (
+        read["once"] or observation[AT.turns]
+    ):
+        _as_if_to_the_usual_target(observation, read["scores"], count)
     read["points"][0] = points(read["once"], read["twice"])
 
 
 @compiled
 def read_standings(read: Reading) -> None:
-    """What the totals and the points in the hands say about the match."""
+    """Estimate each player's chance to win, from the totals and the points in the hands."""
     count = read["count"]
     read["luck"] = estimate_chances(read["scores"], count, FITTED, read["chance"])
     exit_gains(read, read["points"], read["exit"])
@@ -171,6 +175,6 @@ def read_standings(read: Reading) -> None:
 
 
 @inlined
-def read_observation(seen: Array, read: Reading) -> None:
-    read_hands(seen, read)
+def read_observation(observation: Array, read: Reading) -> None:
+    read_hands(observation, read)
     read_standings(read)

@@ -9,11 +9,11 @@ from spoons_env.engine.bits import EIGHTS, copies, has, of_rank, of_suit
 from spoons_env.engine.observation import AT
 from spoons_env.engine.state import DECK, SEATS, Array, record
 from spoons_env.features import habits
+from spoons_env.features.belief_filter import CARDS, LEAST, SLOTS, Beliefs, cards_in, forget
 from spoons_env.features.hands import POWERS, points
 from spoons_env.features.moves import Lead
 from spoons_env.features.reading import Reading, of_suit_and_player
 from spoons_env.features.table import Record
-from spoons_env.features.tells import CARDS, LEAST, SLOTS, Tells, cards_in, forget
 from spoons_env.layout import PLAYER_WIDTH
 
 # By player, as in a `Reading`.
@@ -40,11 +40,11 @@ def _scale(out: Array, factor: np.float32) -> None:
 
 
 @inlined
-def _chances(tilt: Array, possible: int, guesses: Record) -> None:
-    """Of one slot: for each card, for each rank, and for each suit or an Eight."""
+def _chances(ratios: Array, possible: int, guesses: Record) -> None:
+    """Work out one slot's chance of each card, of each rank, and of each suit or an Eight."""
     chance, by_rank, by_suit = guesses["chance"], guesses["rank"], guesses["suit"]
     for card in range(CARDS):
-        chance[card] = tilt[card] * guesses["unseen"][card] * np.float32(has(possible, card))
+        chance[card] = ratios[card] * guesses["unseen"][card] * np.float32(has(possible, card))
     total = LEAST * LEAST * LEAST
     by_suit[:] = 0
     for rank in range(13):
@@ -59,13 +59,15 @@ def _chances(tilt: Array, possible: int, guesses: Record) -> None:
 
 
 @inlined
-def _possible(seen: Array, place: int, slot: int) -> int:
+def _possible(observation: Array, place: int, slot: int) -> int:
     """The cards that the observation's gaps do not rule out, for a card as old as this slot's."""
     lacked, least = 0, 1 / (slot + 1.5)
     for rank in range(13):
-        lacked |= of_rank(rank) * (seen[AT.rank_gap + place * PLAYER_WIDTH + rank] > least)
+        lacked |= of_rank(rank) * (observation[AT.rank_gap + place * PLAYER_WIDTH + rank] > least)
     for suit in range(4):
-        lacked |= of_suit(suit) * (of_suit_and_player(seen, AT.suit_gap, suit, place) > least)
+        lacked |= of_suit(suit) * (
+            of_suit_and_player(observation, AT.suit_gap, suit, place) > least
+        )
     return ~lacked
 
 
@@ -75,7 +77,9 @@ def _hidden(read: Reading, place: int) -> int:
 
 
 @compiled
-def _guess_hand(seen: Array, read: Reading, tilt: Array, place: int, guesses: Record) -> None:
+def _guess_hand(
+    observation: Array, read: Reading, ratios: Array, place: int, guesses: Record
+) -> None:
     shown, holds, miss = read["shown"][place], guesses["holds"][place], guesses["miss"]
     no_rank, no_match = read["no_rank"][place], read["no_match"][place]
     chance, by_rank, by_suit = guesses["chance"], guesses["rank"], guesses["suit"]
@@ -87,7 +91,7 @@ def _guess_hand(seen: Array, read: Reading, tilt: Array, place: int, guesses: Re
         no_rank[rank] = not shown & of_rank(rank)
     hunts, worth = no_rank[ACE] * no_rank[TWO], np.float32(points(shown, 0))
     for slot in range(min(hidden, SLOTS)):
-        _chances(tilt[slot], _possible(seen, place, slot), guesses)
+        _chances(ratios[slot], _possible(observation, place, slot), guesses)
         count = np.float32(cards_in(slot, hidden))
         for card in range(CARDS):
             holds[card] += count * chance[card]
@@ -109,63 +113,70 @@ def _guess_hand(seen: Array, read: Reading, tilt: Array, place: int, guesses: Re
 
 
 @inlined
-def guess_hands(seen: Array, read: Reading, tells: Tells, seats: Array, guesses: Record) -> None:
+def guess_hands(
+    observation: Array, read: Reading, beliefs: Beliefs, seats: Array, guesses: Record
+) -> None:
     """Replaces the reading's chances for each rival, if the notes have followed this round."""
     # A position that was set up need not have even hands, or a pile of one card.
-    tells["follows"] &= abs(tells["in_stock"] - seen[AT.stock_size] * DECK) < 0.5
+    beliefs["in_sync"] &= abs(beliefs["in_stock"] - observation[AT.stock_size] * DECK) < 0.5
     for place in range(1, read["count"]):
-        tells["follows"] &= tells["hidden"][seats[place] % SEATS] == _hidden(read, place)
-    read["recalls"] = tells["follows"]
-    if not tells["follows"]:
-        forget(tells)
+        beliefs["in_sync"] &= beliefs["hidden"][seats[place] % SEATS] == _hidden(read, place)
+    read["recalls"] = beliefs["in_sync"]
+    if not beliefs["in_sync"]:
+        forget(beliefs)
     for card in range(CARDS):
         guesses["unseen"][card] = copies(read["unseen"], read["unseen_twice"], 1 << card)
     for place in range(1, read["count"]):
-        _guess_hand(seen, read, tells["tilt"][seats[place] % SEATS], place, guesses)
+        _guess_hand(
+            observation, read, beliefs["likelihood_ratios"][seats[place] % SEATS], place, guesses
+        )
 
 
 @inlined
 def guess_picks(read: Reading, known: habits.Habits, seats: Array, guesses: Record) -> None:
     count, readable = read["count"], 0.0
     for place in range(1, count):
-        readable += habits.foresee(known, count, seats[place] % SEATS, guesses["picks"][place])
+        readable += habits.predict(known, count, seats[place] % SEATS, guesses["picks"][place])
     guesses["readable"] = readable / (count - 1)
 
 
 @compiled
-def describe_spoon(seen: Array, read: Reading, guesses: Record, spoon: int, out: Record) -> None:
-    """Each is measured from what it would be against random pickers."""
+def describe_spoon(
+    observation: Array, read: Reading, guesses: Record, spoon: int, out: Record
+) -> None:
+    """Describe picking a spoon. Each feature is measured from its value against random pickers."""
     left = 0.0
     for each in range(habits.SPOONS):
-        left += seen[AT.spoons_left + each]
-    usual, head_start = 1 / max(left, 1), seen[AT.on_turn]
+        left += observation[AT.spoons_left + each]
+    usual, head_start = 1 / max(left, 1), observation[AT.on_turn]
     free = usually_free = 1.0
     for place in range(1, read["count"]):
         at = place * PLAYER_WIDTH
-        if not seen[at + AT.racing]:
+        if not observation[at + AT.racing]:
             continue
         chance = guesses["picks"][place, spoon]
         free, usually_free = free * (1 - chance), usually_free * (1 - usual)
-        role, more = out["bumps"] if head_start else out["meets"], 2 * (chance - usual)
+        role = out["bumps"] if head_start else out["meets"]
+        more = 2 * (chance - usual)
         role["rivals"] += more
         role["rivalry"] += more * (read["count"] - 1) * read["rivalry"][place]
         role["nearness"] += more * 3 / (read["held"][place] + 1)
         role["exit_gain"] += more * read["exit"][place]
-        out["meets_head_start"] += more * seen[at + AT.on_turn]
+        out["meets_head_start"] += more * observation[at + AT.on_turn]
     out["free"] = 0 if head_start else 4 * (free - usually_free)
 
 
 @compiled
 def describe_lead(read: Reading, guesses: Record, action: int, lead: Lead, out: Record) -> None:
-    """`lead` is what `describe_move` returned."""
+    """Add what the notes say of a move. `lead` is what `describe_move` returned for it."""
     top, (once, twice), neighbours = lead
     for index, rank in enumerate(POWERS):
-        live = of_rank(rank) & (-1 if rank in (EIGHT, top >> 2) else of_suit(top & 3))
-        out["own_powers"][index] = min(copies(once, twice, live), 2)
+        playable = of_rank(rank) & (-1 if rank in (EIGHT, top >> 2) else of_suit(top & 3))
+        out["own_powers"][index] = min(copies(once, twice, playable), 2)
         for role, place in enumerate(neighbours):
             expected = 0.0
             for card in range(4 * rank, 4 * rank + 4):
-                expected += guesses["holds"][place, card] * has(live, card)
+                expected += guesses["holds"][place, card] * has(playable, card)
             out["their_powers"][role]["matching"][index] = 4 * min(expected, 1)
     for role, place in enumerate(neighbours):
         expected = 0.0

@@ -1,4 +1,7 @@
-"""The shaped reward: how far a round moved each seat's chance to win, over what was at stake."""
+"""The shaped reward: how much a round changed each seat's estimated chance to win the match.
+
+It is divided by the round's stakes, so that early and late rounds weigh alike.
+"""
 
 from spoons_env._compile import compiled, inlined, short_kernel
 from spoons_env.engine.bits import has, size
@@ -24,7 +27,7 @@ def _odds(score: int, lowest: int, luck: float) -> float:
 
 @compiled
 def _standings(public: Public, scores: Array, round_number: int) -> tuple[int, float, float]:
-    """Before that round: the lowest total, the luck still to come, and the sum of the odds."""
+    """Return the lowest total, the luck to come and the sum of the odds, before that round."""
     rules, lowest, highest = public["rules"], scores[0], scores[0]
     for seat in range(players(public)):
         lowest, highest = min(lowest, scores[seat]), max(highest, scores[seat])
@@ -39,7 +42,7 @@ def _standings(public: Public, scores: Array, round_number: int) -> tuple[int, f
 
 @compiled
 def write_shaped_rewards(public: Public, before: Array, round_before: int, rewards: Array) -> None:
-    """For the way from the totals `before` to those now.
+    """Reward each seat for the change from the totals `before` to those now.
 
     No move can change its own round's stakes, so dividing by them favours no other policy.
     """

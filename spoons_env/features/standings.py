@@ -30,7 +30,7 @@ _SURE = 0.35  # of the usual luck, what is left when guessed totals are well pas
 
 @inlined
 def luck_to_come(highest: float, count: int, fit: Fit) -> float:
-    """In points. It grows as the square root of the way still to go."""
+    """The spread of the points still to come, which grows as the root of the way left to go."""
     to_go = max(TARGET - highest, 0.0) + fit.margin + fit.crowd_margin / count
     return (fit.spread + fit.crowding / count) * math.sqrt(to_go)
 
@@ -51,8 +51,9 @@ def log_odds(lag: float, fit: Fit) -> float:
 
 @compiled
 def estimate_chances(totals: np.ndarray, count: int, fit: Fit, out: np.ndarray) -> float:
-    """A lead is worth its size over the luck still to come, which is returned."""
-    (lowest, luck), whole = _lead_and_luck(totals, count, fit), 0.0
+    """Write each player's chance to win, by their lag over the luck to come. Return that luck."""
+    lowest, luck = _lead_and_luck(totals, count, fit)
+    whole = 0.0
     for place in range(count):
         out[place] = math.exp(log_odds((totals[place] - lowest) / luck, fit))
         whole += out[place]
@@ -81,7 +82,7 @@ def exit_gains(read: Any, points: np.ndarray, out: np.ndarray) -> None:
 
 @inlined
 def series_exp(x: float) -> float:
-    """For -30 to 0, as a series for a 64th of it.
+    """Compute exp(x) for x from -30 to 0, as the 64th power of a series for x / 64.
 
     Unlike libm's, it is the same on every device, and a loop of these is vectorised.
     """
@@ -95,9 +96,9 @@ def series_exp(x: float) -> float:
 
 @inlined
 def quick_exit_gains(read: Any, points: np.ndarray, out: np.ndarray) -> None:
-    """`exit_gains` but for the last digits, which break ties in a position but not in a move.
+    """A version of `exit_gains` that makes the features 15% faster, and differs in the last digits.
 
-    It makes the features 15% faster.
+    Those digits break ties in a position's features, so only a move's features may use it.
     """
     totals, odds, scores, count = read["totals"], read["odds"], read["scores"], read["count"]
     before, unit = read["chance"][0], 1 / stakes_of(read["chance"][0], read["luck"])

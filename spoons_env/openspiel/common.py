@@ -28,7 +28,7 @@ def game_type(name: str, players: range, parameters: Mapping[str, Any], has_tens
     )
 
 
-def words(events: Iterable[Event]) -> str:
+def events_key(events: Iterable[Event]) -> str:
     return "".join(f"{e.actor}:{e.kind.name}:{e.value}:{e.count} " for e in events)
 
 

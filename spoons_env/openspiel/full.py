@@ -12,11 +12,11 @@ from spoons_env._checks import whole
 from spoons_env.engine import entry
 from spoons_env.engine.scoring import REWARDS
 from spoons_env.events import PRIVATE
-from spoons_env.game import Game
+from spoons_env.game.game import Game
 from spoons_env.layout import OBSERVATION_SIZE
-from spoons_env.openspiel.common import SpielGame, game_type, words
-from spoons_env.render.text import table_text
+from spoons_env.openspiel.common import SpielGame, events_key, game_type
 from spoons_env.rules import MAX_PLAYERS, MIN_PLAYERS, Rules, rules_from
+from spoons_env.text.table import table_text
 
 # All the luck of a match comes from its seed, which the first chance nodes spell out.
 _SEED_DIGITS, _BASE = 8, 64
@@ -57,18 +57,16 @@ class _Match:
 
     def memory(self, seat: int) -> str:
         if news := self.game._events(self._read):
-            self._public += words(e for e in news if e.kind not in PRIVATE)
+            self._public += events_key(e for e in news if e.kind not in PRIVATE)
             for other in range(len(self._seen)):
-                self._seen[other] += words(e for e in news if e.is_seen_by(other))
+                self._seen[other] += events_key(e for e in news if e.is_seen_by(other))
             self._read += len(news)
         return self._seen[seat]
 
     def resampled(self, seat: int, rng: np.random.Generator) -> "_Match":
         """The other seats remember what was public, and the hands that they are now given."""
-        own, game = (
-            self.memory(seat),
-            Game.from_view(self.game.view(seat), int(rng.integers(2**53))),
-        )
+        own = self.memory(seat)
+        game = Game.from_view(self.game.view(seat), int(rng.integers(2**53)))
         seen = [f"{self._public}holds {' '.join(hand)} " for hand in game.reveal().hands]
         seen[seat] = own
         sample = _Match(game, seen, self._public)
@@ -98,7 +96,7 @@ class _State(pyspiel.State):
     def current_player(self) -> int:
         if self._match is None:
             return pyspiel.PlayerId.CHANCE
-        return (*self._match.game.to_act, pyspiel.PlayerId.TERMINAL)[0]
+        return min(self._match.game.to_act, default=pyspiel.PlayerId.TERMINAL)
 
     def is_terminal(self) -> bool:
         return self._match is not None and self._match.game.is_over
@@ -111,7 +109,7 @@ class _State(pyspiel.State):
 
     def _apply_action(self, action: int) -> None:
         if self._match is not None:
-            self._match.apply((*self._match.game.to_act, 0)[0], action)
+            self._match.apply(min(self._match.game.to_act, default=0), action)
             return
         self._digits.append(whole("A chance outcome", action, 0, _BASE - 1))
         if len(self._digits) == _SEED_DIGITS:

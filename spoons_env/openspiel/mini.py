@@ -102,7 +102,8 @@ class _Observer:
         self.dict = {name: part.reshape(shape) for (name, shape), part in parts}
 
     def set_from(self, state: _State, player: int) -> None:
-        self.tensor[:], node, parts = 0, state.place.node, self.dict
+        node, parts = state.place.node, self.dict
+        self.tensor[:] = 0
         if not self._recalls:
             self.tensor[:] = view.observation if (view := node.view(player)) else 0
             return

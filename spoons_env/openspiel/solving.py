@@ -2,20 +2,25 @@
 
 import copy
 import functools
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyspiel
 
 from spoons_env import bots
-from spoons_env.bots import Choices, Trained
+from spoons_env.bots import Trained
 from spoons_env.bots.bot import Bot
+from spoons_env.bots.catch_up import catch_up, catch_up_by_acting, choices_for, count_actions
 from spoons_env.bots.pools import check_policy
+from spoons_env.bots.protocols import skips_race
+from spoons_env.game.view import View
 from spoons_env.openspiel.mini import MINI_RULES, tree_of
 from spoons_env.openspiel.tree import CHANCE, SEATS, TERMINAL, Node
-from spoons_env.view import View
 
 _TRIES = 64
+_UNIFORM_BOTS = ("random", "eager", "greedy", "expert")
+"""These draw evenly from the moves that they ever make, so their probabilities are exact."""
 
 
 class Solved(NamedTuple):
@@ -63,9 +68,8 @@ def _form(max_turns: int) -> _Form:
             waiting += [(node.child(o), luck * chance, last) for o, chance in node.chances.items()]
         else:
             if (key := node.information_state(seat)) not in choices:
-                choices[key] = _Choice(
-                    node, last[seat], slice(size, size := size + len(node.actions))
-                )
+                choices[key] = _Choice(node, last[seat], slice(size, size + len(node.actions)))
+                size += len(node.actions)
             for sequence, action in enumerate(node.actions, choices[key].sequences.start):
                 waiting.append(
                     (node.child(action), luck, (*last[:seat], sequence, *last[seat + 1 :]))
@@ -74,24 +78,23 @@ def _form(max_turns: int) -> _Form:
 
 
 def _by_trying(policy: Any, view: View, rng: np.random.Generator) -> np.ndarray:
+    """Weigh the legal actions by how often a policy that has only `act` takes each."""
     if hasattr(policy, "reset"):
-        (policy := copy.deepcopy(policy)).reset()
-        for earlier in view.earlier():
-            policy.act(earlier, rng)
-    copies = (copy.deepcopy(policy) if hasattr(policy, "reset") else policy for _ in range(_TRIES))
-    tries = [each.act(view, rng) for each in copies]
-    counts = np.array([tries.count(action) for action in view.legal_actions])
-    # These bots draw evenly from the moves that they ever make.
-    return counts > 0 if isinstance(policy, Bot) and policy.name in bots.NAMES[:-1] else counts
+        policy = copy.deepcopy(policy)
+        policy.reset()
+        catch_up_by_acting(policy, view.earlier(), itertools.repeat(rng))
+    counts = count_actions(policy, view, rng, _TRIES)[[*view.legal_actions]]
+    if isinstance(policy, Bot) and policy.name in _UNIFORM_BOTS:
+        return counts > 0
+    return counts
 
 
-def _asked(policy: Any, view: View) -> np.ndarray:
-    """A policy that may keep a memory is first shown the seat's earlier choices."""
+def _by_asking(policy: Any, view: View) -> np.ndarray:
+    """Weigh the legal actions by the policy's `probabilities`. It may keep a memory."""
     policy = policy.fork() if hasattr(policy, "fork") else policy
-    for number, each in enumerate([*view.earlier(), view]):
-        choices = Choices.of([each], getattr(policy, "history", 0) or 0)
-        choices.first[:] = number == 0
-        chances = np.asarray(policy.probabilities(choices))[0]
+    slots = np.zeros(1, np.int64)
+    first = catch_up(policy, [view.earlier()], slots, first=np.ones(1, bool))
+    (chances,) = np.asarray(policy.probabilities(choices_for(policy, [view], slots, first)))
     return chances[[*view.legal_actions]]
 
 
@@ -114,15 +117,16 @@ def _weights(policy: Any, form: _Form, max_turns: int) -> list[np.ndarray]:
         twin, choices = policy.at(views)
         rows = zip(twin.probabilities(choices), views, strict=True)
         return [chances[[*view.legal_actions]] for chances, view in rows]
-    rng, leaves_spoons = np.random.default_rng(0), getattr(policy, "random_spoons", None) is True
-    return [
-        np.ones(len(view.legal_actions))
-        if leaves_spoons and view.spoons_left
-        else _asked(policy, view)
-        if hasattr(policy, "probabilities")
-        else _by_trying(policy, view, rng)
-        for view in views
-    ]
+    rng = np.random.default_rng(0)
+    weights = []
+    for view in views:
+        if skips_race(policy) and view.spoons_left:
+            weights.append(np.ones(len(view.legal_actions)))
+        elif hasattr(policy, "probabilities"):
+            weights.append(_by_asking(policy, view))
+        else:
+            weights.append(_by_trying(policy, view, rng))
+    return weights
 
 
 def solve(policy: Any, max_turns: int = MINI_RULES.max_turns) -> Solved:

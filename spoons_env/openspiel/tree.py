@@ -20,11 +20,11 @@ from spoons_env.engine.legal import legal_ids
 from spoons_env.engine.scoring import REWARDS
 from spoons_env.engine.state import GAME, blank
 from spoons_env.events import Event, Kind, as_events
-from spoons_env.game import Game
+from spoons_env.game.game import Game
+from spoons_env.game.view import View
 from spoons_env.house import cards_of
-from spoons_env.openspiel.common import words
+from spoons_env.openspiel.common import events_key
 from spoons_env.rules import Rules
-from spoons_env.view import View
 
 SEATS, DEALER = 3, 2
 CHANCE, TERMINAL = -1, -4  # as OpenSpiel numbers them
@@ -41,8 +41,12 @@ class Node:
     )
 
     def __init__(self, parent: "Node | None", chances: dict[int, float], make: Any) -> None:
-        self.parent, self.chances, self._make = parent, chances, make
-        self.player, self.action, self.actions = CHANCE, 0, tuple(chances)
+        self.parent = parent
+        self.chances = chances
+        self._make = make
+        self.player = CHANCE
+        self.action = 0  # the one that led here
+        self.actions = tuple(chances)
         self.state: np.ndarray | None = None
         self.returns: tuple[float, ...] = (0.0,) * SEATS
         self.news: Events = ()
@@ -72,17 +76,17 @@ class Node:
         return (self.parent.history(seat) if self.parent else ()) + self._own_news(seat)
 
     def seen(self, seat: int) -> str:
-        """The same, in words."""
+        """The seat's history, in words."""
         if seat not in self._seen:
             before = self.parent.seen(seat) if self.parent else f"seat {seat}: "
-            self._seen[seat] = before + words(self._own_news(seat))
+            self._seen[seat] = before + events_key(self._own_news(seat))
         return self._seen[seat]
 
     def information_state(self, seat: int) -> str:
         return f"{self.seen(seat)}picked {self.picks[seat]}"
 
     def view(self, seat: int) -> View | None:
-        """At its latest position, with its past. None before the deal is done."""
+        """The seat's view of the latest position, with its past, or None during the deal."""
         if self.parent is None or self.player == CHANCE:
             return self.parent.view(seat) if self.parent else None
         state = (
@@ -92,7 +96,7 @@ class Node:
 
 
 class _Past:
-    """Stands in for a `Chronicle`, which cannot replay luck that was chosen."""
+    """Stands in for a `MoveLog`, which cannot replay luck that was chosen."""
 
     is_whole = True
 
@@ -105,13 +109,15 @@ class _Past:
     def choices(self, seat: int, _: int) -> list[tuple[int, Any]]:
         found, node = [], self._node.parent
         while node:
-            found += [(0, node.view(seat))] * (node.player == seat)
+            if node.player == seat:
+                found.append((0, node.view(seat)))
             node = node.parent
         return found[::-1]
 
 
 def _apply(state: np.ndarray, seat: int, action: int) -> Events:
-    journal = (raw := blank(JOURNAL)).view(JOURNAL)[0]
+    raw = blank(JOURNAL)
+    journal = raw.view(JOURNAL)[0]
     journal["wanted"] = 1
     entry.apply(state, raw, seat, action)
     return as_events(journal["rows"][: journal["count"]])
@@ -139,7 +145,8 @@ def _position(parent: Node, state: np.ndarray, news: Events) -> Node:
     if len(legal) == 1:
         return _moved(parent, state, news, to_act[0], legal[0])
     node = Node(parent, {}, _chosen)
-    node.player, node.actions, node.state, node.news = (*to_act, TERMINAL)[0], legal, state, news
+    node.player = min(to_act, default=TERMINAL)
+    node.actions, node.state, node.news = legal, state, news
     node.picks = tuple(
         each or None for each in state.view(GAME)[0]["secret"]["picks"][:SEATS].tolist()
     )
@@ -159,12 +166,13 @@ _LOTS: dict[tuple[Any, ...], dict[int, int]] = {}
 
 
 def _lots(before: np.ndarray, seat: int, action: int) -> dict[int, int]:
-    """For the last pick of a race: by each seat that may lose it, a stream under which it does.
+    """For the last pick of a race, map each seat that may lose to a stream under which it does.
 
     Three players leave at most one lot, between two of them, so those seats are equally likely.
     """
     game = before.view(GAME)[0]
-    if (key := (game["public"]["player"], game["secret"]["picks"].tobytes(), action)) not in _LOTS:
+    key = game["public"]["player"], game["secret"]["picks"].tobytes(), action
+    if key not in _LOTS:
         tries = {s: _apply(_arranged(before, (), s), seat, action) for s in range(_STREAMS)}
         _LOTS[key] = {_kinds(each, Kind.RACE_LOST)[0].actor: s for s, each in tries.items()}
     return _LOTS[key]
@@ -185,24 +193,20 @@ def _moved(
 ) -> Node:
     """`news` led to the state `before`. `stream` and `drawn` are the luck that is settled."""
     again = functools.partial(_moved, before=before, news=news, seat=seat, action=action)
-    events = _apply(state := _arranged(before, drawn, stream or 0), seat, action)
-    if (
-        stream is None
-        and _kinds(events, Kind.GRAB)
-        and len(lots := _lots(before, seat, action)) > 1
-    ):
+    state = _arranged(before, drawn, stream or 0)
+    events = _apply(state, seat, action)
+    lots = _lots(before, seat, action) if stream is None and _kinds(events, Kind.GRAB) else {}
+    if len(lots) > 1:
         chances = {len(NAMES) + loser: 1 / len(lots) for loser in sorted(lots)}
-        return Node(parent, chances, lambda n, o: again(n, stream=lots[o - len(NAMES)]))
+        return Node(parent, chances, lambda node, lot: again(node, stream=lots[lot - len(NAMES)]))
+    draws_more = len(_kinds(events, Kind.DREW)) > len(drawn)
     # A stock that was the pile has been turned over, and its order is known.
-    if len(_kinds(events, Kind.DREW)) > len(drawn) and not _kinds(
-        parent.history(seat) + news, Kind.REFILL
-    ):
+    if draws_more and not _kinds(parent.history(seat) + news, Kind.REFILL):
         left = Counter(_stock(before).tolist()) - Counter(drawn)
         if len(left) > 1:
             chances = {card: left[card] / left.total() for card in sorted(left)}
-            return Node(
-                parent, chances, lambda n, o: again(n, stream=stream or 0, drawn=(*drawn, o))
-            )
+            settled = functools.partial(again, stream=stream or 0)
+            return Node(parent, chances, lambda node, card: settled(node, drawn=(*drawn, card)))
     return _position(parent, state, news + events)
 
 
@@ -223,7 +227,7 @@ class Tree:
         )
 
     def _dealing(self, parent: Node | None, dealt: tuple[Any, ...], left: Counter[int]) -> Node:
-        """The hands in the order of the seats, and then the top card."""
+        """Deal the hands in the order of the seats, and then the top card."""
         if len(dealt) > SEATS:
             assert parent
             game = Game(self.rules, 0, dealer=DEALER, hands=dealt[:SEATS], discard=dealt[SEATS])

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from spoons_env._checks import one_of
-from spoons_env.game import Game
+from spoons_env.game.game import Game
+from spoons_env.game.view import Table, View
 from spoons_env.render.page import Opinion, replay_page
-from spoons_env.render.text import table_text
-from spoons_env.view import Table, View
-from spoons_env.words import card_text, narrate
+from spoons_env.text import card_text, narrate, table_text
 
 __all__ = ["Opinion", "card_text", "narrate", "replay_page", "table_picture", "table_text"]
 
@@ -27,7 +26,7 @@ def table_picture(view: View, table: Table | None = None, names: Sequence[str] =
 
 
 class Renderer:
-    """An environment's `render`."""
+    """Implements an environment's `render` for each render mode."""
 
     def __init__(self, mode: str | None, hands: str) -> None:
         self._mode = None if mode is None else one_of("render_mode", mode, _MODES)

@@ -3,24 +3,26 @@
 import base64
 import html
 import json
+import string
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from spoons_env import actions
 from spoons_env._checks import brief
 from spoons_env.cards import NAMES
 from spoons_env.engine.state import GAME
 from spoons_env.events import PRIVATE, Event, Kind
-from spoons_env.game import Game
+from spoons_env.game.game import Game
+from spoons_env.game.view import View
 from spoons_env.rules import MAX_PLAYERS
-from spoons_env.view import View
-from spoons_env.words import by_suit, card_text, narrate, seat_names, whats_due
+from spoons_env.text import move_text, narrate
+from spoons_env.text.names import by_suit, seat_names
+from spoons_env.text.position import status_text
 
 # The page puts the names in, so that nothing here can change them or take them for markup.
 _SEATS = [f"@{seat}" for seat in range(MAX_PLAYERS)]
-_LETTERS = {name: chr(ord("A") + n + 6 * (n >= 26)) for n, name in enumerate(NAMES)}  # A-Z, a-z
+_LETTERS = dict(zip(NAMES, string.ascii_uppercase + string.ascii_lowercase, strict=True))
 _MOST_PLAIN_BYTES = 1_500_000
 Frame = dict[str, Any]
 
@@ -46,7 +48,7 @@ def _table(game: Game) -> Frame:
         frame[f"hand{seat}"] = _cards(by_suit(hand))
         frame[f"shown{seat}"] = _cards(by_suit(view.shown[seat]))
     return frame | {
-        "due": whats_due(view, _SEATS[: game.rules.num_players]),
+        "due": status_text(view, _SEATS[: game.rules.num_players]),
         "acts": game.to_act,
         "top": _cards(view.discard[-1:]),
         "pile": len(view.discard),
@@ -60,7 +62,7 @@ def _table(game: Game) -> Frame:
 
 
 def _news(events: Sequence[Event]) -> Iterator[str | tuple[int, str]]:
-    """Sentences. One that only a seat knows comes with that seat."""
+    """Yield a sentence for each event. A private one is paired with the seat that saw it."""
     run: list[Event] = []
     for event, after in zip(events, [*events[1:], None], strict=False):
         run.append(event)
@@ -72,7 +74,7 @@ def _news(events: Sequence[Event]) -> Iterator[str | tuple[int, str]]:
 
 
 def _waves(events: Sequence[Event], earlier: list[Any]) -> list[Any]:
-    """With the wave in these events: a seat, its spoon and 1 if it won it, for each who reached."""
+    """Add these events' waves to the earlier ones. Each is a list of (seat, spoon, won)."""
     picks = [(e.actor, e.value) for e in events if e.kind == Kind.PICK]
     grabs = [(e.actor, e.value) for e in events if e.kind == Kind.GRAB]
     waves = [[(*pick, int(pick in grabs)) for pick in picks]] if picks else []
@@ -82,30 +84,27 @@ def _waves(events: Sequence[Event], earlier: list[Any]) -> list[Any]:
     return [*earlier, *waves]
 
 
-def _words(view: View, action: int) -> str:
-    verb, _, card = actions.describe(action).partition(" ")
-    if action < actions.DRAW:
-        return f"{verb} {card_text(card)}"
-    if actions.FIRST_SEAT <= action < actions.FIRST_SPOON:
-        places = (action - actions.FIRST_SEAT) * view.direction
-        return f"name {_SEATS[(view.seat + places) % view.rules.num_players]}"
-    return actions.describe(action)
-
-
 def _choice(view: View, action: int, opinion: Opinion, words: dict[str, int]) -> list[Any]:
-    """The seat, whether the agent disagrees, its value, the move made, and every legal one."""
-    numbers = {a: words.setdefault(_words(view, a), len(words)) for a in view.legal_actions}
+    """List the seat, whether the agent disagrees, its value, the move made and the legal moves.
+
+    A move is stored as the index of its text in `words`, which grows as new ones are met.
+    """
+    numbers = {
+        legal: words.setdefault(move_text(view, legal, _SEATS), len(words))
+        for legal in view.legal_actions
+    }
     moves = [(numbers[a], round(1000 * float(opinion.probabilities[a]))) for a in numbers]
     value = None if opinion.value is None else round(float(opinion.value), 3)
     return [view.seat, int(opinion.disagrees), value, numbers[action], moves]
 
 
 def _before_the_deal(game: Game, seat: int, action: int) -> Game:
-    """The end of the round that this move ends, which the engine would clear for the next."""
+    """Make a round's last move, and stop before the engine clears the table for the next deal."""
     state = game._state.copy()
     public = state.view(GAME)[0]["public"]
     public["rules"]["max_rounds"] = public["round"] + 1
-    (ended := Game._at(state)).apply(seat, action)
+    ended = Game._at(state)
+    ended.apply(seat, action)
     return ended
 
 
@@ -113,7 +112,8 @@ def _scenes(game: Game) -> Iterator[tuple[int | None, Game, Sequence[Event]]]:
     """Each position, with the number of the move that is due, and the events that led to it."""
     told, moves, before = 0, game._moves, game
     for number, now in enumerate(game._positions()):
-        told += len(news := now._events(told))
+        news = now._events(told)
+        told += len(news)
         deal = next((at for at, e in enumerate(news) if at and e.kind == Kind.ROUND_START), 0)
         if deal:
             yield None, _before_the_deal(before, *moves[number - 1]), news[:deal]
@@ -122,7 +122,7 @@ def _scenes(game: Game) -> Iterator[tuple[int | None, Game, Sequence[Event]]]:
 
 
 def _frames(game: Game, opinions: Mapping[int, Opinion], words: dict[str, int]) -> list[Frame]:
-    """One for each move that anybody can see, with only what differs from the frame before."""
+    """Make a frame for each visible move. A frame holds only what differs from the one before."""
     frames: list[Frame] = []
     shown: Frame = {"waves": [], "points": []}
     moves, phase, racing = game._moves, None, False
@@ -172,8 +172,8 @@ def replay_page(game: Game, agent: str = "", opinions: Mapping[int, Opinion] | N
     return page.replace("/*data*/", text.replace("<", "\\u003c"))  # last, as it has users' text
 
 
-def in_a_notebook(game: Game) -> str:
-    """In a frame of its own, which keeps the page's styles and keys from the notebook's."""
+def notebook_html(game: Game) -> str:
+    """Wrap the page in an iframe, which keeps its styles and keys apart from the notebook's."""
     page = html.escape(replay_page(game))
     style = "width:100%;height:760px;border:0"
     return (

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from spoons_env.game.view import Table, View
 from spoons_env.render.canvas import GOLD, INK, SILVER, WHITE, Canvas
-from spoons_env.render.text import reached_for, spoons_on_show
 from spoons_env.rules import Phase
-from spoons_env.view import Table, View
-from spoons_env.words import by_suit, seat_names, whats_due
+from spoons_env.text.names import by_suit, seat_names
+from spoons_env.text.position import status_text
+from spoons_env.text.table import reached_for, spoons_on_show
 
 WIDTH, HEIGHT = 1024, 768
 _ROOM, _RIM, _FELT = (24, 27, 33), (92, 60, 38), (26, 104, 70)
@@ -20,7 +21,7 @@ _HAND_TOP = 632
 
 
 def _small_cards(canvas: Canvas, cards: Sequence[str], x: float, y: float) -> None:
-    """As large as will fit on a seat's plate. Of more than 40 cards, the rest are only counted."""
+    """Draw cards as large as a seat's plate allows. Beyond 40, the rest are only counted."""
     across, width, height = _grid(len(cards))
     shown = cards if len(cards) <= 40 else cards[:38]
     for index, card in enumerate(shown):
@@ -32,8 +33,12 @@ def _small_cards(canvas: Canvas, cards: Sequence[str], x: float, y: float) -> No
 
 
 def _grid(count: int) -> tuple[int, float, float]:
-    """Cards in a row, and the room for each."""
-    return (7, 29.3, 44) if count <= 14 else (8, 25.6, 36) if count <= 24 else (10, 20.5, 27.5)
+    """Return how many cards go in a row, and the width and the height of each."""
+    if count <= 14:
+        return 7, 29.3, 44
+    if count <= 24:
+        return 8, 25.6, 36
+    return 10, 20.5, 27.5
 
 
 def _hidden_hand(canvas: Canvas, view: View, seat: int, x: float, y: float) -> None:
@@ -49,7 +54,7 @@ def _hidden_hand(canvas: Canvas, view: View, seat: int, x: float, y: float) -> N
 def _seat(canvas: Canvas, view: View, table: Table | None, seat: int, name: str) -> None:
     angle = 2 * math.pi * seat / view.rules.num_players
     across, _, row = _grid(view.hand_sizes[seat])
-    rows = min(-(-view.hand_sizes[seat] // across), 4)
+    rows = min(math.ceil(view.hand_sizes[seat] / across), 4)
     height = 32 + row * max(rows, 1) if table else 92 + 44 * bool(view.shown[seat])
     x = _X - 392 * math.sin(angle) - _PLATE_W / 2
     y = _Y + 224 * math.cos(angle) - height / 2
@@ -87,7 +92,7 @@ def _piles(canvas: Canvas, view: View) -> None:
 
 
 def _spoons(canvas: Canvas, view: View) -> None:
-    """Under each spoon, the seats that reached for it. Its holder is in gold."""
+    """Draw each spoon above the seats that reached for it, with its holder in gold."""
     count = view.rules.num_players
     for spoon in range(count - 1):
         x = _X + 44 * (spoon - (count - 2) / 2)
@@ -105,8 +110,8 @@ def _spoons(canvas: Canvas, view: View) -> None:
 def _own_hand(canvas: Canvas, view: View, name: str) -> None:
     cards = by_suit(view.hand)
     canvas.text(f"Hand of {name}", 16, _HAND_TOP - 16, 22, _PALE, "midleft", most=300)
-    rows = -(-len(cards) // 35)
-    across = -(-len(cards) // max(rows, 1))
+    rows = math.ceil(len(cards) / 35)
+    across = math.ceil(len(cards) / max(rows, 1))
     pitch = min(70, (WIDTH - 96) / max(across - 1, 1))
     for index, card in enumerate(cards):
         x = _X - 32 + pitch * (index % across - (across - 1) / 2)
@@ -124,7 +129,7 @@ def table_picture(view: View, table: Table | None = None, names: Sequence[str] =
     _piles(canvas, view)
     _spoons(canvas, view)
     distinct = names if len(set(names)) == len(names) else seat_names(len(names))
-    canvas.text(whats_due(view, distinct), _X, _Y + 8, 22, WHITE, most=420)
+    canvas.text(status_text(view, distinct), _X, _Y + 8, 22, WHITE, most=420)
     for seat, name in enumerate(names):
         _seat(canvas, view, table, seat, name)
     _own_hand(canvas, view, names[view.seat])

@@ -7,13 +7,16 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from training._cli import command
 from training._cli.checks import MAX_SEED, PLAYERS, checked, within
 from training._cli.files import check_outputs, unused_name, write_whole
 from training._cli.machine import require, torch_threads
 from training._cli.messages import as_flag, printable, say, warn
+
+if TYPE_CHECKING:
+    from spoons_env import Rules
 
 
 @dataclass(frozen=True)
@@ -63,41 +66,70 @@ def _record_path(options: Play) -> Path:
     return path
 
 
-def _play(options: Play) -> dict[str, Any]:
-    from spoons_env import Game, Rules, bots, records
-    from training._cli.flags import typed
+def _rules(options: Play) -> "Rules":
+    from spoons_env import Rules
     from training._cli.rules import rule_options
-    from training.agents.names import load, warn_of_misfit
-    from training.play import screen, seats, session
 
-    human, specs = None if options.watch else options.seat, list(options.against)
-    each = len(specs) + (human is not None) if len(specs) > 1 else 4
-    size = each if options.players is None else options.players
+    if options.players is not None:
+        size = options.players
+    elif len(options.against) > 1:
+        size = len(options.against) + (0 if options.watch else 1)
+    else:
+        size = Rules.num_players
     checked("--players", size, int, PLAYERS)
     rules = Rules(size, options.etiquette, max_rounds=options.rounds, **rule_options(options.rules))
     checked("--seat", options.seat, int, (0, size - 1))
+    return rules
+
+
+def _agent_names(options: Play, rules: "Rules") -> list[str]:
+    """Name an agent for each seat. The one in the human's seat gives the hints."""
+    from spoons_env import bots
+    from training._cli.flags import typed
+
     usual = Play.hint if bots.can_play(bots.make(Play.hint), rules) else "expert"
-    specs = specs if "against" in typed(options) else [usual]
-    delay, wanted = options.delay, size - (human is not None)
-    if len(specs) not in (1, wanted):
-        raise ValueError(f"--against needs one agent or {wanted}, not {len(specs)}.")
-    specs *= wanted // len(specs)
-    if human is not None:
-        specs.insert(human, options.hint if "hint" in typed(options) else usual)
-    path, game = _record_path(options), Game(rules, options.seed)
-    seed, policies = game.record()["seed"], {spec: load(spec) for spec in specs}
-    for spec, policy in policies.items():
-        warn_of_misfit(spec, policy, rules)
+    names = list(options.against) if "against" in typed(options) else [usual]
+    wanted = rules.num_players - (0 if options.watch else 1)
+    if len(names) == 1:
+        names *= wanted
+    if len(names) != wanted:
+        raise ValueError(f"--against needs one agent or {wanted}, not {len(names)}.")
+    if not options.watch:
+        names.insert(options.seat, options.hint if "hint" in typed(options) else usual)
+    return names
+
+
+def _play(options: Play) -> dict[str, Any]:
+    from numpy.random import default_rng
+
+    from spoons_env import Game, records
+    from spoons_env.bots import Player
+    from training.agents.names import load, warn_of_misfit
+    from training.play import screen, session
+
+    human = None if options.watch else options.seat
+    rules = _rules(options)
+    names = _agent_names(options, rules)
+    path = _record_path(options)
+    game = Game(rules, options.seed)
+    policies = {name: load(name) for name in names}
+    for name, policy in policies.items():
+        warn_of_misfit(name, policy, rules)
+    seed = game.record()["seed"]
     players = [
-        seats.Seated(printable(s), policies[s], i, seed, i == human) for i, s in enumerate(specs)
+        Player(
+            policies[name], default_rng([seed, seat]), name=printable(name), sharpen=seat != human
+        )
+        for seat, name in enumerate(names)
     ]
     game.names = ["human" if seat == human else each.name for seat, each in enumerate(players)]
+    delay = options.delay if sys.stdout.isatty() else 0
     display = screen.Screen(screen.labels(game, human), human)
     if human is not None:
         display.say(f"You are seat {human}. Type help for the moves, or hint for advice.", "cyan")
     try:
         with suppress(EOFError, KeyboardInterrupt), torch_threads(1):
-            session.play(game, players, human, display, delay * sys.stdout.isatty())
+            session.play(game, players, human, display, delay)
     finally:
         records.save(game.record(), path)
         say(f"\nThe record is in {path}")
@@ -124,13 +156,14 @@ def _warn_of_idle_flags(options: Play) -> None:
     if options.replay:
         idle = given.keys() - {"replay", "gif", "html", "explain", "seat", "all_hands"}
         why = dict.fromkeys(idle, "a replay shows the record as it is")
+    elif options.watch:
+        why = {"hint": "nobody is asked to move"}
     else:
-        why = (
-            {"hint": "nobody is asked to move"} if options.watch else {"delay": "it needs --watch"}
-        )
+        why = {"delay": "it needs --watch"}
     if not options.gif:
         why["all_hands"] = "it needs --gif"
-        why |= {"seat": "every hand is open"} if options.watch or options.replay else {}
+        if options.watch or options.replay:
+            why["seat"] = "every hand is open"
     for name in sorted(why.keys() & given.keys()):
         warn(f"{as_flag(name)} is ignored: {why[name]}.")
 

@@ -3,34 +3,41 @@
 from collections.abc import Mapping
 from typing import Any
 
-from spoons_env import Game, Phase, actions
+import numpy as np
+
+from spoons_env import Game, Phase, View, actions
+from spoons_env.bots import Player
 from spoons_env.render import Opinion
 from training._cli.machine import torch_threads
 from training._cli.progress import Bar
 from training.agents.names import load, warn_of_misfit
-from training.play.seats import Seated
+
+
+def _opinion(adviser: Player, view: View, action: int) -> Opinion:
+    chances = adviser.probabilities(view)
+    if adviser.counts_tries:
+        disagrees = chances[action] == 0
+    else:  # as it really plays, its favourite is over twice as likely as the move made
+        temperature = 1 if view.phase == Phase.SPOONS else adviser.temperature
+        disagrees = chances[action] < chances.max() * 0.5**temperature
+    return Opinion(chances.tolist(), adviser.value(), bool(disagrees))
 
 
 def opinions(record: Mapping[str, Any], agent: str) -> dict[int, Opinion]:
-    """The agent follows every seat, and knows only what that seat knew."""
+    """Ask the agent about each real choice. It knows only what the choosing seat knew."""
     policy, game = load(agent), Game.replay(record)
     warn_of_misfit(agent, policy, game.rules)
-    clean, found = game.record(), {}
+    record = game.record()  # with every key and move in its usual form
     advisers = [
-        Seated(agent, policy, s, clean["seed"], True) for s in range(game.rules.num_players)
+        Player(policy, np.random.default_rng([record["seed"], seat]), name=agent, sharpen=False)
+        for seat in range(game.rules.num_players)
     ]
+    found = {}
     with Bar("Explaining") as bar, torch_threads(1):
-        moves = zip(Game.positions(clean), clean["actions"], strict=False)
-        for number, (game, (seat, words)) in enumerate(moves):
-            if len(game.legal_actions(seat)) < 2:
-                continue
-            adviser, action = advisers[seat], actions.parse(words)
-            chances = adviser.chances(game)
-            if adviser.samples:
-                disagrees = chances[action] == 0
-            else:  # as it really plays, its favourite is over twice as likely as the move made
-                temperature = 1 if game.view(seat).phase == Phase.SPOONS else adviser.temperature
-                disagrees = chances[action] < chances.max() * 0.5**temperature
-            found[number] = Opinion(chances.tolist(), adviser.value(), bool(disagrees))
-            bar.show((number + 1) / len(clean["actions"]))
+        moves = zip(Game.positions(record), record["actions"], strict=False)
+        for number, (position, (seat, words)) in enumerate(moves):
+            view = position.view(seat)
+            if len(view.legal_actions) > 1:
+                found[number] = _opinion(advisers[seat], view, actions.parse(words))
+                bar.show((number + 1) / len(record["actions"]))
     return found

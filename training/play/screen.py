@@ -8,7 +8,7 @@ from rich.panel import Panel
 from rich.text import Text
 
 from spoons_env import Game
-from spoons_env.render import narrate, table_text
+from spoons_env.text import narrate, table_text
 from training._cli.messages import printable
 
 HELP = """Play a card by name: kh, 10♥. Keep a match and draw: show kh. No match: draw.
@@ -52,7 +52,8 @@ class Screen:
     def tell_news(self, game: Game) -> bool:
         """Say what has happened since the last time, and whether anything had."""
         seen = game.events() if self._seat is None else game.history(self._seat)
-        news, self._told = seen[self._told :], len(seen)
+        news = seen[self._told :]
+        self._told = len(seen)
         for line in narrate(news, self.names):
             self.say(line)
         return bool(news)

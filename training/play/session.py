@@ -4,19 +4,26 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from spoons_env import Game, Phase
-from training.play import moves
+from spoons_env import Game, Phase, View, text
+from spoons_env.bots import Player
 from training.play.screen import HELP, Screen
-from training.play.seats import Seated
 
+_MOVES_IN_A_HINT = 6
 _REPLAY_HELP = "Enter shows the next move; a number goes that many on; end, or quit."
 
 
-def _ask_move(game: Game, seat: int, screen: Screen, adviser: Seated) -> int:
+def _hint(view: View, adviser: Player) -> str:
+    chances = adviser.probabilities(view)
+    likeliest = sorted(view.legal_actions, key=lambda action: -chances[action])[:_MOVES_IN_A_HINT]
+    moves = (f"{text.short_move_text(view, action)} {chances[action]:.0%}" for action in likeliest)
+    return f"{adviser.name}: {', '.join(moves)}"
+
+
+def _ask_move(game: Game, seat: int, screen: Screen, adviser: Player) -> int:
     view = game.view(seat)
     screen.show_table(game)
     while True:
-        screen.say(moves.question(view), "cyan")
+        screen.say(text.move_prompt(view), "cyan")
         typed = screen.ask()
         word = typed.strip().lower()
         if word in ("help", "?"):
@@ -24,10 +31,10 @@ def _ask_move(game: Game, seat: int, screen: Screen, adviser: Seated) -> int:
         elif word == "table":
             screen.show_table(game)
         elif word == "hint":
-            screen.say(f"{adviser.name}: {moves.hint(view, adviser.chances(game).tolist())}")
+            screen.say(_hint(view, adviser))
         elif word:
             try:
-                return moves.read_move(view, typed)
+                return text.parse_move(view, typed)
             except ValueError as error:
                 screen.say(str(error), "yellow")
         elif len(view.legal_actions) == 1:
@@ -35,9 +42,9 @@ def _ask_move(game: Game, seat: int, screen: Screen, adviser: Seated) -> int:
 
 
 def play(
-    game: Game, players: list[Seated], human: int | None, screen: Screen, delay: float
+    game: Game, players: list[Player], human: int | None, screen: Screen, delay: float
 ) -> None:
-    """The agent in the human's seat only gives hints."""
+    """Play the match to its end. The agent in the human's seat only gives hints."""
     while not game.is_over:
         seat = game.to_act[0]
         if screen.tell_news(game) and human is None:
@@ -45,10 +52,9 @@ def play(
                 screen.show_table(game)
             time.sleep(delay)
         if seat == human:
-            players[seat].follow(game)
             game.apply(seat, _ask_move(game, seat, screen, players[seat]))
         else:
-            game.apply(seat, players[seat].choose(game))
+            game.apply(seat, players[seat].choose(game.view(seat)))
     screen.tell_news(game)
     screen.show_table(game)
 
@@ -67,7 +73,8 @@ def step_through(record: Mapping[str, Any], screen: Screen) -> None:
     for game in Game.positions(record):
         if not screen.tell_news(game):
             continue
-        if (skip := skip - 1) < 1 and not game.is_over:
+        skip -= 1
+        if skip < 1 and not game.is_over:
             screen.show_table(game)
             skip = _ask_steps(screen)
     screen.show_table(game)

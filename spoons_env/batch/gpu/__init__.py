@@ -1,0 +1,1 @@
+"""The same step on an NVIDIA GPU."""

@@ -1,0 +1,1 @@
+"""Who sits in each seat, and how a batch asks the policies that need Python."""

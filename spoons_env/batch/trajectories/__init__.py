@@ -1,0 +1,1 @@
+"""From a batch's steps to each seat's own transitions."""

@@ -1,0 +1,1 @@
+"""The network `moves` in compiled code, so that it plays without torch."""

@@ -1,0 +1,94 @@
+"""The format of a record: a match as JSON-ready data, and back."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from spoons_env import actions
+from spoons_env._checks import MAX_SEED, brief, keyed, listed, whole
+from spoons_env.game.setups import SetUp
+from spoons_env.rules import ENV_VERSION, HOUSE_RULES, RULE_NAMES, Rules
+
+VERSION = 3
+MAX_NAME = 200
+_KEYS = ("version", "env", "rules", "seed", "setup", "names", "actions")
+
+
+def checked_names(given: object, rules: Rules) -> tuple[str, ...]:
+    """Check the players' names. A long one keeps its end, where a path says the most."""
+    names = listed("names", given)
+    if len(names) not in (0, rules.num_players) or not all(isinstance(n, str) for n in names):
+        raise ValueError(
+            f"names must be {rules.num_players} texts, one for each seat, not {brief(given)}."
+        )
+    return tuple(name[-MAX_NAME:] for name in names)
+
+
+def encode(
+    rules: Rules, seed: int, set_up: SetUp, names: Sequence[str], moves: Iterable[tuple[int, int]]
+) -> dict[str, Any]:
+    """Write the oldest version that can hold the match, so that older releases can open it."""
+    version = 1
+    if rules.house_rules:
+        version = 3
+    elif names or rules.race_only:
+        version = 2
+    options = asdict(rules)
+    for name in ("race_only", *HOUSE_RULES):  # version 1 does not know these
+        if options[name] == getattr(Rules, name):
+            del options[name]
+    return {
+        "version": version,
+        "env": ENV_VERSION,
+        "rules": options,
+        "seed": seed,
+        "setup": json.loads(json.dumps(set_up.parts)),  # a copy
+        **({"names": list(names)} if names else {}),
+        "actions": [[seat, actions.describe(action)] for seat, action in moves],
+    }
+
+
+def decode(record: object) -> tuple[Rules, int, SetUp, tuple[str, ...], Iterator[tuple[int, int]]]:
+    """Check a record. Its moves are read lazily, so that the first faulty one is reported."""
+    # The version comes first, as a later one may have keys that this one lacks.
+    if isinstance(record, Mapping):
+        for key, version in record.items():
+            if str(key).strip().lower() == "version" and (
+                type(version) is not int or not 1 <= version <= VERSION
+            ):
+                raise ValueError(
+                    f"The record has format version {brief(version)}, but this release reads "
+                    f"versions 1 to {VERSION}. Upgrade the package, or correct the record."
+                )
+    parts = keyed("the record", record, _KEYS)
+    for key in ("version", "seed", "actions"):
+        if key not in parts:
+            raise ValueError(f"The record has no {key!r}. Add it, or save the game again.")
+    if str(parts.get("env", ENV_VERSION)).strip().lower() != ENV_VERSION:
+        raise ValueError(
+            f"The record is of {brief(parts['env'])}, but this release plays {ENV_VERSION}. "
+            "Upgrade the package."
+        )
+    rules = Rules(**keyed("the record's rules", parts.get("rules", {}), RULE_NAMES))
+    seed = whole("The record's seed", parts["seed"], 0, MAX_SEED)
+    set_up = SetUp.checked(rules, parts.get("setup", {}))
+    names = checked_names(parts.get("names") or (), rules)
+    moves = _decode_moves(listed("The record's actions", parts["actions"]), rules)
+    return rules, seed, set_up, names, moves
+
+
+def _decode_moves(moves: list[Any], rules: Rules) -> Iterator[tuple[int, int]]:
+    for number, move in enumerate(moves, 1):
+        try:
+            yield _decode_move(move, rules)
+        except ValueError as error:
+            raise ValueError(f"Move {number} of the record: {error}") from None
+
+
+def _decode_move(move: object, rules: Rules) -> tuple[int, int]:
+    if not isinstance(move, list | tuple) or len(move) != 2:
+        raise ValueError(f'{brief(move)} is not a seat and an action, as in [0, "play TH"].')
+    seat, action = move
+    action = actions.parse(action) if isinstance(action, str) else actions.checked(action)
+    return whole("The seat", seat, 0, rules.num_players - 1), action

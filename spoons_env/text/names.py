@@ -1,0 +1,50 @@
+"""The words for cards, suits, seats and the direction of play."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from spoons_env.cards import NAMES, SUIT_SIGNS, SUIT_WORDS, SUITS
+
+if TYPE_CHECKING:
+    from spoons_env.game.view import View
+
+YOU = "you"
+"""A seat with this name is spoken to in the second person."""
+
+
+def card_text(name: str) -> str:
+    """A card's name as people write it: "10♥" for "TH"."""
+    rank, suit = name[0], name[1]
+    return rank.replace("T", "10") + SUIT_SIGNS[SUITS.index(suit)]
+
+
+def suit_text(letter: str) -> str:
+    return SUIT_WORDS[SUITS.index(letter)]
+
+
+def direction_text(direction: int) -> str:
+    return "clockwise" if direction == 1 else "counter-clockwise"
+
+
+def by_suit(hand: Iterable[str]) -> list[str]:
+    """Sort a hand as people hold it, with black and red suits in turn."""
+    return sorted(hand, key=lambda name: ("CDSH".index(name[1]), NAMES.index(name)))
+
+
+def seat_names(count: int) -> list[str]:
+    return [f"seat {seat}" for seat in range(count)]
+
+
+def places_to(view: "View", seat: int) -> int:
+    """Count the places from the viewer to a seat, in the direction of play."""
+    return (seat - view.seat) * view.direction % view.rules.num_players
+
+
+def relative_seat_names(view: "View") -> list[str]:
+    """Name each absolute seat as the actions do, such as "seat +1" for the next player."""
+    return [f"seat +{places_to(view, seat)}" for seat in range(view.rules.num_players)]
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]
