@@ -19,8 +19,7 @@ from spoons_env import (
 )
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.batch import Batch, Step, Trajectories, Transitions, play
-from spoons_env.game.game import Game, IllegalAction
-from spoons_env.game.view import Table, View
+from spoons_env.game import Game, IllegalAction, Table, View
 from spoons_env.layout import LAYOUT, OBSERVATION_SIZE
 from spoons_env.render.page import notebook_html
 from spoons_env.rules import ENV_VERSION, Phase, Rules

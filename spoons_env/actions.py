@@ -45,6 +45,9 @@ PASS = 130
 NUM_ACTIONS = 131
 """The size of the action space."""
 
+# The engine gives the legal actions as three bit sets: cards to play, cards to show, and the rest.
+PLAYS, SHOWS, OTHERS = range(3)
+
 _WORDS = (
     *(f"play {name}" for name in cards.NAMES),
     *(f"show {name}" for name in cards.NAMES),

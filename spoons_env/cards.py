@@ -17,6 +17,9 @@ NAMES = tuple(rank + suit for rank in RANKS for suit in SUITS)
 
 TWO, EIGHT, TEN, JACK, QUEEN, KING, ACE = (RANKS.index(rank) for rank in "28TJQKA")
 
+# The engine holds a hand as two bit sets: the cards held at least once, and those held twice.
+ONCE, TWICE = range(2)
+
 _RANK_POINTS = {"T": 30, "8": 30, "K": 20, "Q": 20, "J": 20, "A": 10, "2": 10}
 POINTS = tuple(_RANK_POINTS.get(name[0], 5) for name in NAMES)
 """Penalty points by card id."""

@@ -44,17 +44,16 @@ def checked_powers(given: object) -> str:
 
 
 def checked_deck(given: object) -> str:
-    parts = re.fullmatch(
-        r"([^/]{1,99})/([^/]{1,99})/\s*([12])\s*", given if isinstance(given, str) else ""
-    )
-    if not (
-        parts and (ranks := _in_order(parts[1], RANKS)) and (suits := _in_order(parts[2], SUITS))
-    ):
+    pattern = r"(?P<ranks>[^/]{1,99})/(?P<suits>[^/]{1,99})/\s*(?P<copies>[12])\s*"
+    parts = re.fullmatch(pattern, given) if isinstance(given, str) else None
+    ranks = parts and _in_order(parts["ranks"], RANKS)
+    suits = parts and _in_order(parts["suits"], SUITS)
+    if not (parts and ranks and suits):
         raise ValueError(
             f"deck must be ranks, suits and 1 or 2 copies, with each named once, as in {FULL_DECK} "
             f"or 345J/CH/1. It is {brief(given)}."
         )
-    return f"{ranks}/{suits}/{parts[3]}"
+    return f"{ranks}/{suits}/{parts['copies']}"
 
 
 @functools.cache

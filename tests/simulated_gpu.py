@@ -46,10 +46,10 @@ def launch_kernel(function, blocks, _y, _z, threads, *rest):
 
 def install(patch):
     contexts = ("cuDeviceGet", "cuDevicePrimaryCtxRetain", "cuCtxPushCurrent", "cuCtxPopCurrent")
-    driver = SimpleNamespace(
+    bindings = SimpleNamespace(
         cuLaunchKernel=launch_kernel, **dict.fromkeys(contexts, lambda *_: [0])
     )
-    patch.setattr(driver, "_driver", lambda: driver)
+    patch.setattr(driver, "_driver", lambda: bindings)
     patch.setattr(driver, "_load", load)
     patch.setattr(driver, "find_gpu", lambda name: torch.device("cpu"))
     patch.setattr(torch.cuda, "current_stream", lambda device: SimpleNamespace(cuda_stream=0))

@@ -8,7 +8,7 @@ from spoons_env.actions import checked
 from spoons_env.batch.policies import policy_kernels
 from spoons_env.batch.runner import Runner
 from spoons_env.batch.step import cpu
-from spoons_env.game.game import IllegalAction, illegal_action_error
+from spoons_env.game import IllegalAction, illegal_action_error
 
 
 def wrong_actions_error(count: int, given: Any) -> ValueError:

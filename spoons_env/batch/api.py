@@ -16,8 +16,7 @@ from spoons_env.batch.saving import snapshot
 from spoons_env.batch.step.buffers import AT_ONCE, NEVER
 from spoons_env.batch.step.outputs import ArrayOrTensor, Step
 from spoons_env.bots import Policy
-from spoons_env.game.game import Game
-from spoons_env.game.view import View
+from spoons_env.game import Game, View
 from spoons_env.rules import Rules
 
 if TYPE_CHECKING:

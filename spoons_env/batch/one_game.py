@@ -7,7 +7,7 @@ from spoons_env.batch import queries, starts
 from spoons_env.batch.policies.seating import for_each_seat
 from spoons_env.batch.runner import Runner
 from spoons_env.bots import Policy
-from spoons_env.game.game import Game
+from spoons_env.game import Game
 
 
 def play(

@@ -8,7 +8,7 @@ from spoons_env.batch.runner import Runner
 from spoons_env.batch.step import cpu
 from spoons_env.batch.step.buffers import CALLER
 from spoons_env.cards import NAMES
-from spoons_env.game.game import Game
+from spoons_env.game import Game
 
 
 def hands(runner: Runner) -> np.ndarray:

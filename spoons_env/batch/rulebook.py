@@ -9,9 +9,8 @@ import numpy as np
 from spoons_env._checks import brief, listed, whole
 from spoons_env.batch.step.buffers import MAX_TABLE_SIZES
 from spoons_env.engine.state import GAME, new_games
-from spoons_env.game.game import Game
+from spoons_env.game import Game, View
 from spoons_env.game.setups import SetUp
-from spoons_env.game.view import View
 from spoons_env.rules import Rules, rules_from
 
 

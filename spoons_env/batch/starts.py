@@ -13,9 +13,8 @@ from spoons_env.batch.step.outputs import Step
 from spoons_env.engine import entry
 from spoons_env.engine.sampling import WORK, set_beliefs
 from spoons_env.engine.state import GAME, blank
-from spoons_env.game.game import Game
+from spoons_env.game import Game, View
 from spoons_env.game.setups import NO_SET_UP, SetUp
-from spoons_env.game.view import View
 
 
 def _roots(seed: object, count: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from spoons_env.bots.etiquette import AT_RANDOM
 from spoons_env.bots.network.compiled import SHIPPED
 from spoons_env.bots.population import MEMBERS, POOLS
 from spoons_env.engine.state import blank
-from spoons_env.game.view import View
+from spoons_env.game import View
 
 # Each bot's kind, and its default rates of slipping and of razzing.
 _BOTS = {
@@ -37,12 +37,8 @@ def _usual_settings(name: str) -> bytes:
         changes = member.style.changes
         settings["kind"] = decide.MEMBER
         settings["slip"], settings["attention"] = member.slip, member.attention
-        settings["quirks"] = (
-            *member.habit,
-            member.lapse,
-            member.style.noise,
-            member.style.strikes_back,
-        )
+        style = member.style
+        settings["quirks"] = *member.habit, member.lapse, style.noise, style.strikes_back
     else:
         settings["kind"], settings["slip"], settings["attention"] = _BOTS[name]
     changed = {rule: np.add(weights.TUNED[rule], by).tolist() for rule, by in changes.items()}

@@ -12,14 +12,7 @@ import numpy as np
 
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.bots.protocols import Choices, history_length
-from spoons_env.game.game import checked_action
-from spoons_env.game.view import View
-from spoons_env.rules import Phase
-
-
-def is_asked(view: View, random_spoons: bool) -> bool:
-    """Whether a policy is asked at this real choice. With `random_spoons` it skips the race."""
-    return not (random_spoons and view.phase == Phase.SPOONS)
+from spoons_env.game import View, checked_action
 
 
 def choices_for(

@@ -8,6 +8,7 @@ from spoons_env.bots.expert import expert
 from spoons_env.bots.quirks import QUIRKS, quirk
 from spoons_env.bots.simple import eager, greedy
 from spoons_env.bots.weights import WEIGHTS
+from spoons_env.cards import ONCE
 from spoons_env.engine.legal import Legal, legal_for, random_legal
 from spoons_env.engine.state import SEATS, SIGHT, Array, Hand, Public, players, record
 
@@ -50,5 +51,5 @@ def decide(
 def decide_from_sight(settings: Array, raw: Array, stream: Array) -> int:
     sight = raw.view(SIGHT)[0]
     public, hand = sight["public"], sight["hand"]
-    legal = legal_for(public, hand[0])
+    legal = legal_for(public, hand[ONCE])
     return decide(settings.view(SETTINGS)[0], public, hand, sight["seat"], legal, stream)

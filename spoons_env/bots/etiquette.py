@@ -26,11 +26,13 @@ def etiquette_action(
     if phase == state.CALL:
         call = right_call(public)
         if uniform(stream) < slip:
-            call = actions.DRAW + any_of(stream, legal[2] & ~(1 << call - actions.DRAW))
+            call = actions.DRAW + any_of(
+                stream, legal[actions.OTHERS] & ~(1 << call - actions.DRAW)
+            )
         return call, legal
     if phase == state.REVERSAL:
         return (actions.JUMP_IN if uniform(stream) < slip else actions.PASS), legal
     if phase == state.SUIT:
         silent = uniform(stream) < slip
-        return (actions.PASS if silent else UNDECIDED), (0, 0, legal[2] & ~MAY_PASS)
+        return (actions.PASS if silent else UNDECIDED), (0, 0, legal[actions.OTHERS] & ~MAY_PASS)
     return UNDECIDED, legal

@@ -18,6 +18,7 @@ from spoons_env.bots.estimates import (
     rivalry,
     share,
 )
+from spoons_env.cards import ONCE, TWICE
 from spoons_env.engine import state
 from spoons_env.engine.bits import (
     ANSWERS,
@@ -134,11 +135,8 @@ def _score_lead(
     first, second = seat_after(public, seat, way), seat_after(public, seat, 2 * way)
     stuck = lacks_suit(public, unseen, first, suit) * lacks_rank(public, unseen, first, rank)
     score = stuck * (w["lead_into_gap"] + w["block_next"] * _threat(w, public, seat, first))
-    score += (
-        w["block_second"]
-        * lacks_suit(public, unseen, second, suit)
-        * _threat(w, public, seat, second)
-    )
+    second_lacks = lacks_suit(public, unseen, second, suit)
+    score += w["block_second"] * second_lacks * _threat(w, public, seat, second)
     score -= w["avoid_suit_of_next"] * (public["last_suit"][first] == suit)
     score -= w["avoid_live_suit"] * (4 * share(unseen, of_suit(suit)) - 1)
     return score
@@ -216,7 +214,7 @@ def _take_turn(w: Weights, public: Public, hand: Hand, seat: int, legal: Legal) 
         playable &= playable - 1
         # A card without its power is as costly as ever, but there is no reason to keep it.
         rank = card >> 2 if has(special, card) else state.PLAIN
-        once, twice = hand[0] & (~(1 << card) | hand[1]), hand[1] & ~(1 << card)
+        once, twice = hand[ONCE] & (~(1 << card) | hand[TWICE]), hand[TWICE] & ~(1 << card)
         score = w["shed"][card >> 2] * danger - w["hold"][rank]
         score -= w["finish_with"][rank] * near + w["keep_in_big_hand"][rank] * big_hand
         if once == 0:
@@ -252,10 +250,10 @@ def _name_suit(w: Weights, public: Public, hand: Hand, seat: int) -> int:
     action, best = actions.FIRST_SUIT, _WORST
     for suit in range(4):
         mine = of_suit(suit) & ~EIGHTS
-        length = copies(hand[0], hand[1], mine)
+        length = copies(hand[ONCE], hand[TWICE], mine)
         score = w["name_long_suit"] * min(length, 5) + w["name_held_suit"] * (length > 0)
-        score += w["name_costly_suit"] * copies(hand[0], hand[1], mine & _COSTLY)
-        score += w["name_suit_of_ten"] * (hand[0] & with_power(public, mine & TENS) != 0)
+        score += w["name_costly_suit"] * copies(hand[ONCE], hand[TWICE], mine & _COSTLY)
+        score += w["name_suit_of_ten"] * (hand[ONCE] & with_power(public, mine & TENS) != 0)
         score += w["name_with_a_block"] * _score_lead(
             w, public, unseen, seat, 4 * cards.EIGHT + suit, 1
         )
@@ -274,9 +272,8 @@ def _aim_king(w: Weights, public: Public, seat: int) -> int:
         progress = public["scores"][other] / public["rules"]["target_score"]
         score = near * (w["aim_at_short_hand"] + w["aim_at_short_hand_soon"] * (1 - places / count))
         score += rival * (w["aim_at_leader"] + w["aim_at_leader_late"] * progress)
-        score += (
-            w["aim_at_close_rival"] * (1 - abs(rival)) + w["aim_at_short_leader"] * near * rival
-        )
+        closeness = 1 - abs(rival)
+        score += w["aim_at_close_rival"] * closeness + w["aim_at_short_leader"] * near * rival
         score -= w["spare_big_hand"] * min(public["hand_sizes"][other], 12) / 6
         score += w["aim_at_next"] * (places == 1) + w["aim_at_previous"] * (places == count - 1)
         if score > best:
@@ -290,8 +287,7 @@ def expert(w: Weights, public: Public, hand: Hand, seat: int, legal: Legal, stre
     if phase == state.TURN or phase == state.ANSWER:
         return _take_turn(w, public, hand, seat, legal)
     if phase == state.SPOONS:
-        _, _, spoons = legal
-        return actions.DRAW + any_of(stream, spoons)
+        return actions.DRAW + any_of(stream, legal[actions.OTHERS])
     if phase == state.SUIT:
         return _name_suit(w, public, hand, seat)
     if phase == state.TARGET:

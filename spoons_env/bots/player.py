@@ -6,20 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from spoons_env._checks import brief
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.bots.builtin import make
-from spoons_env.bots.catch_up import (
-    catch_up,
-    catch_up_by_acting,
-    choices_for,
-    count_actions,
-    is_asked,
-)
+from spoons_env.bots.catch_up import catch_up, catch_up_by_acting, choices_for, count_actions
 from spoons_env.bots.pools import Policy, Pool, check_policy, policy_name
-from spoons_env.bots.protocols import Choices, PolicyError, skips_race
+from spoons_env.bots.protocols import (
+    Choices,
+    PolicyError,
+    check_owes_a_choice,
+    is_asked,
+    skips_race,
+)
 from spoons_env.bots.trained import Trained
-from spoons_env.game.view import View
+from spoons_env.game import View
 
 _TRIES = 20
 
@@ -99,8 +98,7 @@ class Player:
         return value if np.isfinite(value) else None
 
     def _probabilities(self, view: View, tries: int) -> np.ndarray:
-        if not (isinstance(view, View) and view.legal_actions):
-            raise ValueError(f"Give the View of a seat in game.to_act, not {brief(view)}.")
+        check_owes_a_choice(view)
         random_spoons = skips_race(self._policy)
         if len(view.legal_actions) == 1 or not is_asked(view, random_spoons):
             self._choices = None

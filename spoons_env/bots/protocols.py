@@ -6,9 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
+from spoons_env._checks import brief
 from spoons_env.events import Event
-from spoons_env.game.view import View
-from spoons_env.rules import MAX_PLAYERS
+from spoons_env.game import View
+from spoons_env.rules import MAX_PLAYERS, Phase
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +72,19 @@ class BatchPolicy(Protocol):
         ...
 
 
+def check_owes_a_choice(view: object) -> None:
+    if not (isinstance(view, View) and view.legal_actions):
+        raise ValueError(f"Give the View of a seat in game.to_act, not {brief(view)}.")
+
+
 def skips_race(policy: object) -> bool:
     """Whether the policy leaves its spoons to chance, and so is not asked in the race."""
     return getattr(policy, "random_spoons", None) is True
+
+
+def is_asked(view: View, random_spoons: bool) -> bool:
+    """Whether a policy is asked at this real choice. With `random_spoons` it skips the race."""
+    return not (random_spoons and view.phase == Phase.SPOONS)
 
 
 def history_length(policy: object) -> int:

@@ -9,6 +9,7 @@ from spoons_env import actions
 from spoons_env._compile import compiled, inlined, kernel
 from spoons_env.bots.decide import SETTINGS, Settings, decide
 from spoons_env.bots.expert import Weights, card_to_show, expert
+from spoons_env.cards import ONCE
 from spoons_env.engine import state
 from spoons_env.engine.bits import has, lowest, size
 from spoons_env.engine.journal import JOURNAL
@@ -64,7 +65,7 @@ def _play_out(w: Weights, game: State, journal: Journal, seat: int, action: int)
     while not move_in_round(game, journal, mover, action):
         mover = lowest(game["secret"]["to_act"])
         hand = game["hands"][mover]
-        legal = legal_for(public, hand[0])
+        legal = legal_for(public, hand[ONCE])
         if count_legal(legal) == 1:
             action = first_legal(legal)
         else:
@@ -131,7 +132,7 @@ def _compare(bot: Settings, sight: Sight, scratch: Scratch, count: int, stream: 
 @compiled
 def search(bot: Settings, sight: Sight, scratch: Scratch, stream: Array) -> int:
     public = sight["public"]
-    phase, legal = public["phase"], legal_for(public, sight["hand"][0])
+    phase, legal = public["phase"], legal_for(public, sight["hand"][ONCE])
     expert_move = decide(bot, public, sight["hand"], sight["seat"], legal, stream)
     if expert_move == actions.PASS or phase == state.SHOW_KING or phase >= state.SPOONS:
         return expert_move

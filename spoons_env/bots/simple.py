@@ -2,6 +2,7 @@
 
 from spoons_env import actions
 from spoons_env._compile import compiled, inlined
+from spoons_env.cards import ONCE, TWICE
 from spoons_env.engine import state
 from spoons_env.engine.bits import copies, lowest, of_suit
 from spoons_env.engine.legal import Legal, first_legal, random_legal
@@ -12,15 +13,18 @@ from spoons_env.engine.streams import any_of
 
 @inlined
 def eager(legal: Legal, stream: Array) -> int:
-    plays, _, _ = legal
-    return any_of(stream, plays) if plays else random_legal(legal, stream)
+    return (
+        any_of(stream, legal[actions.PLAYS])
+        if legal[actions.PLAYS]
+        else random_legal(legal, stream)
+    )
 
 
 @compiled
 def greedy(public: Public, hand: Hand, seat: int, legal: Legal) -> int:
     """Ties go to the lowest action. So it takes the lowest spoon, and names itself to start."""
     action, best = first_legal(legal), -state.DECK
-    playable, _, _ = legal
+    playable = legal[actions.PLAYS]
     while playable:
         card = lowest(playable)
         playable &= playable - 1
@@ -28,7 +32,7 @@ def greedy(public: Public, hand: Hand, seat: int, legal: Legal) -> int:
             action, best = card, CARD_POINTS[card]
     if public["phase"] == state.SUIT:
         for suit in range(4):
-            length = copies(hand[0], hand[1], of_suit(suit))
+            length = copies(hand[ONCE], hand[TWICE], of_suit(suit))
             if length > best:
                 action, best = actions.FIRST_SUIT + suit, length
     elif public["phase"] == state.TARGET:

@@ -12,7 +12,8 @@ import numpy as np
 
 from spoons_env import actions
 from spoons_env._checks import brief, whole
-from spoons_env.game.view import View
+from spoons_env.bots.protocols import check_owes_a_choice
+from spoons_env.game import View
 from spoons_env.text import narrate
 from spoons_env.text.names import relative_seat_names
 from spoons_env.text.replies import read_reply
@@ -107,8 +108,7 @@ class TextAgent:
     def act_many(self, views: Sequence[View], rngs: Sequence[np.random.Generator]) -> list[int]:
         """An action for each view. The calls are made side by side."""
         for view in views:
-            if not (isinstance(view, View) and view.legal_actions):
-                raise ValueError(f"Give the View of a seat in game.to_act, not {brief(view)}.")
+            check_owes_a_choice(view)
         pool = ThreadPoolExecutor(self._workers)
         try:
             answers = [*pool.map(self._question, views)]

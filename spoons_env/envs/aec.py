@@ -18,7 +18,7 @@ from spoons_env.engine import entry
 from spoons_env.engine.entry import ILLEGAL, NEXT_SEAT, NO_JOURNAL, ROUND_ENDED, apply_and_observe
 from spoons_env.envs import illegal
 from spoons_env.envs.multi_agent import Info, MultiAgentEnv, Observation
-from spoons_env.game.game import illegal_action_error
+from spoons_env.game import illegal_action_error
 from spoons_env.layout import OBSERVATION_SIZE
 
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)

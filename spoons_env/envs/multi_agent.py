@@ -17,7 +17,7 @@ from spoons_env.envs import common, illegal, spaces
 from spoons_env.envs.global_state import global_state, global_state_space
 from spoons_env.events import Event
 from spoons_env.features.shaping import shape_last_round
-from spoons_env.game.game import Game
+from spoons_env.game import Game
 from spoons_env.game.setups import SetUp
 from spoons_env.layout import OBSERVATION_SIZE
 from spoons_env.render import Renderer

@@ -10,7 +10,7 @@ from spoons_env.actions import PASS, checked
 from spoons_env.engine import entry
 from spoons_env.envs import illegal
 from spoons_env.envs.multi_agent import Info, MultiAgentEnv, Observation
-from spoons_env.game.game import illegal_action_error
+from spoons_env.game import illegal_action_error
 
 
 class SpoonsParallelEnv(MultiAgentEnv, ParallelEnv[str, Observation, Any]):

@@ -11,7 +11,7 @@ from spoons_env.batch import Step, queries, starts
 from spoons_env.batch.runner import Runner
 from spoons_env.envs import common, illegal, spaces
 from spoons_env.envs.learner_seat import Opponents, info_columns, seat_opponents, step_learner
-from spoons_env.game.game import Game
+from spoons_env.game import Game
 from spoons_env.render import Renderer
 
 

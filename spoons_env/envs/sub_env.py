@@ -7,7 +7,7 @@ from gymnasium.utils import seeding
 
 from spoons_env.batch import queries
 from spoons_env.envs import common
-from spoons_env.game.game import Game
+from spoons_env.game import Game
 
 if TYPE_CHECKING:
     from spoons_env.envs.vector import SpoonsVectorEnv

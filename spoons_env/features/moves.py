@@ -9,6 +9,7 @@ from spoons_env.engine.state import TARGET, Array
 from spoons_env.features.hands import POWERS, describe_hand, points, ways_out
 from spoons_env.features.outlook import describe_outlook, forced_draws
 from spoons_env.features.reading import Reading, cannot_follow, of_suit_and_player, unseen_share
+from spoons_env.features.standings import NEXT
 from spoons_env.features.table import Record
 
 Lead = tuple[int, tuple[int, int], tuple[int, int, int]]
@@ -47,7 +48,7 @@ def _suit_to_name(read: Reading, once: int, twice: int) -> int:
     for suit in range(4):
         cards = of_suit(suit) & ~EIGHTS
         merit = copies(once, twice, cards) + points(once & cards, twice & cards) / 100
-        merit += (read["no_suit"][1, suit] - unseen_share(read, cards)) / 50
+        merit += (read["no_suit"][NEXT, suit] - unseen_share(read, cards)) / 50
         if merit > most:
             best, most = suit, merit
     return best
@@ -86,7 +87,7 @@ def describe_move(observation: Array, read: Reading, action: int, out: Record) -
     describe_hand(once, twice, read["unseen"], read["unseen_twice"], out["hand"])
     out["kind"][kind] = 1
     _lead(read, once, twice, top, out["lead"])
-    out["next_hunts"] = 2 * read["hunts"][1] * demand
+    out["next_hunts"] = 2 * read["hunts"][NEXT] * demand
     for role, place in enumerate(neighbours):
         _neighbour(observation, read, place, top, out["neighbours"][role])
     describe_outlook(observation, read, (once, twice), top, way, draws, demand, out["outlook"])

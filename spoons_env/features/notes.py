@@ -114,10 +114,9 @@ def checked(choices: Any, notes: Array) -> tuple[Array, ...]:
     observation, mask = api.with_masks(choices.observation, choices.action_mask)
     if np.ndim(choices.history) != 3 or np.shape(choices.history)[1] < HISTORY:
         raise ValueError(f"Notes are taken from events. Use a batch with history={HISTORY}.")
-    slots, seats, totals = (
-        np.require(each, np.int64, ["C", "W"])
-        for each in (choices.slot, choices.seats, choices.history_total)
-    )
+    slots = np.require(choices.slot, np.int64, ["C", "W"])
+    seats = np.require(choices.seats, np.int64, ["C", "W"])
+    totals = np.require(choices.history_total, np.int64, ["C", "W"])
     history = np.require(choices.history[:, -HISTORY:], np.int16, ["C", "W"])
     count = len(mask)
     shapes = slots.shape, totals.shape, seats.shape, history.shape[:1] + history.shape[2:]

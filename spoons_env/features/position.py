@@ -7,7 +7,7 @@ from spoons_env.engine.observation import AT
 from spoons_env.engine.state import Array
 from spoons_env.features.hands import POWERS, describe_hand, points, ways_out
 from spoons_env.features.reading import Reading, lacks_rank, unseen_share
-from spoons_env.features.standings import TARGET
+from spoons_env.features.standings import OWN, TARGET
 from spoons_env.features.table import Record
 from spoons_env.layout import PLAYER_WIDTH
 from spoons_env.rules import PHASES
@@ -32,7 +32,7 @@ def _player(observation: Array, read: Reading, place: int, out: Record) -> None:
     out["cards"], out["nearness"] = min(held, 24) / 4 - 1, 3 / (held + 1) - 0.7
     out["on_last_card"], out["on_two_cards"] = held == 1, held == 2
     out["rivalry"], out["exit_gain"] = 2 * read["rivalry"][place], read["exit"][place]
-    out["lag"] = min(max((score - read["scores"][0]) / read["luck"], -3), 3) / 2
+    out["lag"] = min(max((score - read["scores"][OWN]) / read["luck"], -3), 3) / 2
     out["ends_match"] = min(max(1 + (score + read["points"][place] - TARGET) / 60, 0), 2)
     out["points"] = min(read["points"][place], 300) / 50 - 1
     out["must_hunt"] = 2 * read["hunts"][place] - 1
@@ -59,7 +59,7 @@ def _table(observation: Array, read: Reading, out: Record) -> None:
             at = place * PLAYER_WIDTH
             wanted = observation[at + AT.racing] * observation[at + AT.last_spoon + spoon]
             out["spoons_wanted"][spoon] += wanted / 2
-    out["chance"], out["luck"] = 3 * read["chance"][0] - 1, read["luck"] / 60 - 2
+    out["chance"], out["luck"] = 3 * read["chance"][OWN] - 1, read["luck"] / 60 - 2
     matches = once & (of_suit(read["top"] & 3) | of_rank(read["top"] >> 2)) & ~EIGHTS
     out["no_match"] = matches == 0
     out["ten_matches"], out["two_matches"] = matches & TENS != 0, matches & TWOS != 0

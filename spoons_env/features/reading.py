@@ -11,7 +11,7 @@ from spoons_env.engine.bits import ALL_CARDS, EIGHTS, copies, of_rank, of_suit
 from spoons_env.engine.observation import AT
 from spoons_env.engine.state import SEATS, Array, record
 from spoons_env.features.hands import points
-from spoons_env.features.standings import FITTED, TARGET, estimate_chances, exit_gains
+from spoons_env.features.standings import FITTED, OWN, TARGET, estimate_chances, exit_gains
 from spoons_env.layout import LAYOUT, PLAYER_WIDTH, SUIT_PLAYER_WIDTH, SUIT_WIDTH
 
 Reading: TypeAlias = Any
@@ -152,7 +152,7 @@ def read_hands(observation: Array, read: Reading) -> None:
         read["once"] or observation[AT.turns]
     ):
         _as_if_to_the_usual_target(observation, read["scores"], count)
-    read["points"][0] = points(read["once"], read["twice"])
+    read["points"][OWN] = points(read["once"], read["twice"])
 
 
 @compiled

@@ -9,6 +9,7 @@ from spoons_env._compile import compiled, inlined, kernel
 from spoons_env.rules import Rules
 
 TARGET = Rules().target_score
+OWN, NEXT = range(2)  # in arrays by player, the places of the observer and of the next player
 
 
 class Fit(NamedTuple):
@@ -72,12 +73,12 @@ def stakes_of(chance: float, luck: float) -> float:
 def exit_gains(read: Any, points: np.ndarray, out: np.ndarray) -> None:
     """For each player, what their going out now would gain the observer, in stakes."""
     totals, chances, scores, count = read["totals"], read["chances"], read["scores"], read["count"]
-    before, luck = read["chance"][0], read["luck"]
+    before, luck = read["chance"][OWN], read["luck"]
     for leaving in range(count):
         for place in range(count):
             totals[place] = scores[place] + points[place] * (place != leaving)
         estimate_chances(totals, count, FITTED, chances)
-        out[leaving] = min((chances[0] - before) / stakes_of(before, luck), 4.0)
+        out[leaving] = min((chances[OWN] - before) / stakes_of(before, luck), 4.0)
 
 
 @inlined
@@ -101,7 +102,7 @@ def quick_exit_gains(read: Any, points: np.ndarray, out: np.ndarray) -> None:
     Those digits break ties in a position's features, so only a move's features may use it.
     """
     totals, odds, scores, count = read["totals"], read["odds"], read["scores"], read["count"]
-    before, unit = read["chance"][0], 1 / stakes_of(read["chance"][0], read["luck"])
+    before, unit = read["chance"][OWN], 1 / stakes_of(read["chance"][OWN], read["luck"])
     for leaving in range(count):
         for place in range(count):
             totals[place] = scores[place] + points[place] * (place != leaving)

@@ -25,6 +25,13 @@ _ACTOR, _KIND = Event._fields.index("actor"), Event._fields.index("kind")
 _IS_PUBLIC = np.array([kind not in PRIVATE for kind in Kind])
 
 
+def new_journal() -> np.ndarray:
+    """Make a journal in which the engine will report the events of a move."""
+    journal = blank(JOURNAL)
+    journal.view(JOURNAL)["wanted"] = 1
+    return journal
+
+
 class MoveLog(OwnsArrays):
     """A match's opening and its moves, as (seat, action).
 
@@ -85,9 +92,8 @@ class MoveLog(OwnsArrays):
     def events(self, moves: int, since: int = 0) -> np.ndarray:
         """Return a row for each event of the first `moves` moves, after the first `since`."""
         if len(self._ends) <= moves:
-            raw = blank(JOURNAL)
+            raw = new_journal()
             journal = raw.view(JOURNAL)[0]
-            journal["wanted"] = 1
             while len(self._ends) <= moves:
                 journal["count"] = 0
                 if self._events_state is None:

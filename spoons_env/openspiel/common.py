@@ -4,8 +4,11 @@ import functools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import pyspiel
 
+from spoons_env.engine import entry
+from spoons_env.engine.scoring import REWARDS
 from spoons_env.events import Event
 
 
@@ -30,6 +33,13 @@ def game_type(name: str, players: range, parameters: Mapping[str, Any], has_tens
 
 def events_key(events: Iterable[Event]) -> str:
     return "".join(f"{e.actor}:{e.kind.name}:{e.value}:{e.count} " for e in events)
+
+
+def win_rewards(state: np.ndarray, seats: int) -> list[float]:
+    """Collect the `win` reward of a match that is over, which empties the state's tally."""
+    rewards, unused = np.zeros(seats), np.zeros(seats, np.int32)
+    entry.collect(state, REWARDS.index("win"), rewards, unused, unused)
+    return rewards.tolist()
 
 
 class SpielGame(pyspiel.Game):

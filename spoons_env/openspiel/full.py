@@ -9,28 +9,18 @@ import pyspiel
 
 from spoons_env import actions
 from spoons_env._checks import whole
-from spoons_env.engine import entry
-from spoons_env.engine.scoring import REWARDS
 from spoons_env.events import PRIVATE
-from spoons_env.game.game import Game
+from spoons_env.game import Game
 from spoons_env.layout import OBSERVATION_SIZE
-from spoons_env.openspiel.common import SpielGame, events_key, game_type
-from spoons_env.rules import MAX_PLAYERS, MIN_PLAYERS, Rules, rules_from
+from spoons_env.openspiel.common import SpielGame, events_key, game_type, win_rewards
+from spoons_env.rules import MAX_PLAYERS, MIN_PLAYERS, RULE_NAMES, Rules, rules_from
 from spoons_env.text.table import table_text
 
 # All the luck of a match comes from its seed, which the first chance nodes spell out.
 _SEED_DIGITS, _BASE = 8, 64
-_PARAMETERS = {"players": Rules.num_players, "max_rounds": 0, "hand_size": 0} | {
-    name: getattr(Rules, name)
-    for name in (
-        "etiquette",
-        "reshuffle",
-        "target_score",
-        "max_turns",
-        "race_only",
-        "powers",
-        "deck",
-    )
+_UNSET_AS_0 = {"max_rounds": 0, "hand_size": 0}  # OpenSpiel's parameters cannot be None
+_PARAMETERS = {"players": Rules.num_players, **_UNSET_AS_0} | {
+    name: getattr(Rules, name) for name in RULE_NAMES if name not in ("num_players", *_UNSET_AS_0)
 }
 _MOVES_A_TURN = 64  # a bound: a call, its razzes, and every wave of a race
 
@@ -120,10 +110,8 @@ class _State(pyspiel.State):
         return f"seed digit {action}" if player < 0 else actions.describe(action)
 
     def returns(self) -> list[float]:
-        rewards, unused = np.zeros(self.num_players()), np.zeros(self.num_players(), np.int32)
-        if self.is_terminal():
-            entry.collect(self.spoons._state, REWARDS.index("win"), rewards, unused, unused)
-        return rewards.tolist()
+        count = self.num_players()
+        return win_rewards(self.spoons._state, count) if self.is_terminal() else [0.0] * count
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "_State":
         """A state that `player` cannot tell from this one. Its `history()` starts empty."""
@@ -165,7 +153,7 @@ class _Spoons(SpielGame):
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         options = _PARAMETERS | dict(params or {})
         options["num_players"] = options.pop("players")
-        unset = {name: options[name] or None for name in ("max_rounds", "hand_size")}
+        unset = {name: options[name] or None for name in _UNSET_AS_0}
         rules = self.rules = rules_from(options | unset)
         rounds = rules.max_rounds or rules.target_score  # each round adds to all totals but one
         info = pyspiel.GameInfo(

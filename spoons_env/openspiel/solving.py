@@ -14,7 +14,7 @@ from spoons_env.bots.bot import Bot
 from spoons_env.bots.catch_up import catch_up, catch_up_by_acting, choices_for, count_actions
 from spoons_env.bots.pools import check_policy
 from spoons_env.bots.protocols import skips_race
-from spoons_env.game.view import View
+from spoons_env.game import View
 from spoons_env.openspiel.mini import MINI_RULES, tree_of
 from spoons_env.openspiel.tree import CHANCE, SEATS, TERMINAL, Node
 

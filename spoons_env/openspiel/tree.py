@@ -17,13 +17,12 @@ from spoons_env.engine import entry
 from spoons_env.engine.bits import members
 from spoons_env.engine.journal import JOURNAL
 from spoons_env.engine.legal import legal_ids
-from spoons_env.engine.scoring import REWARDS
-from spoons_env.engine.state import GAME, blank
+from spoons_env.engine.state import GAME
 from spoons_env.events import Event, Kind, as_events
-from spoons_env.game.game import Game
-from spoons_env.game.view import View
+from spoons_env.game import Game, View
+from spoons_env.game.move_log import new_journal
 from spoons_env.house import cards_of
-from spoons_env.openspiel.common import events_key
+from spoons_env.openspiel.common import events_key, win_rewards
 from spoons_env.rules import Rules
 
 SEATS, DEALER = 3, 2
@@ -116,9 +115,8 @@ class _Past:
 
 
 def _apply(state: np.ndarray, seat: int, action: int) -> Events:
-    raw = blank(JOURNAL)
+    raw = new_journal()
     journal = raw.view(JOURNAL)[0]
-    journal["wanted"] = 1
     entry.apply(state, raw, seat, action)
     return as_events(journal["rows"][: journal["count"]])
 
@@ -151,9 +149,7 @@ def _position(parent: Node, state: np.ndarray, news: Events) -> Node:
         each or None for each in state.view(GAME)[0]["secret"]["picks"][:SEATS].tolist()
     )
     if not to_act:
-        rewards, unused = np.zeros(SEATS), np.zeros(SEATS, np.int32)
-        entry.collect(state, REWARDS.index("win"), rewards, unused, unused)
-        node.returns = tuple(rewards.tolist())
+        node.returns = tuple(win_rewards(state, SEATS))
     return node
 
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from spoons_env._checks import one_of
-from spoons_env.game.game import Game
-from spoons_env.game.view import Table, View
+from spoons_env.game import Game, Table, View
 from spoons_env.render.page import Opinion, replay_page
 from spoons_env.text import card_text, narrate, table_text
 

@@ -94,15 +94,16 @@ class Canvas:
 
     def card(self, name: str, x: float, y: float, width: float, height: float) -> None:
         """A narrow card has only its corner, which is also all that shows of an overlapped one."""
+        rank, suit = name[:1], name[1:]
         small = width < 30
         self.box(x, y, width, height, WHITE, width / 9)
         self.box(x, y, width, height, GREY, width / 9, line=0.5 if small else 1)
         middle, size = (x + width / 2, height * 0.66) if small else (x + 13, 26)
-        colour = RED if name[1] in "DH" else INK
-        self.text(name[0].replace("T", "10"), middle, y + size * 0.48, size, colour)
-        self.suit(name[1], middle, y + size * 1.12, size * 0.27)
+        colour = RED if suit in "DH" else INK
+        self.text(rank.replace("T", "10"), middle, y + size * 0.48, size, colour)
+        self.suit(suit, middle, y + size * 1.12, size * 0.27)
         if not small:
-            self.suit(name[1], x + width * 0.66, y + height * 0.7, width * 0.22)
+            self.suit(suit, x + width * 0.66, y + height * 0.7, width * 0.22)
 
     def card_back(self, x: float, y: float, width: float, height: float) -> None:
         self.box(x, y, width, height, WHITE, width / 9)

@@ -13,8 +13,7 @@ from spoons_env._checks import brief
 from spoons_env.cards import NAMES
 from spoons_env.engine.state import GAME
 from spoons_env.events import PRIVATE, Event, Kind
-from spoons_env.game.game import Game
-from spoons_env.game.view import View
+from spoons_env.game import Game, View
 from spoons_env.rules import MAX_PLAYERS
 from spoons_env.text import move_text, narrate
 from spoons_env.text.names import by_suit, seat_names

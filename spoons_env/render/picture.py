@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spoons_env.game.view import Table, View
+from spoons_env.game import Table, View
 from spoons_env.render.canvas import GOLD, INK, SILVER, WHITE, Canvas
 from spoons_env.rules import Phase
 from spoons_env.text.names import by_suit, seat_names
@@ -102,9 +102,10 @@ def _spoons(canvas: Canvas, view: View) -> None:
         rivals = [s for s in range(count) if reached_for(view, s) == spoon and s not in holders]
         for index, seat in enumerate(seats := holders + rivals):
             across = min(len(seats), 2) if len(seats) <= 4 else 3
-            spot = x + 18 * (index % across - (across - 1) / 2), _Y + 90 + 18 * (index // across)
-            canvas.oval(*spot, 8.5, 8.5, GOLD if seat in holders else _PLATE)
-            canvas.text(str(seat), spot[0], spot[1] + 1, 17, INK if seat in holders else WHITE)
+            dot_x = x + 18 * (index % across - (across - 1) / 2)
+            dot_y = _Y + 90 + 18 * (index // across)
+            canvas.oval(dot_x, dot_y, 8.5, 8.5, GOLD if seat in holders else _PLATE)
+            canvas.text(str(seat), dot_x, dot_y + 1, 17, INK if seat in holders else WHITE)
 
 
 def _own_hand(canvas: Canvas, view: View, name: str) -> None:

@@ -13,7 +13,7 @@ from spoons_env.rules import Phase
 from spoons_env.text.names import card_text, places_to, seat_names, suit_text
 
 if TYPE_CHECKING:
-    from spoons_env.game.view import View
+    from spoons_env.game import View
 
 _WORDS = {
     **dict.fromkeys(["d", "draw", "hunt"], actions.DRAW),

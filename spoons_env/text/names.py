@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from spoons_env.cards import NAMES, SUIT_SIGNS, SUIT_WORDS, SUITS
 
 if TYPE_CHECKING:
-    from spoons_env.game.view import View
+    from spoons_env.game import View
 
 YOU = "you"
 """A seat with this name is spoken to in the second person."""

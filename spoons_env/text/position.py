@@ -7,7 +7,7 @@ from spoons_env.rules import Phase
 from spoons_env.text.names import capitalised, direction_text, relative_seat_names, suit_text
 
 if TYPE_CHECKING:
-    from spoons_env.game.view import View
+    from spoons_env.game import View
 
 _DUE = {
     Phase.SHOW_KING: "{who} to show a King",

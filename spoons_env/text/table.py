@@ -9,7 +9,7 @@ from spoons_env.text.names import YOU, by_suit, card_text, direction_text, seat_
 from spoons_env.text.position import status_text
 
 if TYPE_CHECKING:
-    from spoons_env.game.view import Table, View
+    from spoons_env.game import Table, View
 
 _WIDTH = 78
 
@@ -23,7 +23,7 @@ def spoons_on_show(view: "View") -> bool:
     """The spoons are shown during a race, and after it for as long as its Jack is on top."""
     held = any(spoon is not None for spoon in view.spoon_held)
     return view.phase == Phase.SPOONS or (
-        view.phase == Phase.TURN and view.discard[-1][0] == "J" and held
+        view.phase == Phase.TURN and view.discard[-1].startswith("J") and held
     )
 
 

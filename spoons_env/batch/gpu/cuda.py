@@ -24,7 +24,7 @@ from spoons_env.batch.tensors import TensorSteps, mark_written
 from spoons_env.cards import NAMES
 from spoons_env.engine.journal import JOURNAL
 from spoons_env.engine.state import GAME, Array
-from spoons_env.game.game import IllegalAction
+from spoons_env.game import IllegalAction
 from spoons_env.rules import MAX_PLAYERS, MIN_PLAYERS, Rules
 
 Arrays = tuple[Array, ...]

@@ -19,16 +19,15 @@ from spoons_env.batch.step.outputs import Step
 from spoons_env.batch.step.threads import run_in_parts
 from spoons_env.bots import Choices, CompiledNetwork, PolicyError
 from spoons_env.bots.bot import Bot
-from spoons_env.bots.catch_up import catch_up, catch_up_by_acting, is_asked
+from spoons_env.bots.catch_up import catch_up, catch_up_by_acting
 from spoons_env.bots.decide import ASKED, ASKED_OFF_THE_RACE, SETTINGS
 from spoons_env.bots.pools import policy_name
-from spoons_env.bots.protocols import skips_race
+from spoons_env.bots.protocols import is_asked, skips_race
 from spoons_env.bots.search import SCRATCH
 from spoons_env.engine.state import GAME, blank
 from spoons_env.engine.streams import rewind
 from spoons_env.features.api import describe_into
-from spoons_env.game.game import checked_action
-from spoons_env.game.view import View
+from spoons_env.game import View, checked_action
 
 
 class Query(NamedTuple):

@@ -33,7 +33,7 @@ class BufferPool:
     def empty(self) -> np.ndarray:
         free = [index for index, (_, borrower) in enumerate(self._lent) if borrower() is None]
         if free:
-            memory = self._lent.pop(free[-1])[0]
+            memory, _ = self._lent.pop(free[-1])
         else:
             block = np.empty(self._bytes + _LINE, np.uint8)
             memory = block[-block.ctypes.data % _LINE :][: self._bytes].data

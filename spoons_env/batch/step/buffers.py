@@ -9,12 +9,13 @@ import numpy as np
 
 from spoons_env._checks import one_of
 from spoons_env._compile import inlined
+from spoons_env.actions import OTHERS, PLAYS, SHOWS
 from spoons_env.bots.decide import SETTINGS
 from spoons_env.engine.entry import NO_JOURNAL
-from spoons_env.engine.journal import JOURNAL
 from spoons_env.engine.scoring import REWARDS as ENGINE_REWARDS
 from spoons_env.engine.state import GAME, SEATS, Array, blank, record
-from spoons_env.game.view import View
+from spoons_env.game import View
+from spoons_env.game.move_log import new_journal
 
 Lane: TypeAlias = Any
 Plan: TypeAlias = Any
@@ -99,11 +100,7 @@ class Buffers(NamedTuple):
 
     def new_journal(self) -> Array:
         """Make a journal for the engine to report events in, if any events are kept."""
-        if not self.events.size:
-            return NO_JOURNAL
-        journal = blank(JOURNAL)
-        journal.view(JOURNAL)["wanted"] = 1
-        return journal
+        return new_journal() if self.events.size else NO_JOURNAL
 
     def lane(self, field: str) -> Array:
         return self.lanes.view(LANE)[field]
@@ -129,4 +126,4 @@ def as_records(raw: tuple[np.ndarray, ...]) -> Buffers:
 @inlined
 def legal_in(lane: Lane) -> tuple[int, int, int]:
     """The legal actions of the choice that the lane is waiting on."""
-    return lane["legal"][0], lane["legal"][1], lane["legal"][2]
+    return lane["legal"][PLAYS], lane["legal"][SHOWS], lane["legal"][OTHERS]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from spoons_env._compile import compiled, inlined
-from spoons_env.actions import DRAW, NUM_ACTIONS, PASS
+from spoons_env.actions import DRAW, NUM_ACTIONS, OTHERS, PASS, PLAYS, SHOWS
 from spoons_env.batch.step.buffers import (
     AT_ONCE,
     CALLER,
@@ -23,6 +23,7 @@ from spoons_env.batch.step.buffers import (
 from spoons_env.batch.step.episodes import deal_episode, player_for
 from spoons_env.batch.step.history import record_events, write_history
 from spoons_env.bots.decide import ASKED, ASKED_OFF_THE_RACE, decide
+from spoons_env.cards import ONCE
 from spoons_env.engine.bits import has, lowest, nth, size
 from spoons_env.engine.dealing import clear_tally
 from spoons_env.engine.legal import (
@@ -75,7 +76,7 @@ def _automatic_move(
         return decide(bots[player], public, game["hands"][seat], seat, legal, stream)
     if kind == ASKED or public["phase"] != SPOONS:
         return NO_ACTION
-    return DRAW + nth(legal[2], int(uniform(stream) * size(legal[2])))
+    return DRAW + nth(legal[OTHERS], int(uniform(stream) * size(legal[OTHERS])))
 
 
 @inlined
@@ -220,7 +221,7 @@ def step_row(
             seat, legal = _callers_seat(lane, players(public)), (0, 0, MAY_PASS)
         else:
             seat = as_seat(lowest(game["secret"]["to_act"]))
-            player, legal = lane["lineup"][seat], legal_for(public, game["hands"][seat, 0])
+            player, legal = lane["lineup"][seat], legal_for(public, game["hands"][seat, ONCE])
             action = _automatic_move(game, lane, seat, legal, buffers.bots, player)
             if action != NO_ACTION:
                 continue
@@ -231,7 +232,7 @@ def step_row(
         if status == FOR_CALLER or plan["restart"] != AT_ONCE:
             break
     lane["status"], lane["seat"] = status, seat
-    lane["legal"][0], lane["legal"][1], lane["legal"][2] = legal
+    lane["legal"][PLAYS], lane["legal"][SHOWS], lane["legal"][OTHERS] = legal
     _observe(buffers, row, out, on_gpu)
     return bool(status == FOR_POLICY)
 

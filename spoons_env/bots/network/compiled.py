@@ -24,7 +24,7 @@ from spoons_env.features import api as features
 from spoons_env.features import notes
 from spoons_env.features.table import MOVE, RECALLED_MOVE
 from spoons_env.files import read_tensor_file
-from spoons_env.game.view import View
+from spoons_env.game import View
 
 _IN_WHEEL = Path(__file__).parents[2] / "shipped"
 _HOME = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "checkpoints"
