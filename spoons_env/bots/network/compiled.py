@@ -100,6 +100,7 @@ class CompiledNetwork(OwnsArrays, Trained):
         self, weights: Mapping[str, Any], temperature: float = 1.0, learn_race: bool = True
     ) -> None:
         self.name = "moves"
+        """What results and records call it."""
         self._learn_race = flag("learn_race", learn_race)
         self.temperature = real("temperature", temperature, *TEMPERATURES)
         """What its logits are divided by."""
