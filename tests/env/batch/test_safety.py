@@ -3,6 +3,8 @@
 import copy
 import pickle
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -57,6 +59,25 @@ def test_a_batch_serves_several_threads():
         times=25,
     )
     batch.restore(batch.save())  # which checks that every game is sound
+
+
+def test_a_copy_waits_for_the_step_that_is_under_way():
+    mid_step = threading.Event()
+
+    class Slow:
+        def act(self, view, rng):
+            if not mid_step.is_set():
+                mid_step.set()
+                time.sleep(0.3)
+            return view.legal_actions[0]
+
+    batch = Batch(8, 0, [None, Slow(), Slow(), Slow()])
+    with ThreadPoolExecutor(1) as pool:
+        stepping = pool.submit(batch.reset)
+        assert mid_step.wait(200)
+        twin = copy.deepcopy(batch)
+        stepping.result()
+    assert twin.save() == batch.save()
 
 
 def test_the_environments_and_a_game_serve_several_threads():
