@@ -25,7 +25,7 @@ train: setup
 
 # In two halves of about the same length, side by side, which each compile the engine once.
 FIRST_HALF := tests/env tests/test_package.py tests/test_docs.py tests/test_site.py \
-	$(foreach name,replay_page play progress suite evaluation compiled,tests/train/test_$(name).py)
+	tests/train/play tests/train/suite
 test: setup
 	$(MAKE) --no-print-directory -j 2 test-engine test-training
 

@@ -3,11 +3,12 @@
 from typing import Any, TypeAlias
 
 from spoons_env._compile import compiled, kernel
+from spoons_env.bots.etiquette import UNDECIDED, etiquette_action
 from spoons_env.bots.expert import expert
-from spoons_env.bots.manners import UNDECIDED, mind_manners
 from spoons_env.bots.quirks import QUIRKS, quirk
 from spoons_env.bots.simple import eager, greedy
 from spoons_env.bots.weights import WEIGHTS
+from spoons_env.cards import ONCE
 from spoons_env.engine.legal import Legal, legal_for, random_legal
 from spoons_env.engine.state import SEATS, SIGHT, Array, Hand, Public, players, record
 
@@ -30,7 +31,7 @@ def decide(
     bot: Settings, public: Public, hand: Hand, seat: int, legal: Legal, stream: Array
 ) -> int:
     if public["rules"]["etiquette"]:
-        action, legal = mind_manners(public, legal, bot["slip"], bot["attention"], stream)
+        action, legal = etiquette_action(public, legal, bot["slip"], bot["attention"], stream)
         if action != UNDECIDED:
             return action
     if bot["kind"] == RANDOM:
@@ -50,5 +51,5 @@ def decide(
 def decide_from_sight(settings: Array, raw: Array, stream: Array) -> int:
     sight = raw.view(SIGHT)[0]
     public, hand = sight["public"], sight["hand"]
-    legal = legal_for(public, hand[0])
+    legal = legal_for(public, hand[ONCE])
     return decide(settings.view(SETTINGS)[0], public, hand, sight["seat"], legal, stream)

@@ -6,9 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
+from spoons_env._checks import brief
 from spoons_env.events import Event
-from spoons_env.rules import MAX_PLAYERS
-from spoons_env.view import View
+from spoons_env.game import View
+from spoons_env.rules import MAX_PLAYERS, Phase
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,21 +34,25 @@ class Choices:
     @classmethod
     def of(cls, views: Sequence[View], history: int = 0) -> "Choices":
         """A row for each view, with its last `history` events. None is marked as `first`."""
-        count, seats = len(views), np.full((len(views), MAX_PLAYERS), -1, np.int8)
+        count = len(views)
+        seats = np.full((count, MAX_PLAYERS), -1, np.int8)
         events = np.zeros((count, history, len(Event._fields)), np.int16)
         totals = np.zeros(count, np.int64)
         for row, view in enumerate(views):
             size = len(view.scores)
             seats[row, :size] = (view.seat + np.arange(size) * view.direction) % size
             if history and len(seen := view._past.history(view.seat, view._moves)):
-                events[row, -len(seen[-history:]) :], totals[row] = seen[-history:], len(seen)
+                recent = seen[-history:]
+                events[row, -len(recent) :] = recent
+                totals[row] = len(seen)
         return cls(
-            np.stack([view.observation for view in views]),
-            np.stack([view.action_mask for view in views]),
-            np.arange(count),
-            np.zeros(count, bool),
-            seats,
-            *((events, totals) if history else ()),
+            observation=np.stack([view.observation for view in views]),
+            action_mask=np.stack([view.action_mask for view in views]),
+            slot=np.arange(count),
+            first=np.zeros(count, bool),
+            seats=seats,
+            history=events if history else None,
+            history_total=totals if history else None,
         )
 
 
@@ -65,6 +70,26 @@ class BatchPolicy(Protocol):
     def probabilities(self, choices: Choices) -> np.ndarray:
         """An array of shape (n, 131). Weight on illegal actions is ignored."""
         ...
+
+
+def check_owes_a_choice(view: object) -> None:
+    if not (isinstance(view, View) and view.legal_actions):
+        raise ValueError(f"Give the View of a seat in game.to_act, not {brief(view)}.")
+
+
+def skips_race(policy: object) -> bool:
+    """Whether the policy leaves its spoons to chance, and so is not asked in the race."""
+    return getattr(policy, "random_spoons", None) is True
+
+
+def is_asked(view: View, random_spoons: bool) -> bool:
+    """Whether a policy is asked at this real choice. With `random_spoons` it skips the race."""
+    return not (random_spoons and view.phase == Phase.SPOONS)
+
+
+def history_length(policy: object) -> int:
+    """How many events the policy reads."""
+    return getattr(policy, "history", 0) or 0
 
 
 class PolicyError(ValueError):

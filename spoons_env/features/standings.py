@@ -9,6 +9,7 @@ from spoons_env._compile import compiled, inlined, kernel
 from spoons_env.rules import Rules
 
 TARGET = Rules().target_score
+OWN, NEXT = range(2)  # in arrays by player, the places of the observer and of the next player
 
 
 class Fit(NamedTuple):
@@ -30,7 +31,7 @@ _SURE = 0.35  # of the usual luck, what is left when guessed totals are well pas
 
 @inlined
 def luck_to_come(highest: float, count: int, fit: Fit) -> float:
-    """In points. It grows as the square root of the way still to go."""
+    """The spread of the points still to come, which grows as the root of the way left to go."""
     to_go = max(TARGET - highest, 0.0) + fit.margin + fit.crowd_margin / count
     return (fit.spread + fit.crowding / count) * math.sqrt(to_go)
 
@@ -51,8 +52,9 @@ def log_odds(lag: float, fit: Fit) -> float:
 
 @compiled
 def estimate_chances(totals: np.ndarray, count: int, fit: Fit, out: np.ndarray) -> float:
-    """A lead is worth its size over the luck still to come, which is returned."""
-    (lowest, luck), whole = _lead_and_luck(totals, count, fit), 0.0
+    """Write each player's chance to win, by their lag over the luck to come. Return that luck."""
+    lowest, luck = _lead_and_luck(totals, count, fit)
+    whole = 0.0
     for place in range(count):
         out[place] = math.exp(log_odds((totals[place] - lowest) / luck, fit))
         whole += out[place]
@@ -71,17 +73,17 @@ def stakes_of(chance: float, luck: float) -> float:
 def exit_gains(read: Any, points: np.ndarray, out: np.ndarray) -> None:
     """For each player, what their going out now would gain the observer, in stakes."""
     totals, chances, scores, count = read["totals"], read["chances"], read["scores"], read["count"]
-    before, luck = read["chance"][0], read["luck"]
+    before, luck = read["chance"][OWN], read["luck"]
     for leaving in range(count):
         for place in range(count):
             totals[place] = scores[place] + points[place] * (place != leaving)
         estimate_chances(totals, count, FITTED, chances)
-        out[leaving] = min((chances[0] - before) / stakes_of(before, luck), 4.0)
+        out[leaving] = min((chances[OWN] - before) / stakes_of(before, luck), 4.0)
 
 
 @inlined
 def series_exp(x: float) -> float:
-    """For -30 to 0, as a series for a 64th of it.
+    """Compute exp(x) for x from -30 to 0, as the 64th power of a series for x / 64.
 
     Unlike libm's, it is the same on every device, and a loop of these is vectorised.
     """
@@ -95,12 +97,12 @@ def series_exp(x: float) -> float:
 
 @inlined
 def quick_exit_gains(read: Any, points: np.ndarray, out: np.ndarray) -> None:
-    """`exit_gains` but for the last digits, which break ties in a position but not in a move.
+    """A version of `exit_gains` that makes the features 15% faster, and differs in the last digits.
 
-    It makes the features 15% faster.
+    Those digits break ties in a position's features, so only a move's features may use it.
     """
     totals, odds, scores, count = read["totals"], read["odds"], read["scores"], read["count"]
-    before, unit = read["chance"][0], 1 / stakes_of(read["chance"][0], read["luck"])
+    before, unit = read["chance"][OWN], 1 / stakes_of(read["chance"][OWN], read["luck"])
     for leaving in range(count):
         for place in range(count):
             totals[place] = scores[place] + points[place] * (place != leaving)

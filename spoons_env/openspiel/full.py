@@ -9,28 +9,18 @@ import pyspiel
 
 from spoons_env import actions
 from spoons_env._checks import whole
-from spoons_env.engine import entry
-from spoons_env.engine.scoring import REWARDS
 from spoons_env.events import PRIVATE
 from spoons_env.game import Game
 from spoons_env.layout import OBSERVATION_SIZE
-from spoons_env.openspiel.common import SpielGame, game_type, words
-from spoons_env.render.text import table_text
-from spoons_env.rules import MAX_PLAYERS, MIN_PLAYERS, Rules, rules_from
+from spoons_env.openspiel.common import SpielGame, events_key, game_type, win_rewards
+from spoons_env.rules import MAX_PLAYERS, MIN_PLAYERS, RULE_NAMES, Rules, rules_from
+from spoons_env.text.table import table_text
 
 # All the luck of a match comes from its seed, which the first chance nodes spell out.
 _SEED_DIGITS, _BASE = 8, 64
-_PARAMETERS = {"players": Rules.num_players, "max_rounds": 0, "hand_size": 0} | {
-    name: getattr(Rules, name)
-    for name in (
-        "etiquette",
-        "reshuffle",
-        "target_score",
-        "max_turns",
-        "race_only",
-        "powers",
-        "deck",
-    )
+_UNSET_AS_0 = {"max_rounds": 0, "hand_size": 0}  # OpenSpiel's parameters cannot be None
+_PARAMETERS = {"players": Rules.num_players, **_UNSET_AS_0} | {
+    name: getattr(Rules, name) for name in RULE_NAMES if name not in ("num_players", *_UNSET_AS_0)
 }
 _MOVES_A_TURN = 64  # a bound: a call, its razzes, and every wave of a race
 
@@ -57,18 +47,16 @@ class _Match:
 
     def memory(self, seat: int) -> str:
         if news := self.game._events(self._read):
-            self._public += words(e for e in news if e.kind not in PRIVATE)
+            self._public += events_key(e for e in news if e.kind not in PRIVATE)
             for other in range(len(self._seen)):
-                self._seen[other] += words(e for e in news if e.is_seen_by(other))
+                self._seen[other] += events_key(e for e in news if e.is_seen_by(other))
             self._read += len(news)
         return self._seen[seat]
 
     def resampled(self, seat: int, rng: np.random.Generator) -> "_Match":
         """The other seats remember what was public, and the hands that they are now given."""
-        own, game = (
-            self.memory(seat),
-            Game.from_view(self.game.view(seat), int(rng.integers(2**53))),
-        )
+        own = self.memory(seat)
+        game = Game.from_view(self.game.view(seat), int(rng.integers(2**53)))
         seen = [f"{self._public}holds {' '.join(hand)} " for hand in game.reveal().hands]
         seen[seat] = own
         sample = _Match(game, seen, self._public)
@@ -98,7 +86,7 @@ class _State(pyspiel.State):
     def current_player(self) -> int:
         if self._match is None:
             return pyspiel.PlayerId.CHANCE
-        return (*self._match.game.to_act, pyspiel.PlayerId.TERMINAL)[0]
+        return min(self._match.game.to_act, default=pyspiel.PlayerId.TERMINAL)
 
     def is_terminal(self) -> bool:
         return self._match is not None and self._match.game.is_over
@@ -111,7 +99,7 @@ class _State(pyspiel.State):
 
     def _apply_action(self, action: int) -> None:
         if self._match is not None:
-            self._match.apply((*self._match.game.to_act, 0)[0], action)
+            self._match.apply(min(self._match.game.to_act, default=0), action)
             return
         self._digits.append(whole("A chance outcome", action, 0, _BASE - 1))
         if len(self._digits) == _SEED_DIGITS:
@@ -122,10 +110,8 @@ class _State(pyspiel.State):
         return f"seed digit {action}" if player < 0 else actions.describe(action)
 
     def returns(self) -> list[float]:
-        rewards, unused = np.zeros(self.num_players()), np.zeros(self.num_players(), np.int32)
-        if self.is_terminal():
-            entry.collect(self.spoons._state, REWARDS.index("win"), rewards, unused, unused)
-        return rewards.tolist()
+        count = self.num_players()
+        return win_rewards(self.spoons._state, count) if self.is_terminal() else [0.0] * count
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "_State":
         """A state that `player` cannot tell from this one. Its `history()` starts empty."""
@@ -167,7 +153,7 @@ class _Spoons(SpielGame):
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         options = _PARAMETERS | dict(params or {})
         options["num_players"] = options.pop("players")
-        unset = {name: options[name] or None for name in ("max_rounds", "hand_size")}
+        unset = {name: options[name] or None for name in _UNSET_AS_0}
         rules = self.rules = rules_from(options | unset)
         rounds = rules.max_rounds or rules.target_score  # each round adds to all totals but one
         info = pyspiel.GameInfo(
