@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_exponential
+
 __all__ = ["read_tensor_file", "with_checksum", "write_whole"]
 
 _LENGTH = 8  # a safetensors file begins with this many bytes, which give its header's length
@@ -35,11 +37,22 @@ def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
                 os.fsync(file.fileno())
             if target.exists():
                 shutil.copymode(target, draft)
-            draft.replace(target)
+            _replace(draft, target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise OSError(error.errno, f"Could not write {path}: {error.strerror}") from None
+
+
+@retry(
+    retry=retry_if_exception_type(PermissionError),
+    wait=wait_exponential(0.01),
+    stop=stop_after_delay(1),
+    reraise=True,
+)
+def _replace(draft: Path, target: Path) -> None:
+    """Windows refuses while any program reads the target, as a virus scanner does for a moment."""
+    draft.replace(target)
 
 
 def _is_printed_to(path: Path) -> bool:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from training._cli import command
 from training._cli.matches import MatchOptions
 from training._cli.rows import rows_of
+from training._common.checks import PLAYERS, checked
 from training._common.files import check_new_folder, write_csv
 from training._common.messages import command_line, say
 from training._common.progress import Progress
@@ -104,6 +105,9 @@ def main(options: Evaluation) -> None:
     against: list[Any] = list(dict.fromkeys(options.against))
     if options.mixed:
         against = [options.against]
+        if "players" not in options.typed:
+            others = PLAYERS[0] - 1, PLAYERS[1] - 1
+            checked("With --mixed, the number of --against", len(options.against), int, others)
     keywords: dict[str, Any] = options.for_matches() | {"device": options.device}
     specs = [parse_agent(name) for name in options.agents]
     methods = methods_of(specs) if options.across_seeds else []

@@ -12,7 +12,7 @@ from spoons_env.cards import POINTS
 from spoons_env.engine import entry
 from spoons_env.engine.scoring import LOST_RACE
 from spoons_env.engine.state import GAME, OVER, deck_counts
-from spoons_env.features.shaping import shape_last_round
+from spoons_env.features.shaping import shape_forfeit
 
 FORFEIT, REPLACE, RAISE = "forfeit", "warn", "raise"
 _WHAT = {FORFEIT: "forfeited its episode", REPLACE: "was replaced by a random legal one"}
@@ -39,12 +39,19 @@ class Ending(NamedTuple):
     scores: np.ndarray
 
 
-def _ending(state: np.ndarray, seats: Collection[int], reward: int) -> Ending:
+class Standings(NamedTuple):
+    """The totals, and the round's number, up to which the shaped reward has been paid."""
+
+    scores: np.ndarray
+    round: int
+
+
+def _ending(state: np.ndarray, seats: Collection[int], reward: int, paid: Standings) -> Ending:
     state = state.copy()
     game = state.view(GAME)[0]
     public, rules = game["public"], game["public"]["rules"]
     before = public["scores"][: rules["num_players"]].copy()
-    a_round = LOST_RACE  # the most points that one round can give
+    a_round = LOST_RACE
     if not rules["race_only"]:
         a_round = int(deck_counts(state.view(GAME)["public"]["rules"])[0] @ POINTS)
     for seat in seats:
@@ -58,17 +65,22 @@ def _ending(state: np.ndarray, seats: Collection[int], reward: int) -> Ending:
     ending = Ending(np.zeros(len(before)), np.empty_like(before), np.empty_like(before))
     entry.collect(state, reward, *ending)
     if reward == SHAPED:
-        shape_last_round(state, before, ending.rewards)
+        shape_forfeit(state, paid.scores.astype(np.int32), paid.round, min(seats), ending.rewards)
     return ending
 
 
-def forfeit(state: np.ndarray, seats: Collection[int], reward: int) -> Ending:
+def forfeit(
+    state: np.ndarray, seats: Collection[int], reward: int, paid: Standings | None = None
+) -> Ending:
     """The match ends, and these seats take as many points as all the rest of it could give them.
 
-    So under no reward is there anything to gain by it. The game itself is left as it is.
+    So under no reward is there anything to gain by it. The game itself is left as it is. `paid` is
+    needed only where a round may have ended that has not been rewarded yet.
     """
-    ending = _ending(state, seats, reward)
-    if len(seats) > 1:  # each is paid as if alone, or one of them might come out ahead
+    public = state.view(GAME)[0]["public"]
+    paid = paid or Standings(public["scores"], int(public["round"]))
+    ending = _ending(state, seats, reward, paid)
+    if len(seats) > 1:  # each is paid as if it were alone, or one of them might come out ahead
         for seat in seats:
-            ending.rewards[seat] = _ending(state, [seat], reward).rewards[seat]
+            ending.rewards[seat] = _ending(state, [seat], reward, paid).rewards[seat]
     return ending

@@ -34,8 +34,10 @@ def step_learner(runner: Runner, actions: object, on_illegal: str) -> tuple[Step
         policy_kernels.draw_legal(buffers.games, buffers.lanes, rows, played)
         return runner.step(played), refused
     step = runner.step(played, runner.repeat(), np.flatnonzero(~refused))
+    reward = int(buffers.plan.view(PLAN)["reward"][0])
     for row in rows.tolist():
-        ending = illegal.forfeit(buffers.state(row), [0], int(buffers.plan.view(PLAN)["reward"][0]))
+        paid = illegal.Standings(buffers.lane("scores")[row], int(buffers.lane("round")[row]))
+        ending = illegal.forfeit(buffers.state(row), [0], reward, paid)
         for out, found in zip((step.rewards, step.round_points, step.scores), ending, strict=True):
             out[row, : len(found)] = found
     step.done[rows] = step.round_over[rows] = True

@@ -1,10 +1,10 @@
 """Hand-made inputs for a network, worked out from the observation. The network `moves` reads them.
 
-They read the totals against `target_score`, and leave out the other rule options.
+They read the totals against `target_score` and the rounds left, and leave out the other options.
 """
 
 from spoons_env.features import table
-from spoons_env.features.api import describe, describe_hands, prospects
+from spoons_env.features.api import describe, describe_hands, prospects, without_round_limit
 from spoons_env.features.notes import NOTES_SIZE, beliefs, recall
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "describe_hands",
     "prospects",
     "recall",
+    "without_round_limit",
 ]
 
 POSITION = table.POSITION.features()

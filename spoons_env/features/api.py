@@ -1,6 +1,8 @@
 """The features of many decisions at once. Shapes are checked here, as compiled code checks none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +17,13 @@ from spoons_env.features.moves import describe_move
 from spoons_env.features.position import describe_position
 from spoons_env.features.reading import READING, read_observation
 from spoons_env.features.standings import FITTED, TARGET, fill_prospects
-from spoons_env.layout import OBSERVATION_SIZE, observation_high
+from spoons_env.layout import LAYOUT, OBSERVATION_SIZE, observation_high
 from spoons_env.rules import MIN_PLAYERS
 
 _POSITION, _MOVE, _SECRET = table.POSITION.dtype, table.MOVE.dtype, table.SECRET.dtype
 _POSITION_SIZE, _MOVE_SIZE = table.POSITION.size, table.MOVE.size
 _HIGH, _ROW_BYTES = observation_high(), 4 * OBSERVATION_SIZE
+_ignores_round_limit = ContextVar("ignores_round_limit", default=False)
 MOST_MOVES = actions.FIRST_SHOW + actions.CALL_RANK - actions.DRAW + 1
 """The most moves that one decision can have, whatever its mask."""
 
@@ -103,6 +106,19 @@ def _fill_secrets(observations: Array, hands: Array, scratch: Array, out: Array)
     return 0
 
 
+@contextmanager
+def without_round_limit() -> Iterator[None]:
+    """Inside it, this thread's features read every match as if it had no `max_rounds`.
+
+    Networks in checkpoints of formats 1 to 3 learned from such features.
+    """
+    token = _ignores_round_limit.set(True)
+    try:
+        yield
+    finally:
+        _ignores_round_limit.reset(token)
+
+
 def _rows(observation: Any, name: str, other: Any, *shape: int) -> tuple[Array, Array]:
     observation = np.require(observation, np.float32, ["C", "W"])
     other = np.require(other, np.int8, ["C", "W"])
@@ -112,6 +128,9 @@ def _rows(observation: Any, name: str, other: Any, *shape: int) -> tuple[Array, 
             f"Expected rows of Spoons observations and {name}, of shapes (n, {OBSERVATION_SIZE}) "
             f"and (n, {', '.join(map(str, shape))}), not {observation.shape} and {other.shape}."
         )
+    if _ignores_round_limit.get():
+        observation = observation.copy()
+        observation[:, LAYOUT["rounds_left"].start] = 0
     return observation, other
 
 

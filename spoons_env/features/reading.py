@@ -43,6 +43,8 @@ READING = record(
 )
 
 _ALL_MISS = (1 - np.arange(257)[:, None] / 256) ** np.arange(16)
+POINTS_A_LATER_ROUND = 60
+"""About how far each round takes the highest total towards the target."""
 _DIGITS = LAYOUT["target_score"].scale
 _USUAL_TARGET = np.float32(math.log10(TARGET) / _DIGITS)
 
@@ -111,15 +113,28 @@ def _read_cards(observation: Array, read: Reading) -> None:
 
 
 @inlined
-def _as_if_to_the_usual_target(observation: Array, scores: Array, count: int) -> None:
-    """Shift the totals to the usual target. If that leaves too far to go, shrink their gaps too."""
-    target, highest = 10.0 ** (_DIGITS * observation[AT.target_score]), 0.0
+def _read_totals(observation: Array, scores: Array, count: int) -> None:
+    """Shift the totals so that as much of a match to the usual target is left as of this one.
+
+    If that is more than a whole match, their gaps shrink instead.
+    """
+    is_usual = abs(observation[AT.target_score] - _USUAL_TARGET) <= 1e-6
+    target = 1.0 * TARGET if is_usual else 10.0 ** (_DIGITS * observation[AT.target_score])
+    highest = 0.0
     for place in range(count):
-        scores[place] = target * observation[AT.score + place * PLAYER_WIDTH]
-        highest = max(highest, scores[place])
-    shrink = math.sqrt(TARGET / max(target - highest, TARGET))  # as the luck to come does
+        highest = max(highest, target * observation[AT.score + place * PLAYER_WIDTH])
+    if observation[AT.rounds_left]:
+        later_rounds = round(1 / observation[AT.rounds_left]) - 1
+        to_go = 1.0 + POINTS_A_LATER_ROUND * later_rounds
+    else:
+        to_go = math.inf
+    if is_usual and to_go >= target - highest:
+        return
+    shifted_highest = max(TARGET - target + highest, TARGET - to_go, 0)
+    shrink = math.sqrt(TARGET / max(min(target - highest, to_go), TARGET))  # as the luck does
     for place in range(count):
-        scores[place] = max(TARGET - target + highest, 0) + (scores[place] - highest) * shrink
+        total = target * observation[AT.score + place * PLAYER_WIDTH]
+        scores[place] = shifted_highest + (total - highest) * shrink
 
 
 @compiled
@@ -148,10 +163,8 @@ def read_hands(observation: Array, read: Reading) -> None:
                 read, place, gap, of_suit(suit) & ~EIGHTS
             )
     # With `race_only` nobody holds a card, and a total is not made of cards' points.
-    if abs(observation[AT.target_score] - _USUAL_TARGET) > 1e-6 and (
-        read["once"] or observation[AT.turns]
-    ):
-        _as_if_to_the_usual_target(observation, read["scores"], count)
+    if read["once"] or observation[AT.turns]:
+        _read_totals(observation, read["scores"], count)
     read["points"][OWN] = points(read["once"], read["twice"])
 
 

@@ -3,7 +3,7 @@
 It is divided by the round's stakes, so that early and late rounds weigh alike.
 """
 
-from spoons_env._compile import compiled, inlined, short_kernel
+from spoons_env._compile import compiled, inlined, kernel, short_kernel
 from spoons_env.engine.bits import has, size
 from spoons_env.engine.scoring import winners
 from spoons_env.engine.state import GAME, OVER, Array, Public, players
@@ -18,6 +18,7 @@ from spoons_env.features.standings import (
 
 POINTS_A_ROUND = 35
 """Under `max_rounds`, each round after the next leaves as much luck as this many points to go."""
+_PARTS_OF_A_SLOW_LOSS = 64
 
 
 @inlined
@@ -62,3 +63,22 @@ def write_shaped_rewards(public: Public, before: Array, round_before: int, rewar
 def shape_last_round(raw: Array, before: Array, rewards: Array) -> None:
     public = raw.view(GAME)[0]["public"]
     write_shaped_rewards(public, before, public["round"] - (public["phase"] != OVER), rewards)
+
+
+@kernel
+def shape_forfeit(raw: Array, before: Array, round_before: int, seat: int, rewards: Array) -> None:
+    """Write the rewards for a match that `seat` has forfeited.
+
+    Stakes shrink with the chance to win, so losing it over many rounds costs more than losing it
+    in one. The forfeit costs as much as the slowest such loss.
+    """
+    public = raw.view(GAME)[0]["public"]
+    write_shaped_rewards(public, before, round_before, rewards)
+    if round_before + 1 == public["rules"]["max_rounds"]:
+        return
+    lowest, luck, odds = _standings(public, before, round_before)
+    part = _odds(before[seat], lowest, luck) / odds / _PARTS_OF_A_SLOW_LOSS
+    slow_loss = 0.0
+    for parts_left in range(_PARTS_OF_A_SLOW_LOSS):
+        slow_loss -= part / stakes_of(part * parts_left, luck)
+    rewards[seat] = min(rewards[seat], slow_loss)

@@ -23,6 +23,7 @@ _PARAMETERS = {"players": Rules.num_players, **_UNSET_AS_0} | {
     name: getattr(Rules, name) for name in RULE_NAMES if name not in ("num_players", *_UNSET_AS_0)
 }
 _MOVES_A_TURN = 64  # a bound: a call, its razzes, and every wave of a race
+_NOT_A_NUMBER = "_"
 
 _TYPE = game_type("python_spoons", range(MIN_PLAYERS, MAX_PLAYERS + 1), _PARAMETERS, False)
 
@@ -153,6 +154,7 @@ class _Spoons(SpielGame):
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         options = _PARAMETERS | dict(params or {})
         options["num_players"] = options.pop("players")
+        options["powers"] = options["powers"].removesuffix(_NOT_A_NUMBER)
         unset = {name: options[name] or None for name in _UNSET_AS_0}
         rules = self.rules = rules_from(options | unset)
         rounds = rules.max_rounds or rules.target_score  # each round adds to all totals but one
@@ -165,7 +167,11 @@ class _Spoons(SpielGame):
             utility_sum=0.0,
             max_game_length=min(rounds * (rules.max_turns + 1) * _MOVES_A_TURN, 2**30),
         )
-        super().__init__(_TYPE, info, dict(params or {}))
+        given = dict(params or {})
+        if str(given.get("powers")).isdigit():
+            # OpenSpiel would read the digits in the game's string back as a number.
+            given["powers"] += _NOT_A_NUMBER
+        super().__init__(_TYPE, info, given)
 
     def new_initial_state(self) -> _State:
         return _State(self)

@@ -1,7 +1,7 @@
 """`python_spoons_mini`: a game small enough for its whole tree to be walked."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from spoons_env.events import Kind
 from spoons_env.house import cards_of
 from spoons_env.layout import OBSERVATION_SIZE
 from spoons_env.openspiel.common import SpielGame, game_type
-from spoons_env.openspiel.tree import CHANCE, SEATS, TERMINAL, Node, Tree
+from spoons_env.openspiel.tree import CHANCE, SEATS, TERMINAL, Node, Tree, nodes_alike
 from spoons_env.rules import Rules
 
 MINI_RULES = Rules(SEATS, reshuffle=False, max_rounds=1, max_turns=4, hand_size=2, deck="3TJQ/C/2")
@@ -34,6 +34,12 @@ _SPOONS = SEATS - 1
 def tree_of(max_turns: int) -> Tree:
     turns = whole("max_turns", max_turns, 1, MINI_RULES.max_turns)
     return Tree(replace(MINI_RULES, max_turns=turns))
+
+
+@functools.lru_cache(256)  # a search samples one position many times
+def _alike(node: Node, seat: int, max_turns: int) -> tuple[list[Node], np.ndarray]:
+    nodes, luck = zip(*nodes_alike(node, seat, tree_of(max_turns).root), strict=True)
+    return list(nodes), np.cumsum(luck) / sum(luck)
 
 
 class _Place:
@@ -80,6 +86,12 @@ class _State(pyspiel.State):
 
     def returns(self) -> list[float]:
         return [*self.place.node.returns]
+
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "_State":
+        """A state that `player` cannot tell from this one, drawn by the chance of its luck."""
+        nodes, shares = _alike(self.place.node, player, self.place.max_turns)
+        drawn = min(int(np.searchsorted(shares, sampler(), side="right")), len(nodes) - 1)
+        return self.get_game().state_at(nodes[drawn])
 
     def __str__(self) -> str:
         return " ".join(map(str, self.place.node.path))

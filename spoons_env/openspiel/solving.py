@@ -136,8 +136,15 @@ def solve(policy: Any, max_turns: int = MINI_RULES.max_turns) -> Solved:
         policy: One of ours, a bot's name, or one of OpenSpiel's. It is exact for `random`, `eager`,
             `greedy`, `expert` and any that gives probabilities. For another that has only `act`,
             those are counted from 64 tries.
-        max_turns: As the game's parameter.
+        max_turns: As the game's parameter. A policy of OpenSpiel's is solved in its own game.
     """
+    game = getattr(policy, "game", None)
+    if isinstance(game, pyspiel.Game):
+        if game.get_type().short_name != "python_spoons_mini":
+            raise ValueError(f"This policy is of {game}. Give one of python_spoons_mini.")
+        if max_turns not in (game.rules.max_turns, MINI_RULES.max_turns):
+            raise ValueError(f"This policy is of {game}. Leave max_turns out.")
+        max_turns = game.rules.max_turns
     form = _form(max_turns)
     reach = np.ones(form.size)
     for choice, weights in zip(

@@ -94,6 +94,21 @@ class Node:
         return View._of(state, seat, _Past(self))
 
 
+def nodes_alike(node: Node, seat: int, root: Node) -> list[tuple[Node, float]]:
+    """List the nodes that the seat cannot tell from this one, each with the chance of its luck."""
+    wanted, found = node.information_state(seat), []
+    waiting = [(root, 1.0)]
+    while waiting:
+        other, luck = waiting.pop()
+        if other.player == node.player and other.information_state(seat) == wanted:
+            found.append((other, luck))
+            continue
+        for action in other.actions:
+            if wanted.startswith(other.child(action).seen(seat)):
+                waiting.append((other.child(action), luck * other.chances.get(action, 1.0)))
+    return found
+
+
 class _Past:
     """Stands in for a `MoveLog`, which cannot replay luck that was chosen."""
 

@@ -2,8 +2,9 @@
 
 import os
 import threading
+from pathlib import Path
 
-from spoons_env import Game, records
+from spoons_env import Game, files, records
 
 
 def test_output_goes_where_its_path_leads(tmp_path):
@@ -17,3 +18,15 @@ def test_output_goes_where_its_path_leads(tmp_path):
     writer.start()
     assert pipe.read_bytes() == real.read_bytes() and pipe.is_fifo()
     writer.join()
+
+
+def test_a_file_that_is_held_for_a_moment_is_still_replaced(tmp_path, monkeypatch):
+    def held_twice(draft, target, real=Path.replace):
+        if refusals:
+            raise refusals.pop()
+        return real(draft, target)
+
+    refusals = [PermissionError(13, "Access is denied")] * 2
+    monkeypatch.setattr(Path, "replace", held_twice)
+    files.write_whole(tmp_path / "config.json", b"new")
+    assert (tmp_path / "config.json").read_bytes() == b"new" and not refusals

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,6 +63,7 @@ def read_tensors(path: Path) -> dict[str, torch.Tensor]:
 def network_spec_of(config: Config, folder: Path) -> NetworkSpec:
     """No code is imported from the folder."""
     spec = NetworkSpec.named(config.network, folder)
+    spec = replace(spec, ignores_round_limit=config.ignores_round_limit)
     try:
         return spec.with_options(config.options)
     except ValueError as error:
@@ -84,7 +86,8 @@ def checked_network(spec: NetworkSpec, weights: Mapping[str, torch.Tensor], path
 
 
 def policy_of(network: Network, config: Config, name: str) -> CompiledPolicy | NetworkPolicy:
-    kind = CompiledPolicy if config.network == "moves" else NetworkPolicy
+    is_compiled = config.network == "moves" and not config.ignores_round_limit
+    kind = CompiledPolicy if is_compiled else NetworkPolicy
     return kind(network, name, config.temperature, config.learn_race)
 
 

@@ -31,6 +31,8 @@ class Config:
     learn_race: bool
     features: bool
     """Whether the network reads the hand-made features."""
+    ignores_round_limit: bool
+    """Whether those must leave out `max_rounds`, as they did when it was first trained."""
     training: Mapping[str, Any]
     """The run's settings, as a user would give them."""
     steps: int
@@ -108,6 +110,7 @@ def write_config(folder: Path, config: Config, all_rules: Mapping[str, Any]) -> 
             "temperature": config.temperature,
             "learn_race": config.learn_race,
             "features": config.features,
+            "ignores_round_limit": config.ignores_round_limit,
         },
         "seed": config.training.get("seed"),
         "steps_done": config.steps,
@@ -137,6 +140,7 @@ def _checked_config(document: Mapping[str, Any]) -> Config:
         temperature=checked("temperature", network.get("temperature"), float, TEMPERATURES),
         learn_race=checked("learn_race", network.get("learn_race"), bool),
         features=checked("features", network.get("features", False), bool),
+        ignores_round_limit=bool(network.get("ignores_round_limit")),
         training=document["training"],
         steps=checked("steps_done", document.get("steps_done", 0), int),
         finished=document["finished"],

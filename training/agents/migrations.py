@@ -89,8 +89,10 @@ def _to_format_3(config: dict[str, Any]) -> None:
 
 
 def _to_format_4(config: dict[str, Any]) -> None:
-    """Format 3 did not record what was behind a run, and took any start to be over the budget."""
+    """In format 3 the features ignored `max_rounds`, and any start was over the budget."""
     network = config["network"]
+    rules = rule_options(config["training"].get("rules", ()))
+    network["ignores_round_limit"] = bool(rules.get("max_rounds") and not rules.get("race_only"))
     network["features"] = network.get("class") in ("moves", f"{_EARLIER}:Moves")
     if network.get("class") == "moves":
         options = checked("options", network.get("options", {}), dict[str, Any])

@@ -40,6 +40,8 @@ class NetworkSpec:
     """A built-in network's, or module:Class."""
     kind: type[Network]
     options: Mapping[str, Any]
+    ignores_round_limit: bool = False
+    """Whether its weights come from a run whose hand-made features left out `max_rounds`."""
 
     @classmethod
     def named(cls, name: str, named_in: Path | None = None) -> "NetworkSpec":
@@ -118,6 +120,7 @@ class NetworkSpec:
         for name, most in limits.items():
             number = checked(f"The {name} of {self.name}", getattr(network, name), int, (0, most))
             setattr(network, name, number)
+        network._ignores_round_limit = self.ignores_round_limit
         return network
 
     def with_weights(self, weights: Mapping[str, torch.Tensor]) -> Network | None:

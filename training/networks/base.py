@@ -23,6 +23,8 @@ class Network(nn.Module):
     blind_to: tuple[str, ...] = ()
     """Fields of `Rules` that it cannot see. The commands warn when one of them is set."""
 
+    _ignores_round_limit = False  # true of one that a run of format 3 trained under `max_rounds`
+
     def forward(self, choices: Inputs) -> tuple[Tensor, ...]:
         """Logits (n, `NUM_ACTIONS`), values (n,) or (n, 1), and if it is recurrent, its state.
 

@@ -1,12 +1,13 @@
 """Calling a user's network, and naming the cause when it fails or returns something unusable."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from spoons_env import NUM_ACTIONS
+from spoons_env import NUM_ACTIONS, features
 from training._common.machine import is_out_of_memory
 from training._common.messages import described
 from training.networks.base import Network
@@ -34,7 +35,8 @@ def not_finite(network: Network, what: str) -> ValueError:
 def _call(network: Network, method: str, *args: Any, stand_in: Any = None) -> Any:
     try:
         own = network if method == "forward" else getattr(network, method)
-        return (own if stand_in is None else stand_in)(*args)
+        with features.without_round_limit() if network._ignores_round_limit else nullcontext():
+            return (own if stand_in is None else stand_in)(*args)
     except (Exception, SystemExit) as error:
         if is_out_of_memory(error):  # which is no fault of the network's code
             raise

@@ -77,9 +77,13 @@ def _rules(options: Play) -> "Rules":
         size = options.players
     elif len(options.against) > 1:
         size = len(options.against) + (0 if options.watch else 1)
+        if not PLAYERS[0] <= size <= PLAYERS[1]:
+            raise ValueError(
+                f"--against fills a table of {size}, but a table has {PLAYERS[0]} to {PLAYERS[1]} "
+                "players. Name one agent for all the seats, or one for each."
+            )
     else:
         size = Rules.num_players
-    checked("--players", size, int, PLAYERS)
     rules = Rules(size, options.etiquette, max_rounds=options.rounds, **rule_options(options.rules))
     checked("--seat", options.seat, int, (0, size - 1))
     return rules

@@ -91,6 +91,7 @@ class Run:
             temperature=settings.temperature,
             learn_race=settings.picks_spoons,
             features=settings.network.uses_features,
+            ignores_round_limit=settings.network.ignores_round_limit,
             training=settings.stored(),
             steps=self.ppo.steps,
             finished=self.ppo.progress >= 1,

@@ -30,6 +30,11 @@ from spoons_env.features.api import describe_into
 from spoons_env.game import View, checked_action
 
 
+def _described(error: BaseException) -> str:
+    """Its repr would leave out the name of a missing file."""
+    return f"{type(error).__name__}({error})"
+
+
 class Query(NamedTuple):
     """Choices that are waiting, and where their answers go."""
 
@@ -139,7 +144,7 @@ class ViewAdapter(PolicyAdapter):
         try:
             return call(*args)
         except (Exception, SystemExit) as error:
-            raise self.failure(query.buffers, row, f"raised {error!r}.") from error
+            raise self.failure(query.buffers, row, f"raised {_described(error)}.") from error
 
     def _catch_up(self, query: Query, row: int, player: Any, last_seen: int) -> None:
         """Give it the random numbers that it had, so that it makes the choices that it made."""
@@ -242,7 +247,7 @@ class BatchAdapter(PolicyAdapter):
         try:
             return call(*args)
         except (Exception, SystemExit) as error:
-            what = f"raised {error!r} on {len(rows)} choices, of which this is the first."
+            what = f"raised {_described(error)} on {len(rows)} choices, of which this is the first."
             raise self.failure(query.buffers, rows[0], what) from error
 
     def _missed(self, query: Query, row: int, last_seen: int) -> list[View]:

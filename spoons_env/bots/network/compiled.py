@@ -93,7 +93,7 @@ class CompiledNetwork(OwnsArrays, Trained):
     random. With the weights of `moves@memory=true`, it keeps notes for each slot.
     """
 
-    blind_to = ("reshuffle", "max_rounds", "max_turns", "powers", "deck")
+    blind_to = ("reshuffle", "max_turns", "powers", "deck")
     """The fields of `Rules` that its features leave out."""
 
     def __init__(

@@ -66,3 +66,23 @@ def test_in_parallel_no_offender_gains_by_anothers_offence():
     _, rewards, terminated, _, infos = env.step(dict.fromkeys(env.agents, 0))
     assert set(rewards.values()) == {-100} and all(terminated.values()) and not env.agents
     assert all(info["illegal_action"] for info in infos.values())
+
+
+@pytest.mark.parametrize("reward", ["shaped", "points", "win"])
+@pytest.mark.parametrize(
+    "rules",
+    [{"max_rounds": 1, "hand_size": 1}, {"target_score": 1, "hand_size": 1}, {"hand_size": 1}, {}],
+    ids=str,
+)
+def test_a_forfeit_never_pays_more_than_playing_on_at_random(reward, rules):
+    games = 300 if rules else 40
+    envs = gymnasium.make_vec("Spoons-v0", games, reward=reward, **rules)
+    envs.reset(seed=0)
+    forfeited = envs.step(np.full(games, ILLEGAL))[1]
+    rng, (_, infos) = np.random.default_rng(0), envs.reset(seed=0)
+    returns, playing = np.zeros(games), np.ones(games, bool)
+    while playing.any():
+        _, rewards, ended, _, infos = envs.step(random_actions(infos["action_mask"], rng))
+        returns += rewards * playing
+        playing &= ~ended
+    assert (forfeited <= returns + 1e-6).all()

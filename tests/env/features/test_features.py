@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import assert_same, do, position
 
-from spoons_env import Batch, actions, cards, features
+from spoons_env import Batch, Game, Rules, actions, cards, features
 
 
 def posed(game):
@@ -112,3 +112,27 @@ def test_what_is_no_observation_is_refused():
     for wrong in (step.observation - 1, step.observation * np.nan, step.observation[:, 1:]):
         with pytest.raises(ValueError, match="observation"):
             features.describe(wrong, step.action_mask)
+
+
+@pytest.mark.parametrize("network", ["champion", "master"])
+def test_one_round_is_played_alike_under_either_spelling(network):
+    def points(**rules):
+        batch = Batch(64, 0, [network] * 4, restart=False, **rules)
+        batch.reset()
+        return batch.step(np.full(64, actions.PASS)).round_points
+
+    assert np.array_equal(points(max_rounds=1), points(target_score=1))
+
+
+def test_the_rounds_left_are_read_as_points_to_go():
+    def described(scores, **rules):
+        view = Game(Rules(**rules), 0, dealer=0, scores=scores).view(1)
+        return features.describe(view.observation[None], view.action_mask[None]).positions
+
+    early, unlimited = [0, 30, 15, 50], described([0, 30, 15, 50])
+    # In the last round the highest total is read as 499, and each round before takes 60 from that.
+    assert np.allclose(described(early, max_rounds=1), described([449, 479, 464, 499]), atol=1e-3)
+    assert np.allclose(described(early, max_rounds=3), described([329, 359, 344, 379]), atol=1e-3)
+    assert np.array_equal(described(early, max_rounds=9), unlimited)
+    with features.without_round_limit():
+        assert np.array_equal(described(early, max_rounds=1), unlimited)

@@ -1,17 +1,18 @@
 """The game that can be solved. The quick tests cut it to two turns."""
 
 import pickle
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python import policy as policies
-from open_spiel.python.algorithms import exploitability
+from open_spiel.python.algorithms import exploitability, ismcts, mcts
 
 from spoons_env import Batch, actions, bots
 from spoons_env.engine.state import GAME
-from spoons_env.openspiel import MINI_RULES, solve
+from spoons_env.openspiel import MINI_RULES, nash_conv, solve
 from spoons_env.openspiel.tree import DEALER
 
 
@@ -134,3 +135,47 @@ def test_both_games_keep_to_openspiels_contracts(name):
         bot.step(state)
     kuhn = pyspiel.load_game("kuhn_poker").new_initial_state().child(0).child(1)
     assert bot.step(kuhn) in kuhn.legal_actions()
+
+
+def test_a_resampled_state_looks_the_same_and_comes_up_by_its_luck():
+    state, rng = load(2).new_initial_state(), np.random.default_rng(0)
+    while state.is_chance_node() or len(state.history()) < 5:
+        state.apply_action(rng.choice(state.legal_actions()))
+    seat = state.current_player()
+    samples = [state.resample_from_infostate(seat, rng.random) for _ in range(600)]
+    for sample in samples:
+        assert sample.information_state_string(seat) == state.information_state_string(seat)
+        assert sample.legal_actions() == state.legal_actions()
+
+    def luck(history):
+        walk, chance = load(2).new_initial_state(), 1.0
+        for action in history:
+            chance *= dict(walk.chance_outcomes())[action] if walk.is_chance_node() else 1
+            walk.apply_action(action)
+        return chance
+
+    counts = Counter(tuple(sample.history()) for sample in samples)
+    chances = np.array([luck(history) for history in counts])
+    assert len(counts) > 2
+    assert np.array([*counts.values()]) / 600 == pytest.approx(chances / chances.sum(), abs=0.06)
+
+
+def test_is_mcts_plays_it():
+    game, rng = load(2), np.random.RandomState(0)
+    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, rng), 2, 20, random_state=rng)
+    state, choices = game.new_initial_state(), 0
+    while not state.is_terminal():
+        choices += not state.is_chance_node()
+        chance = state.is_chance_node()
+        state.apply_action(rng.choice(state.legal_actions()) if chance else bot.step(state))
+    assert choices and sum(state.returns()) == pytest.approx(0)
+
+
+@pytest.mark.parametrize("kind", [policies.TabularPolicy, policies.UniformRandomPolicy])
+def test_a_policy_of_openspiels_is_solved_in_its_own_game(kind):
+    game = load(1)
+    assert nash_conv(kind(game)) == pytest.approx(exploitability.nash_conv(game, kind(game)))
+    with pytest.raises(ValueError, match="Leave max_turns out"):
+        solve(kind(game), 2)
+    with pytest.raises(ValueError, match="Give one of python_spoons_mini"):
+        nash_conv(kind(pyspiel.load_game("kuhn_poker")))

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pyspiel
 import pytest
@@ -88,3 +90,13 @@ def test_information_set_search_sheds_a_card_before_a_round_is_blocked():
         if min(state.legal_actions()) < 52:
             right.append(max(bot.run_search(state), key=lambda pair: pair[1])[0] < 52)
     assert len(right) > 6 and np.mean(right) > 0.8
+
+
+@pytest.mark.parametrize("powers", ["8", "82", "2", "T", "KJ", "none"])
+def test_a_game_with_any_powers_is_read_back_from_its_string(powers):
+    game = pyspiel.load_game("python_spoons", {"powers": powers, "deck": "2345678/CDHS/2"})
+    again, _ = pyspiel.deserialize_game_and_state(
+        pyspiel.serialize_game_and_state(game, game.new_initial_state())
+    )
+    assert again.rules == pyspiel.load_game(str(game)).rules == game.rules
+    assert pickle.loads(pickle.dumps(game)).rules == game.rules

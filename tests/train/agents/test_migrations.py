@@ -9,10 +9,10 @@ import pytest
 import safetensors.torch
 import torch
 from helpers import DATA, damaged, fuzzed
-from learners import edit_config, learner
+from learners import TINY, edit_config, learner
 
 import training
-from spoons_env import LAYOUT, Batch, Game, Rules
+from spoons_env import LAYOUT, Batch, Game, Rules, features
 from training.agents import checkpoints
 from training.agents.config import FORMAT, read_config
 
@@ -113,3 +113,32 @@ def test_a_fuzzed_checkpoint_loads_or_raises_value_error(tmp_path, run, name):
         except ValueError:
             refused += 1
     assert refused > 15
+
+
+class ReadsTheFeatures(training.Network):
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Linear(sum(f.indices.size for f in features.POSITION.values()), 132)
+
+    def prepare(self, choices):
+        return {"positions": features.describe(choices.observation, choices.action_mask).positions}
+
+    def forward(self, choices):
+        out = self.layer(choices.positions)
+        return out[:, :-1], out[:, -1]
+
+
+@pytest.mark.parametrize("network", [ReadsTheFeatures, "moves@width=4,memory=true"])
+def test_a_run_of_format_3_goes_on_ignoring_its_limit_on_rounds(network, tmp_path):
+    def is_blind(run):
+        steps = [Batch(8, 0, history=128, max_rounds=limit).reset() for limit in (1, None)]
+        return np.array_equal(*(training.load(run).values(step) for step in steps))
+
+    run = training.train(**TINY, network=network, task="round", out=tmp_path / "run")
+    assert not is_blind(run)
+    edit_config(run, format_version=3)
+    for path in run.glob("*.safetensors"):  # which had no answers then
+        checkpoints.write_file(path, checkpoints.TensorFile(checkpoints.read_tensors(path)))
+    assert is_blind(run)
+    assert is_blind(training.train(resume=run, steps=128, progress=False))
+    assert is_blind(training.train(**TINY, init=run, out=tmp_path / "heir"))

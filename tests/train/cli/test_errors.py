@@ -108,3 +108,8 @@ def test_only_linux_is_asked_for_its_c_library(monkeypatch):
     monkeypatch.setattr(platform, "libc_ver", asked := mock.Mock(side_effect=OSError))
     machine.keep_freed_memory()
     assert not asked.called
+
+
+def test_a_table_of_the_wrong_size_blames_the_flag_that_made_it(command):
+    status, _, err = command("play", "--watch", "--against", "expert", "greedy")
+    assert status == 2 and "--against fills a table of 2" in err and "--players" not in err

@@ -149,6 +149,7 @@ def test_an_agents_name_stays_text_and_the_mode_is_printed(command, tmp_path):
         ("expert --rules max_rounds=0", "max_rounds must be"),
         ("expert --rules num_players=5 --players 4", "disagree"),
         ("expert --against eager greedy --mixed --players 4", "one for each other seat"),
+        ("expert --mixed --against" + " eager" * 8, "With --mixed, the number of --against"),
         ("expert --csv nowhere/r.csv", "--csv cannot write"),
         ("mine:Missing", "module:Class"),
         ("sb3:mine.py", "not a MaskablePPO model"),
@@ -168,7 +169,7 @@ def test_results_record_every_rule(command, tmp_path, name):
     status, out, err = command(name, "baseline", "eager", *rules.split())
     expected = asdict(Rules(3, reshuffle=False, max_rounds=1))
     assert status == 0 and [row["rules"] for row in json.loads(out)["results"]] == [expected] * 2
-    assert err.count("baseline cannot see reshuffle=False or max_rounds=1") == 1
+    assert err.count("baseline cannot see reshuffle=False:") == 1
     assert "rules_max_rounds" in (tmp_path / "r.csv").read_text()
 
 
