@@ -1,5 +1,7 @@
 """The 131 actions, which serve every phase and table size."""
 
+import numpy as np
+
 from spoons_env import cards
 from spoons_env._checks import brief, whole
 
@@ -92,6 +94,11 @@ def spoon(number: int) -> int:
 
 
 def checked(action: object) -> int:
+    # The usual types first, because asking `numbers.Integral` takes a tenth of a single step.
+    if type(action) is int or type(action) is np.int64:
+        number = int(action)
+        if 0 <= number < NUM_ACTIONS:
+            return number
     return whole("An action", action, 0, NUM_ACTIONS - 1)
 
 

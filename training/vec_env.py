@@ -17,8 +17,12 @@ _MONITORED = {"get_episode_rewards": "r", "get_episode_lengths": "l", "get_episo
 
 def _rows(columns: dict[str, Any]) -> list[dict[str, Any]]:
     keys = [key for key in columns if not key.startswith(("_", "final_"))]
-    values = [columns[key].tolist() if columns[key].ndim == 1 else columns[key] for key in keys]
-    return [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)]
+    rows: list[dict[str, Any]] = [{} for _ in columns[keys[0]]]
+    for key in keys:  # by column, which is quicker than making each row's dict from pairs
+        column = columns[key]
+        for row, value in zip(rows, column.tolist() if column.ndim == 1 else column, strict=True):
+            row[key] = value
+    return rows
 
 
 class SpoonsVecEnv(VecEnv):
@@ -77,11 +81,13 @@ class SpoonsVecEnv(VecEnv):
         self._returns += rewards
         self._lengths += 1
         self._steps += 1
-        infos, done = (
-            _rows(columns | {"TimeLimit.truncated": truncated & ~terminated}),
-            terminated | truncated,
-        )
-        for game in np.flatnonzero(done):
+        infos = _rows(columns | {"TimeLimit.truncated": truncated & ~terminated})
+        done = terminated | truncated
+        ended = np.flatnonzero(done)
+        finals = []
+        if len(ended):
+            finals = _rows({key: column[ended] for key, column in columns["final_info"].items()})
+        for game, final in zip(ended.tolist(), finals, strict=True):
             cut_off = infos[game].pop("TimeLimit.truncated")
             self.reset_infos[game] = infos[game]
             episode: dict[str, Any] = {
@@ -90,7 +96,6 @@ class SpoonsVecEnv(VecEnv):
                 "t": round(time.time() - self._started, 6),
             }
             self._episodes[game].append(episode)
-            (final,) = _rows({k: v[game : game + 1] for k, v in columns["final_info"].items()})
             infos[game] = final | {
                 "terminal_observation": columns["final_obs"][game],
                 "TimeLimit.truncated": cut_off,

@@ -18,14 +18,13 @@ from spoons_env.batch.step.buffers import CALLER, LANE, MAX_GAMES, NEXT_STEP, Bu
 from spoons_env.batch.step.history import MAX_HISTORY
 from spoons_env.batch.step.move_logs import MoveLogs
 from spoons_env.batch.step.outputs import Step, StepMaker, arrays_of
-from spoons_env.batch.step.threads import MAX_THREADS, run_shared
+from spoons_env.batch.step.threads import MAX_THREADS
 from spoons_env.engine.state import blank
 from spoons_env.events import Event
 
 MAX_HISTORY_ROWS = 2**26
 MODES = ("sampled", "greedy")
 _FIRST_LOG_LENGTH = 256  # moves
-_ROWS_A_THREAD = 64
 
 
 class Runner(OwnsArrays):
@@ -135,7 +134,7 @@ class Runner(OwnsArrays):
         rows = self.all_rows if rows is None else rows
         arrays = arrays_of(step)
         self.under_way = False  # it stays so if a policy fails part-way
-        while count := self._step_rows(arrays, rows, actions):
+        while count := cpu.step(self.buffers, rows, actions, arrays, self.threads):
             waiting, players = np.empty(count, np.int64), np.empty(count, np.int64)
             policy_kernels.list_waiting(self.buffers.lanes, rows, waiting, players)
             rows = waiting
@@ -147,17 +146,6 @@ class Runner(OwnsArrays):
         self.under_way = True
         self.steps_made += 1
         return step
-
-    def _step_rows(self, arrays: tuple[Any, ...], rows: np.ndarray, actions: np.ndarray) -> int:
-        """Run the compiled step once, and return how many of the rows now need Python."""
-        buffers = tuple(self.buffers)
-        threads = min(self.threads, len(rows) // _ROWS_A_THREAD) or 1
-
-        def work(work_counters: np.ndarray, thread: int) -> None:
-            journal = self.buffers.new_journal()
-            cpu.step_rows(buffers, rows, actions, journal, arrays, work_counters, thread)
-
-        return run_shared(work, len(rows), threads)
 
     def ask(
         self, seating: Seating, step: Step, rows: np.ndarray, players: np.ndarray, out: np.ndarray
@@ -172,9 +160,9 @@ class Runner(OwnsArrays):
                 own = rows if len(asked) == 1 else rows[players == player]
                 seating.adapters[player].choose(query, own)
 
-    def repeat(self) -> Step:
-        """Write the choices that are due into a new step, with no results."""
+    def repeat(self, out: Step | None = None) -> Step:
+        """Write the choices that are due into a step, with no results."""
         self.check_under_way()
-        step = self.steps.new()
+        step = out or self.steps.new()
         cpu.repeat_rows(tuple(self.buffers), arrays_of(step))
         return step

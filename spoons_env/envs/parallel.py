@@ -3,14 +3,39 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from pettingzoo import ParallelEnv
 
 from spoons_env._checks import brief
-from spoons_env.actions import PASS, checked
+from spoons_env._compile import inlined, short_kernel
+from spoons_env.actions import NUM_ACTIONS, checked
 from spoons_env.engine import entry
+from spoons_env.engine.bits import has
+from spoons_env.engine.legal import MAY_PASS, Legal, is_legal, legal_now, write_mask
+from spoons_env.engine.observation import write_observation
+from spoons_env.engine.state import GAME, Array, State
 from spoons_env.envs import illegal
 from spoons_env.envs.multi_agent import Info, MultiAgentEnv, Observation
 from spoons_env.game import illegal_action_error
+from spoons_env.layout import OBSERVATION_SIZE
+
+
+@short_kernel
+def _observe_all(raw: Array, observations: Array, masks: Array) -> None:
+    game = raw.view(GAME)[0]
+    for seat in range(len(observations)):
+        write_observation(game["public"], game["hands"][seat], seat, observations[seat])
+        write_mask(_legal_or_pass(game, seat), masks[seat])
+
+
+@inlined
+def _legal_or_pass(game: State, seat: int) -> Legal:
+    return legal_now(game, seat) if has(game["secret"]["to_act"], seat) else (0, 0, MAY_PASS)
+
+
+@short_kernel
+def _may_take(raw: Array, seat: int, action: int) -> bool:
+    return is_legal(_legal_or_pass(raw.view(GAME)[0], seat), action)
 
 
 class SpoonsParallelEnv(MultiAgentEnv, ParallelEnv[str, Observation, Any]):
@@ -18,17 +43,20 @@ class SpoonsParallelEnv(MultiAgentEnv, ParallelEnv[str, Observation, Any]):
 
     def _shown(self, infos: dict[str, Info]) -> tuple[dict[str, Any], dict[str, Info]]:
         """The observations, and the infos to go with them."""
-        observations = {agent: self._observe(seat) for agent, seat in self._seats.items()}
-        to_act = self.game.to_act
-        for agent, seat in self._seats.items():
-            if seat not in to_act:
-                observations[agent]["action_mask"][PASS] = 1
+        seen = np.empty((len(self._seats), OBSERVATION_SIZE), np.float32)
+        masks = np.empty((len(self._seats), NUM_ACTIONS), np.int8)
+        _observe_all(self.game._state, seen, masks)
         if self.render_mode == "human":
             self.render()
-        if not self._flat:
-            return observations, infos
-        masked = {a: infos[a] | {"action_mask": o["action_mask"]} for a, o in observations.items()}
-        return {agent: each["observation"] for agent, each in observations.items()}, masked
+        observations: dict[str, Any] = {}
+        for agent, seat in self._seats.items():
+            # Copies, or whoever kept one agent's observation would keep all the others' too.
+            observation, mask = seen[seat].copy(), masks[seat].copy()
+            if self._flat:
+                observations[agent], infos[agent]["action_mask"] = observation, mask
+            else:
+                observations[agent] = {"observation": observation, "action_mask": mask}
+        return observations, infos
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
@@ -46,7 +74,8 @@ class SpoonsParallelEnv(MultiAgentEnv, ParallelEnv[str, Observation, Any]):
         for seat in self.game.to_act:
             if seat not in chosen:
                 raise ValueError(f"{self.possible_agents[seat]} owes a choice. Give it an action.")
-        refused = {s for s in chosen if chosen[s] not in (self.game.legal_actions(s) or (PASS,))}
+        state = self.game._state
+        refused = {seat for seat, action in chosen.items() if not _may_take(state, seat, action)}
         if refused and self._on_illegal == illegal.RAISE:
             raise illegal_action_error(self.game.view(min(refused)), chosen[min(refused)])
         return chosen, refused

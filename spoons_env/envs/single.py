@@ -9,8 +9,14 @@ from spoons_env import actions
 from spoons_env._locks import locked
 from spoons_env.batch import Step, queries, starts
 from spoons_env.batch.runner import Runner
+from spoons_env.batch.step.outputs import arrays_of
 from spoons_env.envs import common, illegal, spaces
-from spoons_env.envs.learner_seat import Opponents, info_columns, seat_opponents, step_learner
+from spoons_env.envs.learner_seat import (
+    Opponents,
+    ends_with_the_round,
+    seat_opponents,
+    step_learner,
+)
 from spoons_env.game import Game
 from spoons_env.render import Renderer
 
@@ -25,6 +31,7 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
         opponents: Opponents = "expert",
         *,
         reward: str = "win",
+        episode: str = "match",
         on_illegal: str = "forfeit",
         history: int = 0,
         mode: str = "sampled",
@@ -40,7 +47,23 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
         self.observation_space = spaces.observation_space()
         self.action_space = spaces.action_space()
         self._lock = self._runner.lock
+        self._ends_with_the_round = ends_with_the_round(episode, reward)
         self._seeded = self._over = False
+        self._match_goes_on = False  # whether the episode that is over was not the match's last
+        self._make_room()
+
+    def _make_room(self) -> None:
+        """Make the arrays that every call writes over. It hands out copies of their rows."""
+        self._played = np.zeros(1, np.int64)
+        self._step = self._runner.steps.new()
+        self._row = Step(
+            *(array[0] if array.ndim > 1 else array for array in arrays_of(self._step))
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """In a copy, the rows would no longer be views of the step."""
+        vars(self).update(state)
+        self._make_room()
 
     @property
     def np_random(self) -> np.random.Generator:
@@ -71,22 +94,42 @@ class SpoonsEnv(gymnasium.Env[np.ndarray, Any]):
         super().reset(seed=seed)
         if seed is not None or not self._seeded:
             starts.seed_games(self._runner, np.array([common.draw_root(self.np_random)]))
-            self._seeded = True
-        return self._show(starts.deal(self._runner, set_up), np.zeros(1, bool))
+            self._seeded, self._match_goes_on = True, False
+        if self._match_goes_on and not set_up.parts:
+            self._runner.repeat(self._step)
+        else:
+            starts.deal(self._runner, set_up, self._step)
+        self._over = self._match_goes_on = False
+        return self._show(refused=False)
 
-    @locked
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        if self._over:
-            raise ValueError("The match is over. Call reset() to start another.")
-        step, refused = step_learner(self._runner, [actions.checked(action)], self._on_illegal)
-        observation, info = self._show(step, refused)
-        return observation, float(step.rewards[0, 0]), self._over, False, info
+        with self._lock.held:
+            if self._over:
+                ended = "round" if self._match_goes_on else "match"
+                raise ValueError(f"The {ended} is over. Call reset() to start another.")
+            self._played[0] = actions.checked(action)
+            step, refused = step_learner(self._runner, self._played, self._on_illegal, self._step)
+            self._over = step.done.item()
+            if self._ends_with_the_round and not self._over:
+                self._over = self._match_goes_on = step.round_over.item()
+            observation, info = self._show(refused is not None)
+            return observation, step.rewards.item(0), self._over, False, info
 
-    def _show(self, step: Step, refused: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
-        self._over = bool(step.done[0])
+    def _show(self, refused: bool) -> tuple[np.ndarray, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        return step.observation[0], common.info_of(info_columns(self._runner, step, refused), 0)
+        row = self._row
+        info = {
+            "action_mask": row.action_mask.copy(),
+            "scores": row.scores.copy(),
+            "round_over": row.round_over.item(),
+            "round_points": row.round_points.copy(),
+            "blocked": row.blocked.item(),
+            "illegal_action": refused,
+        }
+        if self._runner.history:
+            info |= {"history": row.history.copy(), "history_total": row.history_total.item()}
+        return row.observation.copy(), info
 
     @locked
     def render(self) -> Any:

@@ -13,9 +13,16 @@ from spoons_env._checks import brief, listed, whole
 from spoons_env._locks import locked
 from spoons_env._pickling import OwnsArrays
 from spoons_env.batch import Batch, Step, queries, starts
+from spoons_env.batch.action_checks import as_action_array
 from spoons_env.batch.runner import Runner
 from spoons_env.envs import common, illegal, spaces
-from spoons_env.envs.learner_seat import Opponents, info_columns, seat_opponents, step_learner
+from spoons_env.envs.learner_seat import (
+    Opponents,
+    ends_with_the_round,
+    info_columns,
+    seat_opponents,
+    step_learner,
+)
 from spoons_env.envs.sub_env import SubEnv
 from spoons_env.render import Renderer
 
@@ -53,6 +60,7 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         reward: str = "win",
+        episode: str = "match",
         on_illegal: str = "forfeit",
         history: int = 0,
         mode: str = "sampled",
@@ -85,7 +93,9 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._everywhere = np.ones(self.num_envs, bool)
         self._seeded = np.zeros(self.num_envs, bool)
+        self._ends_with_the_round = ends_with_the_round(episode, reward)
         self._ended = np.zeros(self.num_envs, bool)
+        self._match_goes_on = np.zeros(self.num_envs, bool)  # where only a round has ended
         no_limit = max_episode_steps in (None, -1)  # as gymnasium.make has it
         self._limit = 0 if no_limit else whole("max_episode_steps", max_episode_steps, 1, 2**62)
         self._elapsed = np.zeros(self.num_envs, np.int64)
@@ -165,11 +175,14 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
         fresh = [row for row in rows.tolist() if seeds[row] is not None or not self._seeded[row]]
         roots = np.array([self._root(row, seeds[row]) for row in fresh], np.uint64)
         starts.seed_games(self._runner, roots, np.array(fresh, np.int64))
+        self._match_goes_on[fresh] = False
+        dealt = chosen if set_up.parts else chosen & ~self._match_goes_on
         self._seeded[rows] = True
+        self._match_goes_on[rows] = False
         self._ended[rows] = False
         self._elapsed[rows] = 0
-        out = None if chosen.all() else self._runner.repeat()  # the other rows keep their choice
-        step = starts.deal(self._runner, set_up, out, rows)
+        out = None if dealt.all() else self._runner.repeat()  # the other rows keep their choice
+        step = starts.deal(self._runner, set_up, out, np.flatnonzero(dealt))
         if self.render_mode == "human":
             self.render()
         columns = info_columns(self._runner, step, np.zeros(self.num_envs, bool))
@@ -184,32 +197,43 @@ class SpoonsVectorEnv(OwnsArrays, VectorEnv[np.ndarray, Any, np.ndarray]):
                 f"Game {self._ended.argmax()} is over and autoreset is disabled. "
                 "Call reset(options={'reset_mask': terminated}) first."
             )
-        step, refused = step_learner(self._runner, actions, self._on_illegal)
+        # With next-step autoreset, these games' step is their reset.
+        resting = self._match_goes_on if np.count_nonzero(self._match_goes_on) else None
+        self._runner.check_under_way()
+        played = as_action_array(actions, self.num_envs).astype(np.int64)
+        step, refused = step_learner(self._runner, played, self._on_illegal, resting=resting)
+        if refused is None:
+            refused = np.zeros(self.num_envs, bool)
         rewards, terminated = step.rewards[:, 0].astype(np.float64), step.done.copy()
+        if self._ends_with_the_round:
+            self._match_goes_on = step.round_over & ~step.done
+            terminated |= self._match_goes_on
         truncated = np.zeros(self.num_envs, bool)
         finals = {}
         if self._limit:
             self._elapsed = np.where(self._ended, 0, self._elapsed + 1)  # a reset is no step
             truncated = self._elapsed >= self._limit
-            starts.abandon(self._runner, truncated)
+            starts.abandon(self._runner, truncated & ~self._match_goes_on)
         self._ended = terminated | truncated
         if self.autoreset_mode == AutoresetMode.SAME_STEP and self._ended.any():
             finals = self._restart(step, refused, self._ended)
             self._elapsed[self._ended] = 0
-            self._ended[:] = False
+            self._ended[:] = self._match_goes_on[:] = False
         if self.render_mode == "human":
             self.render()
         infos = _with_masks(info_columns(self._runner, step, refused), self._everywhere)
         return step.observation, rewards, terminated, truncated, infos | finals
 
     def _restart(self, step: Step, refused: np.ndarray, ended: np.ndarray) -> dict[str, Any]:
-        """Put new games in the rows of those that ended, and return how those ended."""
+        """Begin the next episode in the rows that have ended one, and return how those ended."""
         rows, observations = ended.nonzero()[0], np.empty(self.num_envs, object)
         for row in rows.tolist():
             observations[row] = step.observation[row].copy()
         infos = _only(info_columns(self._runner, step, refused), ended)
         refused[rows] = False
-        starts.deal(self._runner, out=step, rows=rows)
+        going_on = self._match_goes_on.nonzero()[0]  # which show their choice with no results
+        step.round_over[going_on] = step.round_points[going_on] = step.blocked[going_on] = 0
+        starts.deal(self._runner, out=step, rows=(ended & ~self._match_goes_on).nonzero()[0])
         return _with_masks({"final_obs": observations, "final_info": infos}, ended)
 
     def render(self) -> Any:

@@ -119,6 +119,14 @@ def without_round_limit() -> Iterator[None]:
         _ignores_round_limit.reset(token)
 
 
+def as_read(observations: Array) -> Array:
+    """The observations, or inside `without_round_limit` a copy that shows no such limit."""
+    if _ignores_round_limit.get():
+        observations = observations.copy()
+        observations[:, LAYOUT["rounds_left"].start] = 0
+    return observations
+
+
 def _rows(observation: Any, name: str, other: Any, *shape: int) -> tuple[Array, Array]:
     observation = np.require(observation, np.float32, ["C", "W"])
     other = np.require(other, np.int8, ["C", "W"])
@@ -128,10 +136,7 @@ def _rows(observation: Any, name: str, other: Any, *shape: int) -> tuple[Array, 
             f"Expected rows of Spoons observations and {name}, of shapes (n, {OBSERVATION_SIZE}) "
             f"and (n, {', '.join(map(str, shape))}), not {observation.shape} and {other.shape}."
         )
-    if _ignores_round_limit.get():
-        observation = observation.copy()
-        observation[:, LAYOUT["rounds_left"].start] = 0
-    return observation, other
+    return as_read(observation), other
 
 
 def check_outcome(outcome: int) -> int:

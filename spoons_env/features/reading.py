@@ -112,13 +112,12 @@ def _read_cards(observation: Array, read: Reading) -> None:
     read["one_unseen"] = 1 / max(copies(unseen, unseen_twice, ALL_CARDS), 1)
 
 
-@inlined
-def _read_totals(observation: Array, scores: Array, count: int) -> None:
+@compiled
+def _read_totals(observation: Array, scores: Array, count: int, is_usual: bool) -> None:
     """Shift the totals so that as much of a match to the usual target is left as of this one.
 
     If that is more than a whole match, their gaps shrink instead.
     """
-    is_usual = abs(observation[AT.target_score] - _USUAL_TARGET) <= 1e-6
     target = 1.0 * TARGET if is_usual else 10.0 ** (_DIGITS * observation[AT.target_score])
     highest = 0.0
     for place in range(count):
@@ -163,8 +162,10 @@ def read_hands(observation: Array, read: Reading) -> None:
                 read, place, gap, of_suit(suit) & ~EIGHTS
             )
     # With `race_only` nobody holds a card, and a total is not made of cards' points.
-    if read["once"] or observation[AT.turns]:
-        _read_totals(observation, read["scores"], count)
+    is_usual = abs(observation[AT.target_score] - _USUAL_TARGET) <= 1e-6
+    has_cards = read["once"] or observation[AT.turns]
+    if has_cards and (observation[AT.rounds_left] or not is_usual):
+        _read_totals(observation, read["scores"], count, is_usual)
     read["points"][OWN] = points(read["once"], read["twice"])
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from helpers import DATA, ROOT, assert_same, run_python
 
-from spoons_env import Game, Trajectories, records
+from spoons_env import Game, Trajectories, features, records
 from training.evaluation import evaluate
 
 RELEASE, SECOND = DATA / "release-d501b70", DATA / "release-080b994"
@@ -132,7 +132,9 @@ def test_a_saved_batch_and_its_trajectories_go_on_as_they_did():
     batch, trajectories = fixed.stored_batch(99), Trajectories(6)
     step = batch.restore((SECOND / "batch.npz").read_bytes())
     trajectories.restore((SECOND / "trajectories.npz").read_bytes())
-    assert_same(fixed.outcome(batch, step, trajectories), dict(np.load(SECOND / "outcome.npz")))
+    with features.without_round_limit():  # as `champion` played then; CHANGELOG.md has the change
+        outcome = fixed.outcome(batch, step, trajectories)
+    assert_same(outcome, dict(np.load(SECOND / "outcome.npz")))
 
 
 def test_a_saved_batch_with_a_remembering_player_goes_on_as_it_did():

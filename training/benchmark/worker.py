@@ -98,6 +98,34 @@ def aec_loop() -> Work:
     return work
 
 
+def parallel_loop() -> Work:
+    from spoons_env import spoons_v0
+
+    env = spoons_v0.parallel_env()
+    seen = env.reset(seed=0)[0]
+
+    def work() -> int:
+        nonlocal seen
+        seen = env.step({agent: own["action_mask"].argmax() for agent, own in seen.items()})[0]
+        seen = seen if env.agents else env.reset()[0]
+        return 1
+
+    return work
+
+
+def sb3_vec_env(games: int) -> Work:
+    import training
+
+    envs = training.SpoonsVecEnv(games, seed=0)
+    envs.reset()
+
+    def work() -> int:
+        envs.step(first_legal(envs.action_masks()))
+        return games
+
+    return work
+
+
 def rate(work: Work, seconds: float) -> float:
     start = time.perf_counter()
     decisions = work()
@@ -136,6 +164,8 @@ STEPPING: dict[str, Callable[[], Work]] = {
     "Batch of 1024, every seat": lambda: batch(1024),
     "Batch of 1024, every seat, with out": lambda: batch(1024, in_place=True),
     "AEC loop, every seat": aec_loop,
+    "Parallel loop, steps of the whole table": parallel_loop,
+    "SpoonsVecEnv of 512 against experts": lambda: sb3_vec_env(512),
 }
 COMMANDS: dict[str, Callable[[], float]] = {
     "Training moves on every core": lambda: training_rate(*_MOVES),

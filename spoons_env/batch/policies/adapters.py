@@ -26,7 +26,7 @@ from spoons_env.bots.protocols import is_asked, skips_race
 from spoons_env.bots.search import SCRATCH
 from spoons_env.engine.state import GAME, blank
 from spoons_env.engine.streams import rewind
-from spoons_env.features.api import describe_into
+from spoons_env.features.api import as_read, describe_into
 from spoons_env.game import View, checked_action
 
 
@@ -282,7 +282,8 @@ class NetworkAdapter(PolicyAdapter):
 
     def choose(self, query: Query, rows: np.ndarray) -> None:
         self.policy.refresh()
-        describe = functools.partial(describe_into, query.step.observation, query.step.action_mask)
+        observations = as_read(query.step.observation)
+        describe = functools.partial(describe_into, observations, query.step.action_mask)
 
         def work(part: np.ndarray) -> None:
             for some, weights in self.policy._in_blocks(describe, part):

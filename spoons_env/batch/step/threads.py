@@ -49,21 +49,20 @@ def run_in_parts(
     _run_on_threads(lambda thread: work(parts[thread]), threads, lambda: False)
 
 
+def new_work_counters(threads: int) -> np.ndarray:
+    return np.zeros((threads + 1) * _COUNTER_STRIDE, np.int64)
+
+
 def run_shared(work: Callable[[np.ndarray, int], None], rows: int, threads: int) -> int:
     """Run a kernel on threads that share its rows, and return how many rows were left waiting.
 
     The kernel takes the work counters and its thread's number. It gets its rows from `claim`, and
     ends with `report_done`.
     """
-    work_counters = np.zeros((threads + 1) * _COUNTER_STRIDE, np.int64)
-    if threads == 1:
-        work(work_counters, 0)
-    else:
-        _run_on_threads(
-            lambda thread: work(work_counters, thread),
-            threads,
-            lambda: work_counters[_DONE] == rows,
-        )
+    work_counters = new_work_counters(threads)
+    _run_on_threads(
+        lambda thread: work(work_counters, thread), threads, lambda: work_counters[_DONE] == rows
+    )
     return int(work_counters[_WAITING])
 
 

@@ -120,3 +120,60 @@ def test_masks_survive_async_vector_env():
 def test_an_agent_that_is_not_a_bot_is_pointed_to_the_loader():
     with pytest.raises(ValueError, match=r"training\.load"):
         gymnasium.make(ID, opponents="checkpoints/mine")
+
+
+ROUNDS = {"episode": "round", "reward": "shaped", "target_score": 150}
+
+
+def test_with_an_episode_for_each_round_the_match_goes_on_as_it_would_have():
+    by_round = gymnasium.make("Spoons-v0", **ROUNDS)
+    by_match = gymnasium.make("Spoons-v0", **ROUNDS | {"episode": "match"})
+    rng, (_, info), ends = np.random.default_rng(0), by_match.reset(seed=0), []
+    by_round.reset(seed=0)
+    while ends.count(True) < 2:
+        action = random_actions(info["action_mask"], rng)
+        observation, reward, match_over, _, info = by_match.step(action)
+        assert_same(by_round.step(action), (observation, reward, info["round_over"], False, info))
+        if info["round_over"]:
+            ends.append(match_over)
+            observation, info = by_match.reset() if match_over else (observation, info)
+            again, fresh = by_round.reset()
+            assert_same((again, fresh["scores"]), (observation, info["scores"]))
+            assert not fresh["round_over"] and not fresh["round_points"].any()
+    assert False in ends
+
+
+@pytest.mark.parametrize("arguments", [{"seed": 5}, {"options": {"dealer": 0}}])
+def test_a_seed_or_a_set_up_begins_a_new_match_after_a_round(arguments):
+    env, over = gymnasium.make("Spoons-v0", episode="round", reward="points"), False
+    info = env.reset(seed=0)[1]
+    while not over:
+        *_, over, _, info = env.step(info["action_mask"].argmax())
+    assert info["scores"].any() and not env.reset(**arguments)[1]["scores"].any()
+
+
+@pytest.mark.filterwarnings("ignore:An illegal action")
+@pytest.mark.parametrize(
+    "options", [{}, {"max_episode_steps": 12}, {"on_illegal": "warn"}], ids=str
+)
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
+def test_the_vector_environment_ends_rounds_as_single_ones_do(mode, options):
+    ours = gymnasium.make_vec("Spoons-v0", 4, autoreset_mode=mode, **ROUNDS, **options)
+    stock = gymnasium.make_vec(
+        "Spoons-v0", 4, "sync", {"autoreset_mode": mode}, **ROUNDS, **options
+    )
+    rng, went_on = np.random.default_rng(0), 0
+    assert_same(ours.reset(seed=1), stock.reset(seed=1))
+    for _ in range(200):
+        chosen = np.where(rng.random(4) < 0.01, actions.RAZZ, ours.action_masks().argmax(axis=1))
+        assert_same(found := ours.step(chosen), stock.step(chosen))
+        _, _, terminated, truncated, infos = found
+        went_on += (terminated & (infos["scores"].max(axis=1) < 150) & infos["scores"].any(1)).sum()
+        if mode == "Disabled" and (ended := terminated | truncated).any():
+            assert_same(*(each.reset(options={"reset_mask": ended}) for each in (ours, stock)))
+    assert went_on > 3
+
+
+def test_an_episode_for_each_round_needs_a_reward_for_each():
+    with pytest.raises(ValueError, match='Add reward="shaped"'):
+        gymnasium.make("Spoons-Match-v0", episode="round")
