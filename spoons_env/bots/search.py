@@ -8,26 +8,22 @@ import numpy as np
 from spoons_env import actions
 from spoons_env._compile import compiled, inlined, kernel
 from spoons_env.bots.decide import SETTINGS, Settings, decide
-from spoons_env.bots.expert import Weights, card_to_show, expert
+from spoons_env.bots.expert import card_to_show
+from spoons_env.bots.rollouts import ROLLOUTS, deal_sample, roll_out
 from spoons_env.cards import ONCE
 from spoons_env.engine import state
-from spoons_env.engine.bits import has, lowest, size
-from spoons_env.engine.journal import JOURNAL
-from spoons_env.engine.legal import MAY_PASS, Legal, count_legal, first_legal, is_legal, legal_for
-from spoons_env.engine.moves import move_in_round
-from spoons_env.engine.sampling import WORK, Sight, sample_game
+from spoons_env.engine.bits import has, size
+from spoons_env.engine.legal import MAY_PASS, Legal, is_legal, legal_for
+from spoons_env.engine.sampling import Sight
 from spoons_env.engine.scoring import winners
-from spoons_env.engine.state import GAME, SIGHT, Array, Journal, Public, State, players, record
+from spoons_env.engine.state import SIGHT, Array, Public, players, record
 
 Scratch: TypeAlias = Any
 
 _MOST_MOVES = 53  # every card, and one way to hold back
 SCRATCH = record(
     ("sight", SIGHT),
-    ("sample", GAME),
-    ("playout", GAME),
-    ("work", WORK),
-    ("journal", JOURNAL),
+    ("rollouts", ROLLOUTS),
     ("moves", "i8", _MOST_MOVES),
     ("gain", "f8", _MOST_MOVES),  # over the expert's move, summed over samples
     ("gain_squared", "f8", _MOST_MOVES),
@@ -57,20 +53,6 @@ def _chance_to_win(public: Public, seat: int) -> float:
     for other in range(players(public)):
         total += math.exp(min((scores[seat] - scores[other]) / spread, 50.0))
     return 1 / total
-
-
-@compiled
-def _play_out(w: Weights, game: State, journal: Journal, seat: int, action: int) -> float:
-    public, mover = game["public"], seat
-    while not move_in_round(game, journal, mover, action):
-        mover = lowest(game["secret"]["to_act"])
-        hand = game["hands"][mover]
-        legal = legal_for(public, hand[ONCE])
-        if count_legal(legal) == 1:
-            action = first_legal(legal)
-        else:
-            action = expert(w, public, hand, mover, legal, game["secret"]["streams"][mover])
-    return _chance_to_win(public, seat)
 
 
 @inlined
@@ -105,12 +87,10 @@ def _compare(bot: Settings, sight: Sight, scratch: Scratch, count: int, stream: 
         gain[index] = squared[index] = 0.0
     samples = playouts = 0
     while count > 1 and playouts + count <= bot["playouts"]:
-        sample_game(sight, scratch["sample"], scratch["work"], stream)
-        scratch["sample"]["public"]["rules"]["etiquette"] = False  # experts never slip
+        deal_sample(sight, scratch["rollouts"], stream)
         usual = 0.0
         for index in range(count):
-            scratch["playout"] = scratch["sample"]
-            value = _play_out(w, scratch["playout"], scratch["journal"], seat, moves[index])
+            value = _chance_to_win(roll_out(w, scratch["rollouts"], seat, moves[index]), seat)
             usual = value if index == 0 else usual
             gain[index] += value - usual
             squared[index] += (value - usual) ** 2
