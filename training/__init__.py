@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from training.agents import load
+    from training.agents.own_networks import save
     from training.networks import Network
     from training.runs.run import train
     from training.suite.scoring import score
     from training.vec_env import SpoonsVecEnv
 
-__all__ = ["Network", "SpoonsVecEnv", "load", "score", "train"]
+__all__ = ["Network", "SpoonsVecEnv", "load", "save", "score", "train"]
 _HOMES = {
     "Network": "training.networks",
     "SpoonsVecEnv": "training.vec_env",
     "load": "training.agents",
+    "save": "training.agents.own_networks",
     "score": "training.suite.scoring",
     "train": "training.runs.run",
 }

@@ -154,7 +154,7 @@ class _Spoons(SpielGame):
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         options = _PARAMETERS | dict(params or {})
         options["num_players"] = options.pop("players")
-        options["powers"] = options["powers"].removesuffix(_NOT_A_NUMBER)
+        options["powers"] = str(options["powers"]).removesuffix(_NOT_A_NUMBER)
         unset = {name: options[name] or None for name in _UNSET_AS_0}
         rules = self.rules = rules_from(options | unset)
         rounds = rules.max_rounds or rules.target_score  # each round adds to all totals but one

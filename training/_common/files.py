@@ -104,17 +104,16 @@ def check_outputs(**outputs: tuple[Path | None, tuple[str, ...]]) -> None:
             raise ValueError(f"--{taken[target]} and --{name} both name {path}. Give each its own.")
 
 
-def check_unused(folder: Path) -> None:
-    """Refuse a folder with files in it.
+def is_unused(folder: Path) -> bool:
+    """A lock and drafts are all that a run leaves if it is killed before its first save."""
+    if not folder.is_dir():
+        return not folder.exists()
+    drafts = {path.name for path in folder.glob(".*.part")}
+    return not _contents(folder) - drafts - {LOCK}
 
-    A lock and drafts are all that a run leaves if it is killed before its first save.
-    """
-    if folder.is_dir():
-        drafts = {path.name for path in folder.glob(".*.part")}
-        is_used = bool(_contents(folder) - drafts - {LOCK})
-    else:
-        is_used = folder.exists()
-    if is_used:
+
+def check_unused(folder: Path) -> None:
+    if not is_unused(folder):
         raise ValueError(
             f"{folder} exists already, and is left as it is. Choose another --out, "
             "or go on with the run in it by --resume."

@@ -42,7 +42,7 @@ def _plain_arithmetic() -> Iterator[None]:
 @torch.no_grad()
 def _answers(network: Network, rules: Rules, picks_spoons: bool) -> np.ndarray:
     """The logits of the legal actions, and the values."""
-    policy = NetworkPolicy(network.eval(), "", 1, picks_spoons)
+    policy = NetworkPolicy(network, "", 1, picks_spoons)
     batch = Batch(
         _GAMES, _SEED, history=network.history, rules=rules, random_spoons=not picks_spoons
     )
@@ -57,6 +57,16 @@ def _answers(network: Network, rules: Rules, picks_spoons: bool) -> np.ndarray:
             for _ in range(1 if policy.remembers else _STRIDE):
                 step = batch.step(batch.suggest("expert"))
     return torch.cat(found).numpy()
+
+
+def _agree(now: np.ndarray, then: np.ndarray) -> bool:
+    scale = np.abs(then[np.isfinite(then)]).max(initial=1)
+    tolerance = _TOLERANCE * scale
+    return now.shape == then.shape and np.allclose(now, then, 0, tolerance, equal_nan=True)
+
+
+def answers_alike(first: Network, second: Network) -> bool:
+    return _agree(_answers(first, Rules(), True), _answers(second, Rules(), True))
 
 
 def record_answers(network: Network, rules: Rules, picks_spoons: bool) -> str:
@@ -75,9 +85,7 @@ def check_answers(network: Network, name: str, recorded: str | None, path: Path)
         rules, picks_spoons = Rules(**record["rules"]), bool(record["picks_spoons"])
     except (ValueError, KeyError, TypeError):
         raise ValueError(f"{path} is damaged. Restore it from a copy.") from None
-    now = _answers(network, rules, picks_spoons)
-    scale = np.abs(then[np.isfinite(then)]).max(initial=1)
-    if now.shape != then.shape or not np.allclose(now, then, 0, _TOLERANCE * scale, True):
+    if not _agree(_answers(network, rules, picks_spoons), then):
         raise ValueError(
             f"With the weights of {path.parent}, the network {name} now answers otherwise than it "
             "did when they were saved. Its code or its options have changed since, or the name now "

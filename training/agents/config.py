@@ -2,7 +2,7 @@
 
 import importlib.metadata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from training._common.files import read_json, write_json
 from training._common.messages import quoted
 from training._common.rules import rule_options
 from training.agents import migrations
-from training.agents.origin import Origin
+from training.agents.origin import UNKNOWN, Origin
 
 FORMAT = 4
 CONFIG = "config.json"
@@ -34,8 +34,9 @@ class Config:
     ignores_round_limit: bool
     """Whether those must leave out `max_rounds`, as they did when it was first trained."""
     training: Mapping[str, Any]
-    """The run's settings, as a user would give them."""
-    steps: int
+    """The run's settings, as a user would give them; empty if `save` wrote the checkpoint."""
+    steps: int | None
+    """None only if `save` was not told."""
     finished: bool | None
     met_strangers: bool
     has_callback: bool
@@ -69,21 +70,27 @@ class Config:
 
     def own_origin(self, name: str, folder: Path) -> Origin:
         """The origin of this run alone, without its start and its teacher."""
-        training = self.training
+        training, steps = self.training, self.steps or 0
+        origin = Origin(
+            name,
+            folder=str(folder.resolve()),
+            steps=self.steps,
+            finished=self.finished,
+            total_steps=steps,
+            planned_steps=min(self.setting("steps", int | None) or steps, steps),
+            is_known=self.steps is not None,
+            met_strangers=self.met_strangers,
+        )
+        if not training:
+            return replace(origin, aids=("features", UNKNOWN) if self.features else (UNKNOWN,))
         opponents = self.setting("opponents", tuple[str, ...], ())
         aids = {
             "teacher": self.teacher,
             "features": self.features,
             "self-play": training.get("league") or SELF in opponents,
         }
-        return Origin(
-            name,
-            folder=str(folder.resolve()),
-            steps=self.steps,
-            finished=self.finished,
-            total_steps=self.steps,
-            planned_steps=min(self.setting("steps", int | None) or self.steps, self.steps),
-            met_strangers=self.met_strangers,
+        return replace(
+            origin,
             aids=tuple(aid for aid, is_used in aids.items() if is_used),
             rewards=(self.setting("reward", str, "shaped"),),
             knows_calls=bool(training.get("etiquette") and training.get("etiquette_share", 1)),
@@ -142,7 +149,7 @@ def _checked_config(document: Mapping[str, Any]) -> Config:
         features=checked("features", network.get("features", False), bool),
         ignores_round_limit=bool(network.get("ignores_round_limit")),
         training=document["training"],
-        steps=checked("steps_done", document.get("steps_done", 0), int),
+        steps=checked("steps_done", document.get("steps_done", 0), int | None),
         finished=document["finished"],
         met_strangers=checked("met_strangers", document.get("met_strangers", False), bool),
         has_callback=bool(document.get("has_callback")),

@@ -58,7 +58,7 @@ def warn_if_unfinished(policy: object) -> None:
         if origin.finished is False:
             warn(
                 f"{origin.name} has not finished training. "
-                f"Its weights are those of step {origin.steps:,}."
+                f"Its weights are those of step {origin.steps or 0:,}."
             )
 
 

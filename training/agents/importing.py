@@ -14,8 +14,7 @@ from training._common.messages import described, quoted
 
 PATH = r"\w[\w.]*:\w[\w.<>]*"
 _GIVEN: dict[str, type] = {}  # passed as objects, perhaps from a notebook or a function
-importing: list[str] = []
-"""The modules being imported from here."""
+_importing: list[str] = []  # the modules that `find` is importing
 
 
 def _script() -> str | None:
@@ -24,6 +23,15 @@ def _script() -> str | None:
     if spec := getattr(main, "__spec__", None):
         return spec.name
     return Path(main.__file__).stem if getattr(main, "__file__", None) else None  # type: ignore[arg-type]
+
+
+def refuse_while_importing(what_it_does: str, call: str) -> None:
+    """A script that defines a class may also train it, and must not when it is asked for that."""
+    if _importing:
+        raise ValueError(
+            f"Importing {_importing[-1]} {what_it_does}. "
+            f'Put its call of {call}() under if __name__ == "__main__":'
+        )
 
 
 def name_of(kind: type) -> str:
@@ -55,7 +63,7 @@ def find(path: str, named_in: Path | None = None) -> Any:
     module, _, name = path.partition(":")
     if os.getcwd() not in sys.path and "" not in sys.path:
         sys.path.append(os.getcwd())
-    importing.append(module)
+    _importing.append(module)
     try:
         importlib.invalidate_caches()
         if named_in is not None and module != _script():
@@ -73,4 +81,4 @@ def find(path: str, named_in: Path | None = None) -> Any:
         cause = None if isinstance(error, ImportError | AttributeError) else error
         raise ValueError(f"Could not load {quoted(path)}: {described(error)}. {advice}") from cause
     finally:
-        importing.pop()
+        _importing.pop()

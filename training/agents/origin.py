@@ -6,7 +6,8 @@ from typing import Any
 
 from training._common.checks import by_name, checked
 
-AIDS = ("teacher", "features", "shaping", "self-play")
+UNKNOWN = "unknown"
+AIDS = ("teacher", "features", "shaping", "self-play", UNKNOWN)
 SLACK = 0.01
 """A run ends with a whole step of its batch, and so may pass its budget by this share."""
 
@@ -54,6 +55,11 @@ class Origin:
     rules: Mapping[str, Any] | None = field(default=None, hash=False)
     """The rules that it plays unless others are given. Only a user's checkpoint has any."""
 
+    @property
+    def was_trained(self) -> bool:
+        """False only of rule bots, and of what is made from them alone."""
+        return bool(self.rewards or self.aids) or not self.is_known
+
     def including(self, others: Iterable["Origin"]) -> "Origin":
         """Add the training of the players that it is made from. Each counts once."""
         parts = list(dict.fromkeys([self, *others]))
@@ -72,19 +78,18 @@ class Origin:
         limit = budget * (1 + SLACK) if self.planned_steps <= budget else budget
         if self.total_steps > limit:
             return False
-        if self.is_known and self.rewards:
+        if self.is_known and self.was_trained:
             return True
         return None
 
     def uses(self, task_reward: str) -> list[str] | None:
         """What helped it on a task that pays this reward, or None for a rule bot."""
-        if self.is_known and not self.rewards:
+        if not self.was_trained:
             return None
-        used = set(self.aids)
+        used = set(self.aids) if self.is_known else {*self.aids, UNKNOWN}
         if any(reward != task_reward for reward in self.rewards):
             used.add("shaping")
-        named = [aid for aid in AIDS if aid in used]
-        return named if self.is_known else [*named, "unknown"]
+        return [aid for aid in AIDS if aid in used]
 
     def stored(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _STORED}

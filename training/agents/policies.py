@@ -96,7 +96,8 @@ class NetworkPolicy(TrainedPolicy):
         if self.remembers:
             self._forget(slots[first])
         lent = {"notes": self.notes, "slot": slots} if self.network.notes_size else {}
-        choices = calling.prepared(self.network, seen, **lent)
+        with calling.in_eval_mode(self.network):
+            choices = calling.prepared(self.network, seen, **lent)
         return choices._with(state=self.states[slots]) if self.network.state_size else choices
 
     @torch.no_grad()
@@ -105,7 +106,8 @@ class NetworkPolicy(TrainedPolicy):
         choices = Inputs(vars(choices), self.states.device)
         mask = choices.action_mask
         choices.action_mask = mask.clone()  # which the network may edit
-        logits, values, state = calling.outputs(self.network, choices, frozen=self._frozen)
+        with calling.in_eval_mode(self.network):
+            logits, values, state = calling.outputs(self.network, choices, frozen=self._frozen)
         distribution = sharpened(logits, mask, self.temperature)
         if not distribution.is_finite():
             raise calling.not_finite(self.network, "the logits of legal actions")

@@ -44,7 +44,9 @@ class Search:
         self.needs_usual_cards = policy.needs_usual_cards
         self.samples, self.depth, self.beta = samples, depth, beta
         self._rivals = policy if rivals == "self" else bots.make(rivals)
-        self._reward = reward or (self.origin.rewards[0] if self.origin else "win")
+        self._reward = reward or (
+            self.origin.rewards[0] if self.origin and self.origin.rewards else "win"
+        )
         self._policy = copy.copy(policy)
         self._policy.temperature = 1.0  # as it was trained, where log π says how good a move is
 

@@ -38,9 +38,9 @@ def entrant(agent: Agent, tables: Iterable[Rules] = ()) -> Entrant:
     elif is_policy(agent) or isinstance(agent, Pool):
         entered = Entrant(fit.name_of(agent), agent)
     elif hasattr(agent, "state_size"):
-        raise ValueError(
-            f"{type(agent).__name__} is a network. Train it, and give the run's folder."
-        )
+        from training.agents.own_networks import live_policy  # which needs torch
+
+        entered = Entrant(type(agent).__name__, live_policy(agent))  # type: ignore[arg-type]
     else:
         raise ValueError(
             f"{quoted(agent)} is not a policy. Give an agent's name, or an object with "

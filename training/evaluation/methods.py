@@ -41,10 +41,11 @@ def _of_a_checkpoint(run: CheckpointSpec) -> tuple[dict[str, Any], Hashable]:
     if config.has_callback:
         settings["callback"] = True
     if config.finished is False:  # a step of the batch ends a little after its mark
-        settings["stopped_at"] = int(float(f"{config.steps:.2g}"))
+        settings["stopped_at"] = int(float(f"{config.steps or 0:.2g}"))
     if run.temperature:
         settings["@temperature"] = run.temperature
-    return settings, str(config.training.get("seed"))
+    # A checkpoint that `save` wrote has no seed, so each of its folders is a run.
+    return settings, str(config.training.get("seed") if config.training else run.folder.resolve())
 
 
 def _of_a_class(run: ClassSpec) -> tuple[dict[str, Any], Hashable]:

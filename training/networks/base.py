@@ -1,7 +1,7 @@
 """The class that every network extends."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
@@ -24,6 +24,13 @@ class Network(nn.Module):
     """Fields of `Rules` that it cannot see. The commands warn when one of them is set."""
 
     _ignores_round_limit = False  # true of one that a run of format 3 trained under `max_rounds`
+    _arguments: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls, *args: Any, **keywords: Any) -> Self:
+        """Keep the constructor's arguments, from which a checkpoint builds the network again."""
+        network = super().__new__(cls)
+        vars(network)["_arguments"] = args, keywords
+        return network
 
     def forward(self, choices: Inputs) -> tuple[Tensor, ...]:
         """Logits (n, `NUM_ACTIONS`), values (n,) or (n, 1), and if it is recurrent, its state.

@@ -1,7 +1,7 @@
 """Calling a user's network, and naming the cause when it fails or returns something unusable."""
 
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import torch
@@ -59,6 +59,20 @@ def _values(network: Network, what: str, tensor: object, count: int) -> Tensor:
 
 def device_of(network: Network) -> torch.device:
     return next((weights.device for weights in network.parameters()), torch.device("cpu"))
+
+
+@contextmanager
+def in_eval_mode(network: Network) -> Iterator[None]:
+    """A user's live network may be in the middle of training, and is left as it was."""
+    in_training = []
+    if network.training:
+        in_training = [module for module in network.modules() if module.training]
+        network.eval()
+    try:
+        yield
+    finally:
+        for module in in_training:
+            module.training = True
 
 
 def prepares(kind: type[Network]) -> bool:

@@ -95,11 +95,7 @@ def make_run(
     given: Mapping[str, Any], command: str, callback: Any = None, shows_progress: bool = True
 ) -> Run:
     """Train as `train` does. `command` is what a user would add --resume to."""
-    if importing.importing:
-        raise ValueError(
-            f"Importing {importing.importing[-1]} starts a training run. "
-            'Put its call of train() under if __name__ == "__main__":'
-        )
+    importing.refuse_while_importing("starts a training run", "train")
     is_first = distributed.is_first()
     with ExitStack() as stack:
         typed = read_typed(given)

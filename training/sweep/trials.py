@@ -50,7 +50,7 @@ def _train_stage(sweep: Sweep, folder: Path, setting: dict[str, Any], stage: int
         if not (run / CONFIG).exists():
             shutil.rmtree(run, ignore_errors=True)  # killed before its first checkpoint
             train(out=run, **settings, **quiet)
-        elif read_config(run).steps < goal:
+        elif (read_config(run).steps or 0) < goal:
             vouched = {name: settings[name] for name in settings.keys() & {"opponents", "teacher"}}
             train(resume=run, **vouched, **quiet)
         table = sweep.against, sweep.players, sweep.matches, TUNING_SEED

@@ -1,0 +1,108 @@
+"""A `Network` from a user's own loop, as a policy and as a checkpoint."""
+
+import inspect
+import os
+import weakref
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from spoons_env import Rules
+from training._common.checks import checked
+from training._common.files import is_unused
+from training._common.messages import quoted
+from training.agents import checkpoints, importing
+from training.agents.answers import answers_alike, record_answers
+from training.agents.config import TEMPERATURES, Config, write_config
+from training.agents.network_spec import NetworkSpec
+from training.agents.policies import NetworkPolicy
+from training.networks import Network, calling
+
+_saved_in: weakref.WeakKeyDictionary[Network, set[Path]] = weakref.WeakKeyDictionary()
+
+
+def live_policy(network: Network) -> NetworkPolicy:
+    """It plays by the network's own logits, as the checkpoint that `save` writes does."""
+    policy = NetworkPolicy(network, type(network).__name__, temperature=1, learn_race=True)
+    policy.thread_safe = False  # each call puts the network into `eval()` mode, and back
+    return policy
+
+
+def _spec_of(network: Network) -> NetworkSpec:
+    """Its class, with the arguments that it was made with."""
+    spec = NetworkSpec.of(type(network))
+    args, keywords = network._arguments
+    names = [
+        name
+        for name, parameter in inspect.signature(spec.kind).parameters.items()
+        if parameter.kind == parameter.POSITIONAL_OR_KEYWORD
+    ]
+    if len(args) > len(names):
+        raise calling.fault(network, "is built again from keywords. Give its arguments as such.")
+    options: dict[str, Any] = dict(zip(names, args, strict=False)) | keywords
+    spec = spec.with_options(options).completed()
+    return replace(spec, ignores_round_limit=network._ignores_round_limit)
+
+
+def save(
+    network: Network,
+    folder: str | os.PathLike[str],
+    *,
+    steps: int | None = None,
+    temperature: float = 1.0,
+    learn_race: bool = True,
+) -> Path:
+    """Write a network that you trained yourself as a checkpoint, which every command takes.
+
+    Args:
+        network: It is left as it is. The arguments of its constructor must be JSON's values.
+        folder: A new or empty one, or one that this very network has been saved in.
+        steps: All the decisions behind it, a teacher's included. Without them, a scorecard says
+            that its budget is not known.
+        temperature: Divides its logits outside the race.
+        learn_race: If False, it picks spoons at random.
+
+    Returns:
+        The folder.
+
+    Raises:
+        ValueError: The folder is in use, or a copy that was loaded from it would play otherwise.
+    """
+    importing.refuse_while_importing("saves a network", "save")
+    if not isinstance(network, Network):
+        raise ValueError(f"Give an instance of a training.Network, not {quoted(network)}.")
+    path, spec = checked("folder", folder, Path), _spec_of(network)
+    config = Config(
+        network=spec.name,
+        options=spec.options,
+        temperature=checked("temperature", temperature, float, TEMPERATURES),
+        learn_race=checked("learn_race", learn_race, bool),
+        features=spec.uses_features,
+        ignores_round_limit=spec.ignores_round_limit,
+        training={},
+        steps=checked("steps", steps, int | None, (0, 10**13)),
+        finished=True,
+        met_strangers=False,
+        has_callback=False,
+        learned_from={},
+    )
+    own_folders = _saved_in.setdefault(network, set())
+    if not (is_unused(path) or path.resolve() in own_folders):
+        raise ValueError(f"{path} exists already, and is left as it is. Name a new folder.")
+
+    weights = network.state_dict()
+    if not all(each.isfinite().all() for each in network.parameters()):
+        raise calling.not_finite(network, "its weights")
+    copy = spec.with_weights(weights)
+    if copy is None or not answers_alike(network, copy.to(calling.device_of(network))):
+        raise calling.fault(
+            network,
+            "would play differently once it is saved and loaded. Build all of its layers in its "
+            "constructor, and keep all that it uses in parameters, submodules or buffers.",
+        )
+    answers = record_answers(copy.cpu(), Rules(), config.learn_race)
+    path.mkdir(parents=True, exist_ok=True)
+    checkpoints.write_file(path / checkpoints.WEIGHTS, checkpoints.TensorFile(weights, answers))
+    write_config(path, config, all_rules={})
+    own_folders.add(path.resolve())
+    return path
