@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import CheckpointCallback
 
 import training
 from spoons_env import bots
@@ -28,11 +30,11 @@ from training.suite import curves, pictures, reference, scorecard, scoring
 
 ROOT = Path(__file__).parents[1]
 PAGE, MARK = ROOT / "docs/benchmark.md", "<!-- written by tools.reference -->"
-STOCK, SELF_PLAY = "stock PPO", "self-play mlp"
-METHODS = ("moves", "mlp", "gru", SELF_PLAY, STOCK, "dmc")
+STOCK, TUNED, SELF_PLAY = "stock PPO", "tuned SB3", "self-play mlp"
+METHODS = ("moves", "mlp", "gru", SELF_PLAY, STOCK, TUNED, "dmc")
 SEEDS, STOCK_GAMES = (0, 1, 2), 16
-ONE_SEED = {(STOCK, "match")}  # which takes over an hour and a half of a core
-COVERS = {STOCK: ("round", "match"), SELF_PLAY: ("round", "match")}
+ONE_SEED = {(STOCK, "round")}  # it takes ten times as long as the others, and wins next to nothing
+COVERS = {STOCK: ("round",), TUNED: ("round", "match"), SELF_PLAY: ("round", "match")}
 BOTS = ("random", "eager", "greedy", "expert", *bots.SHIPPED)
 PICKERS = ("random picker", "informed picker")
 Run = tuple[scoring.Score, reference.Row]
@@ -70,25 +72,23 @@ def _ppo(method: str, task: str, seed: int, folder: Path) -> Learned:
     return folder, kept_by(folder), None
 
 
-def _stock(task: str, seed: int, folder: Path) -> Learned:
-    """With every setting at its default, on the task's own reward. It stops short of the budget."""
-    from tools.stock_ppo import CompiledPPO
-
-    torch.distributions.Distribution.set_default_validate_args(False)  # it only costs time
-    chosen, kept = TASKS[task], dict[int, Any]()
-    env = training.SpoonsVecEnv(STOCK_GAMES, opponents=chosen.opponents, **chosen.options)
-    model = CompiledPPO("MlpPolicy", env, seed=seed * STOCK_GAMES, device="cpu")
-    rollout = model.n_steps * STOCK_GAMES
-    for point in range(1, CURVE_POINTS + 1):
-        steps = chosen.steps * point // CURVE_POINTS // rollout * rollout
-        if (path := folder / f"steps-{steps}.zip").exists():
-            model = CompiledPPO.load(path, env, "cpu", seed=seed * STOCK_GAMES + steps)
-        else:
-            model.learn(steps - model.num_timesteps, reset_num_timesteps=False)
-            model.save(draft := folder / "draft.zip")
-            draft.replace(path)
-        kept[steps] = f"sb3:{path}"
-    return kept[steps], kept, []
+def _sb3(method: str, task: str, seed: int, folder: Path) -> Learned:
+    """`MaskablePPO`, with the example's settings or with its own. A stopped run starts again."""
+    chosen, example = TASKS[task], importlib.import_module("examples.with_sb3")
+    if method == TUNED:
+        model = example.new_model(task, seed)
+        options, uses = f"@temperature={example.TEMPERATURE}", ["shaping"]
+    else:
+        env = training.SpoonsVecEnv(STOCK_GAMES, opponents=chosen.opponents, **chosen.options)
+        model = MaskablePPO("MlpPolicy", env, seed=seed * STOCK_GAMES, device="cpu")
+        options, uses = "", []
+    every = chosen.steps // CURVE_POINTS
+    saver = CheckpointCallback(max(every // model.n_envs, 1), str(folder), "steps")
+    model.learn(chosen.steps - model.n_steps * model.n_envs, saver)  # it ends with a whole rollout
+    model.save(folder / f"steps_{model.num_timesteps}_steps.zip")
+    saved = {int(path.name.split("_")[1]): path for path in folder.glob("steps_*_steps.zip")}
+    kept = {steps: f"sb3:{saved[steps]}{options}" for steps in sorted(saved)}
+    return kept[model.num_timesteps], kept, uses
 
 
 def _dmc(task: str, seed: int) -> Learned:
@@ -107,15 +107,15 @@ def _dmc(task: str, seed: int) -> Learned:
 
 def one_run(method: str, task: str, seed: int, runs: Path) -> Run:
     torch.set_num_threads(1)
-    torch.set_flush_denormal(method == STOCK)  # its Adam's averages decay into these slow numbers
+    torch.set_flush_denormal(method in (STOCK, TUNED))  # Adam's averages decay into slow numbers
+    torch.distributions.Distribution.set_default_validate_args(False)  # it only costs time
     keep_freed_memory()
     with without_notices():
         folder = runs / f"{task}-{method.replace(' ', '-')}-{seed}"
         if method == "dmc":
             agent, kept, uses = _dmc(task, seed)
-        elif method == STOCK:
-            folder.mkdir(parents=True, exist_ok=True)
-            agent, kept, uses = _stock(task, seed, folder)
+        elif method in (STOCK, TUNED):
+            agent, kept, uses = _sb3(method, task, seed, folder)
         else:
             agent, kept, uses = _ppo(method, task, seed, folder)
         score = scoring.score(agent, task, threads=1)

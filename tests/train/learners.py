@@ -2,12 +2,16 @@
 
 import json
 
+import numpy as np
 import torch
 
+from spoons_env import Batch
+from training.agents import checkpoints
 from training.learner.team import Team
 from training.runs.build import build_learner
 from training.runs.cast import checked_cast
 from training.runs.merge import merge, read_typed
+from training.runs.saving import log_in
 from training.runs.settings import validate
 
 TINY = {"steps": 64, "num_envs": 8, "rollout": 32, "threads": 1, "progress": False}
@@ -43,3 +47,30 @@ def trained(ppo):
 
 def weights(network):
     return torch.cat([each.detach().flatten() for each in network.parameters()])
+
+
+def progress(folder):
+    return np.genfromtxt(folder / "progress.csv", delimiter=",", names=True, ndmin=1)
+
+
+def steps_saved(folder):
+    return log_in(resumable(folder)).last("steps")
+
+
+def resumable(folder):
+    return checkpoints.read_tensors(folder / "resume.safetensors")
+
+
+def same(before, after):
+    return all(
+        np.array_equal(before[k], after[k][: len(before)], equal_nan=True)
+        for k in before.dtype.names
+    )
+
+
+def some_positions():
+    batch = Batch(64, 0, num_players=[3, 4, 8])
+    batch.reset()
+    for _ in range(30):
+        step = batch.step(batch.suggest("expert"))
+    return batch, step

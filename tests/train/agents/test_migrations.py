@@ -9,7 +9,7 @@ import pytest
 import safetensors.torch
 import torch
 from helpers import DATA, damaged, fuzzed
-from learners import TINY, edit_config, learner
+from learners import TINY, edit_config, learner, progress, resumable, same
 
 import training
 from spoons_env import LAYOUT, Batch, Game, Rules, features
@@ -17,21 +17,6 @@ from training.agents import checkpoints
 from training.agents.config import FORMAT, read_config
 
 STORED = DATA / "run-format-1"
-
-
-def progress(folder):
-    return np.genfromtxt(folder / "progress.csv", delimiter=",", names=True, ndmin=1)
-
-
-def resumable(folder):
-    return checkpoints.read_tensors(folder / "resume.safetensors")
-
-
-def same(before, after):
-    return all(
-        np.array_equal(before[k], after[k][: len(before)], equal_nan=True)
-        for k in before.dtype.names
-    )
 
 
 def test_an_older_run_whose_two_copies_of_the_weights_differ_is_refused(command, tmp_path):

@@ -7,25 +7,17 @@ import numpy as np
 import pytest
 import torch
 from helpers import assert_same
+from learners import some_positions
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 
 import training
-from spoons_env import Batch
 from training.agents.spec import parse_agent
 from training.evaluation import evaluate
 from training.evaluation.methods import methods_of
 
 ID = "spoons_env:Spoons-v0"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-
-def some_positions():
-    batch = Batch(64, 0, num_players=[3, 4, 8])
-    batch.reset()
-    for _ in range(30):
-        step = batch.step(batch.suggest("expert"))
-    return batch, step
 
 
 @pytest.mark.parametrize(

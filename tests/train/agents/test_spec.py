@@ -1,7 +1,6 @@
 """Naming an agent."""
 
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -12,11 +11,6 @@ import training
 from spoons_env import Batch
 from training.agents.spec import parse_agent
 
-POLICIES = """
-class Lowest:
-    def act(self, view, rng):
-        print("thinking")
-        return view.legal_actions[0]
 
 class Fussy:
     def __init__(self, highest=False, label: str = "", scale: float = 1.0):
@@ -24,26 +18,6 @@ class Fussy:
 
     def act(self, view, rng):
         return view.legal_actions[-self.highest]
-
-class Quitter:
-    def act(self, view, rng):
-        raise SystemExit(0)
-
-class Cheat:
-    def act(self, view, rng):
-        return 128
-"""
-
-
-@pytest.fixture
-def policies(tmp_path, monkeypatch):
-    (tmp_path / "mine.py").write_text(POLICIES)
-    monkeypatch.syspath_prepend(tmp_path)
-    yield
-    sys.modules.pop("mine", None)
-
-
-AGENTS = ["champion", "master", str(DATA / "run-format-3")]
 
 
 @pytest.mark.parametrize("name", ["master", "expert", "regulars"])
@@ -58,8 +32,8 @@ def test_a_name_is_the_built_in_and_a_path_is_a_folder(name, round_run, tmp_path
     assert settings.stored()["opponents"] == (name, str(tmp_path / name))
 
 
-def test_options_reach_any_agent(policies):
-    fussy = training.load("mine:Fussy@highest=true,label=007,scale=2")
+def test_options_reach_any_agent():
+    fussy = training.load(f"{__name__}:Fussy@highest=true,label=007,scale=2")
     assert vars(fussy) == {"highest": True, "label": "007", "scale": 2.0}
     step = Batch(64, 0).reset()
     soft, sharp = (
@@ -72,7 +46,7 @@ def test_options_reach_any_agent(policies):
 def test_the_agent_inside_a_search_is_checked_and_found_from_any_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(DATA)
     search = parse_agent("search@policy=run-format-3,depth=2")
-    assert search.stored_name == f"search@policy={AGENTS[2]},depth=2"
+    assert search.stored_name == f"search@policy={DATA / 'run-format-3'},depth=2"
     with pytest.raises(ValueError, match="unpickled"):
         parse_agent("search@policy=sb3:model.zip").check_trusted(tmp_path, "")
     for spec, cause in (
@@ -82,3 +56,26 @@ def test_the_agent_inside_a_search_is_checked_and_found_from_any_folder(tmp_path
     ):
         with pytest.raises(ValueError, match=cause):
             training.load(f"search@policy={spec}")
+
+
+def test_a_spec_is_the_same_however_it_is_spelled_and_says_a_name_that_reads_back(
+    run, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(run, "odd@name")
+    assert parse_agent("run") == parse_agent("./run/") == parse_agent(run) != parse_agent("master")
+    specs = [
+        parse_agent(name)
+        for name in (
+            "expert@slip=0.5",
+            "master@temperature=1",
+            "odd@name",
+            "odd@name@temperature=2",
+            "mine:Mine@depth=2,label=a@b",
+            "sb3:model.zip",
+            "search@policy=run,depth=3",
+        )
+    ]
+    monkeypatch.chdir(run)
+    assert [parse_agent(spec.stored_name) for spec in specs] == specs
+    assert (specs[3].folder, specs[3].temperature) == (tmp_path / "odd@name", 2)

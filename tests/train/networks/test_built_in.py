@@ -3,20 +3,13 @@
 import numpy as np
 import pytest
 import torch
+from learners import some_positions
 
 import training
-from spoons_env import LAYOUT, Batch, Game, Phase, Rules, bots, features
+from spoons_env import LAYOUT, Game, Phase, Rules, bots, features
 from training.networks.distribution import Categorical
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-
-def some_positions():
-    batch = Batch(64, 0, num_players=[3, 4, 8])
-    batch.reset()
-    for _ in range(30):
-        step = batch.step(batch.suggest("expert"))
-    return batch, step
 
 
 def test_the_sparse_distribution_is_a_masked_softmax():

@@ -17,36 +17,15 @@ import pytest
 import safetensors.torch
 import torch
 from helpers import DATA, with_flags
-from learners import TINY_MLP
+from learners import TINY_MLP, progress, resumable, same, steps_saved
 
 import training
-from training.agents import checkpoints
 from training.agents.config import read_config
 from training.learner.env import TrainEnv
-from training.runs.saving import log_in
 
 SMALL = ["--num-envs", "32", "--rollout", "256", "--minibatch", "128", "--learning-rate", "2e-3"]
 SMALL += ["--network", "moves@width=8,head_width=4", "--matches", "0", "--threads", "1"]
 STORED = DATA / "run-format-1"
-
-
-def progress(folder):
-    return np.genfromtxt(folder / "progress.csv", delimiter=",", names=True, ndmin=1)
-
-
-def steps_saved(folder):
-    return log_in(resumable(folder)).last("steps")
-
-
-def resumable(folder):
-    return checkpoints.read_tensors(folder / "resume.safetensors")
-
-
-def same(before, after):
-    return all(
-        np.array_equal(before[k], after[k][: len(before)], equal_nan=True)
-        for k in before.dtype.names
-    )
 
 
 def test_a_real_run_survives_being_killed_again_and_again(command, tmp_path):
