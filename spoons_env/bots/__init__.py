@@ -9,6 +9,7 @@ from spoons_env.bots.population import POOLS
 from spoons_env.bots.protocols import BatchPolicy, Choices, PolicyError, ViewPolicy
 from spoons_env.bots.text_agent import TextAgent
 from spoons_env.bots.trained import Trained, can_play, check_can_play
+from spoons_env.text.replies import read_move
 
 __all__ = [
     "NAMES",
@@ -27,4 +28,5 @@ __all__ = [
     "can_play",
     "check_can_play",
     "make",
+    "read_move",
 ]

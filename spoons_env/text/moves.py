@@ -15,11 +15,16 @@ from spoons_env.text.names import card_text, places_to, seat_names, suit_text
 if TYPE_CHECKING:
     from spoons_env.game import View
 
+SHORTCUTS = {
+    "d": actions.DRAW,
+    **dict.fromkeys(["p", "no", "wait"], actions.PASS),
+    **dict.fromkeys(["bzz", "yes"], actions.RAZZ),
+}
+"""These are moves only when a person types them."""
 _WORDS = {
-    **dict.fromkeys(["d", "draw", "hunt"], actions.DRAW),
-    **dict.fromkeys(["p", "pass", "no", "wait"], actions.PASS),
-    **dict.fromkeys(["razz", "bzz", "yes"], actions.RAZZ),
-    **dict.fromkeys(["jump", "jump in"], actions.JUMP_IN),
+    **SHORTCUTS,
+    "hunt": actions.DRAW,
+    "jump": actions.JUMP_IN,
     "rank": actions.CALL_RANK,
     "roller coaster": actions.CALL_ROLLER_COASTER,
     "spoons": actions.CALL_SPOONS,
@@ -64,8 +69,14 @@ def move_prompt(view: "View") -> str:
     return f"{_ASKS[view.phase]}: {legal}"
 
 
-def _parse(view: "View", text: str) -> int:
+def named_action(view: "View", text: str, *, seats_are_places: bool = False) -> int:
+    """Return the action that the text names, legal or not, or raise a `ValueError`.
+
+    A prompt counts the seats from the viewer, so with `seats_are_places` "seat 2" is "seat +2".
+    """
     words = " ".join(text.lower().strip(' !."').split())
+    if seats_are_places and view.phase in _NAMING_A_SEAT:
+        return actions.parse(re.sub(r"^(?:name )?(?:seat)? ?\+? ?(?=[0-9]$)", "seat +", words))
     number = re.fullmatch(r"(?:seat|spoon)? ?([0-9])", words)
     if view.phase in _NAMING_A_SEAT and (number or words in ("me", "you")):
         seat = int(number[1]) if number else view.seat
@@ -105,7 +116,7 @@ def _objection(view: "View", action: int) -> str:
 
 def parse_move(view: "View", text: str) -> int:
     """Return the legal action that was typed, or raise a `ValueError` that says what is wrong."""
-    action = _parse(view, text)
+    action = named_action(view, text)
     if action not in view.legal_actions:
         raise ValueError(_objection(view, action))
     return action

@@ -45,6 +45,11 @@ def relative_seat_names(view: "View") -> list[str]:
     return [f"seat +{places_to(view, seat)}" for seat in range(view.rules.num_players)]
 
 
+def seats_in_order(view: "View") -> list[int]:
+    """The absolute seats from the viewer on, in the direction of play."""
+    return sorted(range(view.rules.num_players), key=lambda seat: places_to(view, seat))
+
+
 def capitalised(text: str) -> str:
     """Unlike `str.capitalize`, this leaves the other letters as they are."""
     return text[:1].upper() + text[1:]

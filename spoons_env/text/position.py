@@ -4,7 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from spoons_env.rules import Phase
-from spoons_env.text.names import capitalised, direction_text, relative_seat_names, suit_text
+from spoons_env.text.names import (
+    capitalised,
+    direction_text,
+    relative_seat_names,
+    seats_in_order,
+    suit_text,
+)
+from spoons_env.text.rulebook import powers_in_force
 
 if TYPE_CHECKING:
     from spoons_env.game import View
@@ -39,12 +46,15 @@ def _listed(items: Iterable[object]) -> str:
 
 def _facts(view: "View", seat: int) -> list[str]:
     size, suit, spoon = view.hand_sizes[seat], view.last_suit[seat], view.last_spoon[seat]
+    ranks, _, _ = view.rules.deck.split("/")
     gaps = {suit_text(letter): n for letter, n in view.suit_gaps[seat].items()}
-    gaps |= {f"rank {rank}": n for rank, n in view.rank_gaps[seat].items()}
+    gaps |= {f"rank {rank}": n for rank, n in view.rank_gaps[seat].items() if rank in ranks}
+    held = "" if view.rules.race_only else f"{size} {'card' if size == 1 else 'cards'}, "
+    has_turn = seat == view.player and view.phase != Phase.OVER and not view.rules.race_only
     facts = {
-        f"{size} {'card' if size == 1 else 'cards'}, {view.scores[seat]} points": True,
+        f"{held}{view.scores[seat]} points": True,
         "dealer": seat == view.dealer,
-        "has the turn": seat == view.player and view.phase != Phase.OVER,
+        "has the turn": has_turn,
         "has no spoon yet": view._flags("racing")[seat],
         "may be razzed": seat == view.offender,
         f"has shown {_listed(view.shown[seat])}": view.shown[seat],
@@ -59,6 +69,27 @@ def _facts(view: "View", seat: int) -> list[str]:
     return found
 
 
+def _cards_in_play(view: "View") -> list[str]:
+    return [
+        f"Your hand: {_listed(view.hand)}",
+        f"Top card: {view.discard[-1]}",
+        f"Suit in force: {suit_text(view.suit)}",
+    ]
+
+
+def _piles(view: "View") -> list[str]:
+    rules = view.rules
+    lines = [
+        f"Pile, top last: {_listed(view.discard)}",
+        f"Cards in the stock: {view.stock_size}. When it runs out, the pile is "
+        f"{'shuffled' if rules.reshuffle else 'turned over'}.",
+        f"Turns in this round: {view.turns} of at most {rules.max_turns}.",
+    ]
+    if "K" in powers_in_force(rules):
+        lines.insert(0, f"Kings together on top: {view.kings}")
+    return lines
+
+
 def position_text(view: "View") -> str:
     rules = view.rules
     names = relative_seat_names(view)
@@ -67,17 +98,28 @@ def position_text(view: "View") -> str:
         f"You are seat +0. The other seats count on from you in the direction of play, which is "
         f"now {direction_text(view.direction)}.",
         f"Round {view.round + 1}{last_round}. The match ends when a total reaches "
-        f"{rules.target_score}. Turns in this round: {view.turns} of at most {rules.max_turns}.",
-        f"Etiquette is {'on' if rules.etiquette else 'off'}. When the stock runs out, the pile is "
-        f"{'shuffled' if rules.reshuffle else 'turned over'}.",
+        f"{rules.target_score}.",
         f"Phase: {view.phase.value}. {status_text(view, names).rstrip('.')}",
-        f"Your hand: {_listed(view.hand)}",
-        f"Top card: {view.discard[-1]}",
-        f"Suit in force: {suit_text(view.suit)}",
-        f"Kings together on top: {view.kings}",
-        f"Pile, top last: {_listed(view.discard)}",
-        f"Cards in the stock: {view.stock_size}",
-        f"Spoons on the table: {_listed(view.spoons_left)}",
     ]
-    seats = sorted(range(len(names)), key=names.__getitem__)
-    return "\n".join(lines + [f"{names[seat]}: {'; '.join(_facts(view, seat))}" for seat in seats])
+    if not rules.race_only:
+        lines += _cards_in_play(view) + _piles(view)
+        if rules.etiquette:
+            lines.append("Etiquette is on.")
+    if view.spoons_left:
+        lines.append(f"Spoons on the table: {_listed(view.spoons_left)}")
+    lines += [f"{names[seat]}: {'; '.join(_facts(view, seat))}" for seat in seats_in_order(view)]
+    return "\n".join(lines)
+
+
+def short_position_text(view: "View") -> str:
+    """The facts that matter most, in few tokens."""
+    seats = seats_in_order(view)
+    lines = [f"Phase: {view.phase.value}"]
+    if any(view.scores):
+        lines.append(f"Points from seat +0 on: {_listed(view.scores[seat] for seat in seats)}")
+    if view.rules.race_only:
+        lines.append(f"Dealer: {relative_seat_names(view)[view.dealer]}")
+    else:
+        lines.append(f"Cards from seat +0 on: {_listed(view.hand_sizes[seat] for seat in seats)}")
+        lines += _cards_in_play(view)
+    return "\n".join(lines)

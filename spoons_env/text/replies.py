@@ -1,85 +1,65 @@
-"""Finding the move in a reply, as people and language models type one."""
+"""Reading a language model's reply. It is never guessed at: a doubtful one names no move."""
 
 import re
-from collections.abc import Collection
+from typing import TYPE_CHECKING
 
-from spoons_env import actions
-from spoons_env.cards import SUIT_WORDS, card_id
+from spoons_env._checks import brief
+from spoons_env.cards import RANKS
+from spoons_env.text.moves import SHORTCUTS, named_action
 
-_RANKS = "two three four five six seven eight nine ten jack queen king ace"
-_RANK_OF = dict(zip(_RANKS.split(), "23456789TJQKA", strict=True))
-_RANK, _SUIT = r"10|[2-9tjqka]", "|".join(word + "?" for word in SUIT_WORDS)
-_SYMBOLS = "♣♦♥♠♧♢♡♤"
-_CARD = re.compile(
-    r"(?:\b(?P<verb>play|show|discard|reveal)(?:s|ing)?\W+(?:(?:the|my|an?|card)\W+)*)?\b(?:"
-    rf"(?P<name>{'|'.join(_RANK_OF)}|{_RANK})\s+(?:of\s+)?(?P<suit>{_SUIT})\b"
-    rf"|(?P<short>(?:{_RANK})(?:[cdhs]\b|\s?[{_SYMBOLS}])))",
-    re.IGNORECASE,
+if TYPE_CHECKING:
+    from spoons_env.game import View
+
+_REASONING = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>")
+_MARKUP = re.compile(
+    r"""
+    ^```\w*$                                # a code fence
+    | </?(?:answer|move|b|i|em|strong|code|p)>
+    | \\(?:boxed|text|textbf|texttt|mathrm|mathbf)\b | \\[][() ] | (?<!~)~(?!~)  # LaTeX
+    | (?!^\*[ ])\*                          # emphasis, but not an item of a list
+    | [][_`\#${}"'“”‘’]
+    """,
+    re.VERBOSE | re.MULTILINE,
 )
-_ALSO_WORDS = ("as", "ah", "ad")
-_PHRASES = {
-    r"draw(s|ing)?|hunt": actions.DRAW,
-    r"(call\W+)(\w+\W+)?rank|^rank$": actions.CALL_RANK,
-    r"roller\W*coaster": actions.CALL_ROLLER_COASTER,
-    r"call\W+spoons|^spoons$": actions.CALL_SPOONS,
-    r"repeat": actions.CALL_REPEAT,
-    r"razz": actions.RAZZ,
-    r"jump\W*in": actions.JUMP_IN,
-    r"pass": actions.PASS,
-    **{
-        rf"{word}?|^[{word[0]}{_SYMBOLS[suit :: len(SUIT_WORDS)]}]$": actions.suit(word)
-        for suit, word in enumerate(SUIT_WORDS)
-    },
-    **{rf"(seat|player)\s*\+?\s*{n}|^\+?{n}$": actions.seat(n) for n in range(8)},
-    **{rf"spoon\W*(number\W*)?{n}|^{n}$": actions.spoon(n) for n in range(7)},
-}
-_THINKING = re.compile(r"<(think|thinking)>.*?(</\1>|$)", re.DOTALL | re.IGNORECASE)
-_MARKER = re.compile(r"\b(?:move|answer|action|choice)\b[\s*_\"']*(?::|=|is\b:?)", re.IGNORECASE)
-_DOUBT = re.compile(r"\b(not|never|avoid|cannot|instead of|rather than)\b|n['’]t\b", re.IGNORECASE)
-_LONGEST = 20_000  # characters, at the reply's end
+# It may also follow a sentence, as when a model changes its mind, but not an item's number.
+_MOVE_LINE = re.compile(r"(?:^|(?<!\d)[.!?] )(?:final |my )?move ?:", re.MULTILINE)
+_RANK_WORDS = "two three four five six seven eight nine ten jack queen king ace"
+_RANK_OF = dict(zip(_RANK_WORDS.split(), RANKS.lower(), strict=True))
+_CARD_IN_FULL = re.compile(r"\b(\w+) of (clubs|diamonds|hearts|spades)$")
 
 
-def _cards(text: str, legal: Collection[int]) -> tuple[set[int], set[int]]:
-    """The moves that it names with a verb, and the legal ones whose cards it only mentions."""
-    named, mentioned = set(), set()
-    for found in _CARD.finditer(text):
-        name, verb = (found["name"] or "").lower(), (found["verb"] or "").lower()
-        typed = found["short"] or _RANK_OF.get(name, name) + found["suit"][0]
-        if typed.lower() in _ALSO_WORDS and not typed.isupper() and found["short"]:
-            is_a_card = found.end() == len(text) and (verb or not found.start())
-            if not is_a_card:
-                continue
-        play, show = actions.play(card := card_id(typed)), actions.show(card)
-        if verb:
-            named.add(show if verb in ("show", "reveal") else play)
-        elif play in legal or show in legal:
-            mentioned.add(play if play in legal else show)
-    return named, mentioned
+def _answer(reply: str) -> str:
+    """What follows the last "Move:" on its line, or else the whole reply, without markup."""
+    *reasoning, text = _REASONING.split(reply.lower())
+    if reasoning and reasoning[-1] != "/":  # it was cut off while it reasoned
+        return ""
+    lines = (_MARKUP.sub(" ", line.strip()) for line in text.splitlines())
+    text = "\n".join(" ".join(line.split()) for line in lines)
+    *before, answer = _MOVE_LINE.split(text)
+    first_line = answer.partition("\n")[0]
+    return first_line if before and first_line else answer
 
 
-def _only_move(text: str, legal: Collection[int]) -> int | None:
-    text = re.sub(rf"^[^\w+{_SYMBOLS}]+|[^\w{_SYMBOLS}]+$", "", re.sub(r"[*_`]", " ", text))
-    named, mentioned = _cards(text, legal)
-    rest = _CARD.sub(lambda found: found[0] if found["short"] else " ", text).lower()
-    for phrase, action in _PHRASES.items():
-        if action in legal and re.search(rf"(?<!\w)(?:{phrase})(?!\w)", rest):
-            named.add(action)
-    moves = named or mentioned
-    return (
-        moves.pop() if len(moves) == 1 and moves <= set(legal) and not _DOUBT.search(text) else None
-    )
+def _card_name(in_full: re.Match[str]) -> str:
+    rank, suit = in_full.groups()
+    return _RANK_OF.get(rank, rank) + suit[0]
 
 
-def read_reply(reply: str, legal: Collection[int]) -> int | None:
-    """None if it names no legal move, or several with nothing to say which is meant."""
-    text = _THINKING.sub("", reply)[-_LONGEST:].strip()
-    *before, marked = _MARKER.split(text)
-    lines = [line for line in marked.splitlines() if re.search(rf"[\w{_SYMBOLS}]", line)]
-    if not lines:
+def read_move(reply: str, view: "View") -> int | None:
+    """The action that a reply names, or None.
+
+    After any reasoning, the answer is the last "Move:" line, or else the whole reply. Without its
+    markup it must be exactly one legal move, such as "play TH", "10♥" or "the ten of hearts".
+    """
+    if not isinstance(reply, str):
+        raise ValueError(f"A reply must be text, such as 'Move: play TH', not {brief(reply)}.")
+    words = _answer(reply).strip().rstrip(" .!").split()
+    answer = " ".join(word for word in words if word != "the")
+    answer = _CARD_IN_FULL.sub(_card_name, answer)
+    try:
+        action = named_action(view, answer, seats_are_places=True)
+    except ValueError:
         return None
-    if before:  # "Move: ...", and perhaps a reason after it
-        tries = [lines[0], re.split(r"[.,;(]| - | because ", lines[0])[0]]
-    else:
-        heading = lines[0] if len(lines[0]) < 30 else ""
-        tries = [text, lines[-1], heading, re.split(r"[.!?;]\s+|, so\b", text)[-1]]
-    return next((move for each in tries if (move := _only_move(each, legal)) is not None), None)
+    # A "no" may be a refusal, and not a pass.
+    is_shortcut = SHORTCUTS.get(answer) == action
+    return action if action in view.legal_actions and not is_shortcut else None

@@ -1,16 +1,15 @@
-"""A position in words, and a player that reads them."""
+"""A position in words, and the prompt that is built on it."""
 
+import hashlib
+import pickle
 import re
-import threading
+from collections import Counter
 
-import numpy as np
 import pytest
-from helpers import do, position, wander
+from helpers import do, in_every_phase, position, wander
 
-from spoons_env import Batch, Game, Rules, actions, bots, play
-from spoons_env.text.replies import read_reply
-
-RNG = np.random.default_rng(0)
+from spoons_env import Game, Rules, actions, bots, play
+from spoons_env.text import Prompt
 
 
 def legal_in(prompt):
@@ -18,7 +17,8 @@ def legal_in(prompt):
 
 
 def greedy_from_the_prompt(prompt):
-    moves, points = legal_in(prompt), dict(re.findall(r"(\w) (\d+)[,.]", prompt.split("rank:")[1]))
+    moves = sorted(legal_in(prompt), key=actions.parse)
+    points = dict(re.findall(r"(\w) (\d+)[,.]", prompt.split("rank:")[1]))
     hand = re.search(r"Your hand: (.*)", prompt)[1].split()
     held = {seat: int(n) for seat, n in re.findall(r"^(seat \+\d): (\d+) card", prompt, re.M)}
     if plays := [move for move in moves if move.startswith("play")]:
@@ -58,82 +58,82 @@ def test_seats_and_cards_are_written_as_the_moves_write_them():
         in prompt
     )
     assert "Your hand: 6C TS" in prompt and "Seat +2 plays QH." in prompt and "2S" not in prompt
-    assert legal_in(prompt) == ["seat +1", "seat +2", "seat +3"]
+    assert sorted(legal_in(prompt)) == ["seat +1", "seat +2", "seat +3"]
     assert not re.search(r"[♣♦♥♠]|[sS]eat \d", prompt)
 
 
-TURN = ["play 7H", "play TS", "play AS", "show 7H"]
+def first_prompt(**rules):
+    game = Game(Rules(**rules), 0)
+    return Prompt()(game.view(game.to_act[0]))
+
+
+def test_the_short_form():
+    view = position("7C 3H", "4C", "5C 6C 9D", scores=[5, 0, 40]).view(0)
+    prompt = Prompt(short=True, events=0)
+    position_part, moves, question = prompt(view).split("\n\n")
+    assert position_part.splitlines() == [
+        "Phase: turn",
+        "Points from seat +0 on: 5 0 40",
+        "Cards from seat +0 on: 2 1 3",
+        "Your hand: 3H 7C",
+        "Top card: 7H",
+        "Suit in force: hearts",
+    ]
+    assert sorted(moves.splitlines()[1:]) == ["play 3H", "play 7C", "show 3H", "show 7C"]
+    assert question == "Reply with one."
+    assert (prompt.version, Prompt().version) == ("v1 short events=0", "v1")
+
+
+def test_a_change_of_wording_takes_a_new_version():
+    games = [*in_every_phase().values(), [*wander(0, 20, race_only=True)][-1]]
+    prompts = [Prompt(short=short)(game.view(0)) for game in games for short in (False, True)]
+    digest = hashlib.sha256("".join(prompts).encode()).hexdigest()[:12]
+    assert (Prompt().version, digest) == ("v1", "cd92ba828474")
+
+
+def test_games_that_differ_in_a_rule_have_different_rules_in_their_prompts():
+    decks = ["3456789/CDHS/2", "3456789/CDH/2", "3456789/CDH/1", "345679/CDH/2"]
+    options = [{}, {"etiquette": True}, {"hand_size": 3}, {"powers": "KQ"}, {"powers": ""}]
+    options += [{"race_only": True}, *({"deck": deck, "hand_size": 3} for deck in decks)]
+    assert len({first_prompt(**each).split("\n\n")[0] for each in options}) == len(options)
 
 
 @pytest.mark.parametrize(
-    ("legal", "reply", "move"),
+    ("rules", "absent"),
     [
-        (TURN, "play TS", "play TS"),
-        (TURN, "  **Play 10♠**.\r\n", "play TS"),
-        (TURN, "`7h`", "play 7H"),
-        (TURN, "I'll play the ten of spades!", "play TS"),
-        (TURN, '```json\n{"move": "show 7H"}\n```', "show 7H"),
-        (TURN, "Show 7H and draw one", "show 7H"),
-        (TURN, "<think>play 7H or play AS?</think>play TS", "play TS"),
-        (TURN, "I could play 7H, or play TS.\n\n**Move:** play AS (it is cheap)", "play AS"),
-        (TURN, "Final answer:\nplay 7H", "play 7H"),
-        (TURN, "play TS\n\nIt costs more than if I play 7H later, or play AS.", "play TS"),
-        (TURN, "Play 7H on the 9H, as it keeps my TS", "play 7H"),
-        (TURN, "as", "play AS"),
-        (TURN, "I play as well as I can", None),
-        (TURN, "play 7H or play TS", None),
-        (TURN, "I might play 7H, or play TS", None),
-        (["name clubs", "name hearts"], "Answer: ♥", "name hearts"),
-        (TURN, "Don't play 7H", None),
-        (TURN, "play 9H", None),
-        (TURN, "", None),
-        (["draw", "play 8C"], "I must DRAW.", "draw"),
-        (["name clubs", "name hearts"], "Hearts", "name hearts"),
-        (["name clubs", "name hearts"], "♥", "name hearts"),
-        (["seat +1", "seat +2"], "Seat 2", "seat +2"),
-        (["seat +1", "seat +2"], "+1", "seat +1"),
-        (["spoon 0", "spoon 2"], "I grab spoon #2!", "spoon 2"),
-        (["spoon 0", "spoon 2"], "spoon 1", None),
-        (["call spoons", "call rank", "pass"], "Spoons!", "call spoons"),
+        ({}, "tiquette|razz|Spoons on the table"),
+        ({"race_only": True}, r"Top card|hand|[Pp]ile|stock|Suit|King|[Tt]urn|\d cards"),
+        ({"powers": "", "etiquette": True}, "King|Eight|race|spoon|roller|repeat|jump|name a suit"),
+        ({"deck": "234567/CH/2", "hand_size": 2}, r"\b[AKQJT89]\b(?! card| round)|spades|King"),
     ],
 )
-def test_a_reply_is_read_as_it_is_typed(legal, reply, move):
-    assert read_reply(reply, [*map(actions.parse, legal)]) == (move and actions.parse(move))
+def test_it_states_no_rule_that_is_not_in_force(rules, absent):
+    assert re.findall(absent, first_prompt(**rules)) == []
 
 
-def test_every_move_is_read_as_it_is_written():
-    for action in range(actions.NUM_ACTIONS):
-        assert read_reply(f"Move: {actions.describe(action)}", range(actions.NUM_ACTIONS)) == action
+def test_the_order_of_the_moves_favours_none_and_the_view_alone_fixes_it():
+    firsts = Counter()
+    for seed in range(600):
+        view = position("7C 3H", "4C", "5C", scores=[seed % 30, seed // 30, 0]).view(0)
+        moves = legal_in(Prompt()(view))
+        firsts[moves[0]] += 1
+        if seed < 20:
+            for same in Game.from_view(view, seed).view(0), pickle.loads(pickle.dumps(view)):
+                assert legal_in(Prompt()(same)) == moves
+    assert len(firsts) == 4 and all(115 < count < 185 for count in firsts.values())
 
 
-def test_an_unreadable_reply_is_asked_again_and_then_counted():
-    view, script = position("7C 3H", "4C", "5C").view(0), ["hm", OSError(), "7c", "?", None, "no"]
-
-    def ask(prompt):
-        assert ("last reply" in prompt) == (len(script) % 3 > 0)
-        if isinstance(reply := script.pop(0), Exception):
-            raise reply
-        return reply
-
-    agent = bots.TextAgent(ask)
-    assert agent.act(view, RNG) == actions.play("7C")
-    with pytest.warns(UserWarning, match="no readable move"):
-        assert agent.act(view, RNG) in view.legal_actions
-    assert (agent.calls, agent.unreadable, agent.unanswered) == (6, 5, 1)
-
-
-def test_a_function_that_never_replies_stops_the_play():
-    with pytest.raises(bots.PolicyError, match="ZeroDivisionError"):
-        play(Game(seed=0), bots.TextAgent(lambda prompt: 1 / 0))
-
-
-def test_a_batch_has_its_calls_under_way_at_once():
-    together = threading.Barrier(8, timeout=30)  # which only 8 calls at once can pass
-
-    async def ask(prompt):
-        together.wait()
-        return legal_in(prompt)[0]
-
-    agent, batch = bots.TextAgent(ask, workers=8), Batch(8, 0)
-    assert np.array_equal(batch.reset().action_mask.argmax(axis=1), batch.suggest(agent))
-    assert agent.calls == 8
+def test_the_race_has_each_pick_of_the_latest_races():
+    game = Game(Rules(race_only=True, target_score=10_000), 0)
+    for _ in range(30):
+        do(game, "spoon 2", "spoon 0", "spoon 1", "spoon 1")
+    do(game, "spoon 0", "spoon 0", "spoon 0", "spoon 0")
+    seat = game.to_act[0]
+    heading, *races = Prompt()(game.view(seat)).split("\n\n")[1].splitlines()
+    picks = " ".join("2011"[(seat + place) % 4] for place in range(4))
+    assert heading.startswith("Latest races") and len(races) == 24
+    assert {race.partition(",")[0] for race in races[:-1]} == {picks}
+    assert {race[-12:] for race in races[:-1]} == {f"seat +{(n - seat) % 4} lost" for n in (2, 3)}
+    assert races[-1] == "0 0 0 0, so far in this race"
+    do(game, "spoon 1", "spoon 2", "spoon 2")
+    assert Prompt()(game.view(0)).count("0>") == 3
