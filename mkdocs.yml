@@ -18,6 +18,7 @@ nav:
       - batch.md
       - devices.md
       - libraries.md
+      - language-models.md
       - mini.md
   - Measure:
       - benchmark.md

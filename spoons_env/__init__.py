@@ -65,6 +65,7 @@ gymnasium.register("Spoons-v0", **_ENTRY_POINTS)
 for _task in tasks.TASKS.values():
     _options = _task.options | {"opponents": _task.opponents}
     gymnasium.register(_task.env_id, kwargs=_options, **_ENTRY_POINTS)
+gymnasium.register("Spoons-Text-v0", entry_point="spoons_env.envs.text:SpoonsTextEnv")
 pettingzoo.register("aec", "spoons-v0", entry_point="spoons_env.spoons_v0:env")
 pettingzoo.register("parallel", "spoons-v0", entry_point="spoons_env.spoons_v0:parallel_env")
 pettingzoo.register(
