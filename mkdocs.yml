@@ -23,6 +23,7 @@ nav:
   - Measure:
       - benchmark.md
       - evaluation.md
+      - grading.md
       - playing.md
       - speed.md
   - Look up:

@@ -14,6 +14,7 @@ from spoons_env._checks import MAX_SEED, brief, whole
 from spoons_env._compile import compiled, kernel
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.bots import make
+from spoons_env.bots.bot import Bot
 from spoons_env.bots.decide import SETTINGS, decide_from_sight
 from spoons_env.bots.rollouts import ROLLOUTS, deal_sample, roll_out
 from spoons_env.engine.bits import has, size
@@ -26,11 +27,20 @@ from spoons_env.features import belief_filter
 from spoons_env.features.belief_filter import BELIEFS
 from spoons_env.features.shaping import POINTS_A_ROUND
 from spoons_env.features.standings import FITTED, TARGET, estimate_chances
-from spoons_env.game import View
+from spoons_env.game import Game, View
 from spoons_env.game.game import checked_action
 from spoons_env.rules import Phase, Rules
 
-__all__ = ["Grades", "applies", "check_applies", "gain", "grade", "move_values"]
+__all__ = [
+    "Grades",
+    "applies",
+    "check_applies",
+    "gain",
+    "grade",
+    "is_expert",
+    "match_gain",
+    "move_values",
+]
 
 MAX_SAMPLES = 100_000
 _EXPERT = make("expert")._settings
@@ -186,6 +196,11 @@ def check_applies(subject: View | Rules) -> None:
         raise ValueError(obstacle)
 
 
+def is_expert(policy: object) -> bool:
+    """Whether this is the `expert` that plays the roll-outs, with its usual manners."""
+    return type(policy) is Bot and np.array_equal(policy._settings, _EXPERT)
+
+
 def grade(view: View, seed: int = 0, *, samples: int = 512) -> Grades:
     """Roll every legal move out on the same sampled hands. In a race, all spoons get one value.
 
@@ -222,3 +237,16 @@ def gain(view: View, move: int, seed: int = 0, *, samples: int = 128) -> float:
         return 0.0
     own, usual_outcomes = _outcomes(view, (move, usual), seed, samples)
     return float(own.mean() - usual_outcomes.mean())
+
+
+def match_gain(game: Game, seat: int, seed: int = 0, *, samples: int = 256) -> float:
+    """The sum of the `gain` of each of the seat's moves so far, from its view at the time."""
+    if not isinstance(game, Game):
+        raise ValueError(f"game must be a Game, not {brief(game)}.")
+    check_applies(game.rules)
+    past = game.view(seat)._past
+    root, total = np.uint64(whole("seed", seed, 0, MAX_SEED)), 0.0
+    for number, view in past.choices(seat, game._moves_made):
+        _, move = past.moves[number]
+        total += gain(view, move, seed_of_episode(root, number), samples=samples)
+    return total

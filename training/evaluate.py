@@ -32,6 +32,8 @@ class Evaluation(MatchOptions):
     """Seat the opponents together at one table, clockwise from the agent."""
     across_seeds: bool = False
     """Group the runs by their settings, and give an interval across each group's seeds."""
+    graded: bool = False
+    """Against expert, also estimate the win rate by grading each move. It needs fewer matches."""
     device: str = "cpu"
     """auto or cuda plays networks that need no prepare against rule bots on a GPU."""
     save_games: Path | None = None
@@ -108,7 +110,8 @@ def main(options: Evaluation) -> None:
         if "players" not in options.typed:
             others = PLAYERS[0] - 1, PLAYERS[1] - 1
             checked("With --mixed, the number of --against", len(options.against), int, others)
-    keywords: dict[str, Any] = options.for_matches() | {"device": options.device}
+    keywords: dict[str, Any] = options.for_matches()
+    keywords |= {"device": options.device, "graded": options.graded}
     specs = [parse_agent(name) for name in options.agents]
     methods = methods_of(specs) if options.across_seeds else []
     if options.across_seeds and not any(len(method.runs) > 1 for method in methods):

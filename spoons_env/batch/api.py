@@ -229,6 +229,34 @@ class Batch:
         counts = queries.hands(self._runner)
         return self._tensors.from_numpy(counts) if self._tensors else counts
 
+    @property
+    def policy_names(self) -> tuple[str, ...]:
+        """The name of each policy that is seated, with a pool's members in its place."""
+        return tuple(adapter.name for adapter in self._runner.seating.adapters)
+
+    @locked
+    def lineups(self) -> ArrayOrTensor:
+        """Who plays each seat in this episode, and so which member a pool has drawn.
+
+        Returns:
+            Indices into `policy_names`, of shape (n, seats), with -1 for the caller. Those past
+                the end of a smaller table mean nothing.
+        """
+        if self._gpu:
+            return self._gpu.lineups()
+        lineups = queries.lineups(self._runner)
+        return self._tensors.from_numpy(lineups) if self._tensors else lineups
+
+    @locked
+    def points_by_round(self) -> ArrayOrTensor:
+        """The penalty points of each finished round of this episode. It needs `records`.
+
+        Returns:
+            An array of shape (n, rounds, seats), with -1 for a round or a seat that a game lacks.
+        """
+        points = queries.points_by_round(self._runner)
+        return self._tensors.from_numpy(points) if self._tensors else points
+
     @locked
     def game(self, index: int) -> Game:
         """An independent copy of one game. With `records`, it has its history and its record."""

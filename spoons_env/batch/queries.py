@@ -2,12 +2,18 @@
 
 import numpy as np
 
+from spoons_env._compile import kernel
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.batch.policies import policy_kernels
 from spoons_env.batch.runner import Runner
 from spoons_env.batch.step import cpu
-from spoons_env.batch.step.buffers import CALLER
+from spoons_env.batch.step.buffers import CALLER, LANE
 from spoons_env.cards import NAMES
+from spoons_env.engine.dealing import begin_match, clear_tally, deal
+from spoons_env.engine.entry import NO_JOURNAL
+from spoons_env.engine.journal import JOURNAL
+from spoons_env.engine.moves import move
+from spoons_env.engine.state import GAME, OVER, SEATS, Array, players
 from spoons_env.game import Game
 
 
@@ -25,6 +31,58 @@ def legal_masks(runner: Runner, rows: slice = slice(None)) -> np.ndarray:
     masks = np.empty((len(lanes), NUM_ACTIONS), np.int8)
     policy_kernels.write_masks(lanes.ravel(), masks)
     return masks
+
+
+def lineups(runner: Runner) -> np.ndarray:
+    runner.check_under_way()
+    return runner.buffers.lane("lineup")[:, : runner.width].astype(np.int64)
+
+
+@kernel
+def _deal_again(raw_games: Array, raw_journal: Array) -> None:
+    games = raw_games.view(GAME)
+    for row in range(len(games)):
+        begin_match(games[row], games[row]["secret"]["seed"])
+        deal(games[row], raw_journal.view(JOURNAL)[0])
+
+
+@kernel
+def _replay_points(
+    raw_games: Array, raw_lanes: Array, moves: Array, raw_journal: Array, out: Array
+) -> None:
+    games, lanes = raw_games.view(GAME), raw_lanes.view(LANE)
+    journal = raw_journal.view(JOURNAL)[0]
+    for row in range(len(games)):
+        game = games[row]
+        clear_tally(game)
+        for packed in moves[row, : lanes[row]["move_count"]]:
+            number = game["public"]["round"]
+            move(game, journal, packed % SEATS, packed // SEATS)
+            if game["tally"]["rounds"] and number < out.shape[1]:
+                for seat in range(players(game["public"])):
+                    out[row, number, seat] = game["tally"]["points"][seat]
+                clear_tally(game)
+
+
+def points_by_round(runner: Runner) -> np.ndarray:
+    """Replay every game's moves from its opening."""
+    runner.check_under_way()
+    buffers, logs = runner.buffers, runner.move_logs
+    if not runner.records or logs.lost(buffers).any():
+        raise ValueError(
+            "The games' earlier rounds are not known. Make the batch with records=True, and "
+            "start it from deals or from games that have their moves."
+        )
+    games = buffers.games.copy()
+    _deal_again(games, NO_JOURNAL)
+    for row in logs.openings(buffers):
+        log = logs.move_log(buffers, row)
+        games.reshape(runner.count, -1)[row] = log.first_state()  # type: ignore[union-attr]
+    now = buffers.games.view(GAME)["public"]
+    rounds = (now["round"] + (now["phase"] == OVER)).max()
+    points = np.full((runner.count, rounds, runner.width), -1, np.int32)
+    _replay_points(games, buffers.lanes, buffers.moves, NO_JOURNAL, points)
+    return points
 
 
 def copy_game(runner: Runner, row: int) -> Game:

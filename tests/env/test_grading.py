@@ -119,3 +119,13 @@ def test_what_cannot_be_graded_is_refused():
     }.items():
         with pytest.raises(ValueError, match=words):
             call()
+
+
+def test_a_match_gains_what_its_moves_gained():
+    game = position("5H", "4C 4D 9S", "6D", max_rounds=1)
+    view = game.view(0)
+    do(game, "show 5H")
+    assert grading.match_gain(game, 0) == pytest.approx(
+        grading.gain(view, parse("show 5H")), abs=0.1
+    )
+    assert grading.match_gain(game, 0) < -0.1 and grading.match_gain(game, 1) == 0

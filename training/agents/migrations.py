@@ -140,6 +140,10 @@ def upgraded_state(state: Mapping[str, Any]) -> dict[str, Any]:
             upgraded["optimizer/" + name.removeprefix("adam/")] = tensor
         else:
             upgraded[name] = tensor
+        if name.endswith("/targets/hands") and tensor.ndim > 1:  # format 3 kept no opponents
+            nobody = tensor.new_full(tensor.shape[:2], -1).long()
+            opponents = name.removesuffix("hands") + "opponents"
+            upgraded[opponents] = state.get(opponents, nobody)
     return upgraded
 
 

@@ -29,11 +29,26 @@ def rate_interval(sets: np.ndarray) -> Interval:
     return min(low, rate), max(high, rate)
 
 
+def ratio_interval(amounts: np.ndarray, weights: np.ndarray) -> Interval:
+    """For the rate `amounts.sum() / weights.sum()`, where the sets have unequal weights."""
+    amounts, weights = amounts[weights > 0], weights[weights > 0]
+    if not len(weights):
+        return 0.0, 1.0
+    rate = float(amounts.sum() / weights.sum())
+    linearised = rate + (amounts - rate * weights) / weights.mean()  # the delta method
+    low, high = rate_interval(linearised)
+    return max(min(low, rate), 0.0), min(max(high, rate), 1.0)
+
+
+def t_margin(scatter: float, count: int) -> float:
+    """Half the width of a t interval for a mean, from the sum of the squared deviations."""
+    return _critical(count) * math.sqrt(scatter / max(count - 1, 1) / count)
+
+
 def difference_interval(differences: np.ndarray) -> Interval:
     """A paired t interval. One imagined set that differs by 1 keeps it open when none differs."""
-    count, mean = len(differences), float(differences.mean())
-    scatter = float(((differences - mean) ** 2).sum()) + 1
-    half = _critical(count) * math.sqrt(scatter / max(count - 1, 1) / count)
+    mean = float(differences.mean())
+    half = t_margin(float(((differences - mean) ** 2).sum()) + 1, len(differences))
     return max(mean - half, -1.0), min(mean + half, 1.0)
 
 
@@ -45,12 +60,16 @@ def mean_interval(values: np.ndarray) -> Interval:
 
 
 def seeds_interval(by_run: np.ndarray) -> Interval:
-    """For a method's win rate, from its runs' values in each set.
+    """For a method's win rate, from its runs' values in each set."""
+    return across_runs(by_run.mean(axis=1), rate_interval(by_run.mean(axis=0)))
 
-    The runs met the same deals, so their scatter leaves out the luck of those; it is added.
+
+def across_runs(rates: np.ndarray, deals: Interval) -> Interval:
+    """For the mean of some runs' rates, which has the interval `deals` for the luck of the deals.
+
+    The runs met the same deals, so their scatter leaves out that luck; it is added.
     """
-    mean, (low, high) = float(by_run.mean()), mean_interval(by_run.mean(axis=1))
-    deals_low, deals_high = rate_interval(by_run.mean(axis=0))
+    mean, (low, high), (deals_low, deals_high) = float(rates.mean()), mean_interval(rates), deals
     below, above = (
         math.hypot(mean - low, mean - deals_low),
         math.hypot(high - mean, deals_high - mean),

@@ -26,7 +26,8 @@ def can_play(sets: Sets) -> bool:
     """Whether there is a network to gain by it, and nothing that needs the CPU."""
     networks = [each for each in sets.players if isinstance(each, NetworkPolicy)]
     others = [each for each in sets.players if each not in networks]
-    needs_cpu = any(calling.prepares(type(each.network)) for each in networks) or sets.recorded
+    needs_moves = sets.recorded or sets.graded or sets.detailed
+    needs_cpu = needs_moves or any(calling.prepares(type(each.network)) for each in networks)
     return bool(networks and not needs_cpu and fit.are_rule_bots(others))
 
 

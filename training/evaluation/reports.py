@@ -14,6 +14,11 @@ from spoons_env import Rules
 from training._common.messages import printable
 from training.evaluation.results import Result
 
+GRADED_NOTE = (
+    "A graded estimate comes from what each move gained over expert's. Its interval includes the "
+    "bias of grading, and it is never official."
+)
+
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Cells are plain text, so brackets in a user's name for an agent are not read as markup."""
@@ -55,9 +60,13 @@ def print_results(results: Sequence[Result]) -> None:
             "players": result.players,
             "matches": f"{result.matches:,}",
             "win rate (95%)": percent(result.win_rate, result.win_rate_ci),
+        }
+        if result.graded is not None and result.graded_ci:
+            row["graded estimate"] = percent(result.graded, result.graded_ci)
+        row |= {
             "fair shares": f"{result.fair_shares:.2f}",
             "points a round": f"{result.points_per_round:.1f}",
-            "races lost": f"{result.races_lost:.1%}",
+            "races lost": percent(result.races_lost, result.races_lost_ci),
             "blocked": f"{result.blocked_rounds:.2%}",
         }
         if any(each.steps is not None for each in results):
@@ -66,6 +75,8 @@ def print_results(results: Sequence[Result]) -> None:
     title = f"One seat against a table of each opponent ({how})"
     print_table(title, list(rows[0]), (list(row.values()) for row in rows))
     print("A fair share is 1 win in as many matches as there are players.")
+    if first.graded is not None:
+        print(GRADED_NOTE)
     for r in results:
         if r.unanswered:
             which = printable(f"{r.agent} against {r.against}")

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from spoons_env import Rules
-from training._common.progress import Progress, part_of, unseen
+from training._common.checks import checked
+from training._common.progress import Bar, Progress, part_of, unseen
 from training._common.rules import rule_options
 from training.agents import fit
 from training.evaluation import intervals
 from training.evaluation.entrants import Agent, Entrant, entrant
+from training.evaluation.graded import check_gradable, estimate
 from training.evaluation.intervals import Interval
 from training.evaluation.matches import Outcome, Sets, deal_roots
 from training.evaluation.own_rules import with_own_rules
@@ -66,10 +68,16 @@ class Result:
     """Whether its run had finished, where that is known."""
     against_checkpoints: dict[str, Any] = field(default_factory=dict, hash=False)
     """The same two for each opponent that is a checkpoint, by its name."""
-    _races_lost_by_set: Any = field(default=None, repr=False, compare=False)
+    _outcome: Any = field(default=None, repr=False, compare=False)  # if graded or detailed
     _records: tuple[dict[str, Any], ...] = field(default=(), repr=False, compare=False)
     unanswered: int = 0
     """How many random moves were made for a `TextAgent` whose replies could not be read."""
+    races_lost_ci: Interval = (0.0, 1.0)
+    """A 95% interval for `races_lost`."""
+    graded: float | None = None
+    """With `graded=True`, an estimate of the win rate from what the agent's moves gained."""
+    graded_ci: Interval | None = None
+    """A 95% interval for that estimate, widened by the bias that grading may have."""
 
     def as_dict(self) -> dict[str, Any]:
         """The fields that JSON output has: all but `by_set`."""
@@ -99,10 +107,16 @@ def _opponents(against: Opponents, tables: list[Rules]) -> list[Entrant]:
     return [entrant(agent, tables) for agent in agents]
 
 
+def graded_by_set(outcome: Outcome) -> np.ndarray:
+    """At a table of experts, an `expert` wins exactly its fair share."""
+    return 1 / outcome.gains.shape[1] + outcome.gains.mean(axis=1)
+
+
 def _summarise(seated: Sequence[Entrant], sets: Sets, seed: int, outcome: Outcome) -> Result:
     shares, size = outcome.shares[:, :, 0], sets.rules.num_players
     by_set, rounds = shares.mean(axis=1), int(outcome.rounds.sum())
     races = outcome.races_lost.sum(axis=1)
+    graded = estimate(by_set, graded_by_set(outcome), size) if sets.graded else None
     return Result(
         agent=seated[0].name,
         against=" + ".join(each.name for each in seated[1:]),
@@ -128,7 +142,10 @@ def _summarise(seated: Sequence[Entrant], sets: Sets, seed: int, outcome: Outcom
             if fit.origin_of(each).steps is not None
         },
         unanswered=int(outcome.unanswered.sum()),
-        _races_lost_by_set=races[:, 0] / races.sum(axis=1).clip(1),
+        races_lost_ci=intervals.ratio_interval(races[:, 0], races.sum(axis=1)),
+        graded=graded.rate if graded else None,
+        graded_ci=graded.interval(sets.rules) if graded else None,
+        _outcome=outcome if sets.graded or sets.detailed else None,
         _records=tuple(outcome.records),
     )
 
@@ -145,18 +162,24 @@ def evaluate_each(
     ray: str | None = None,
     device: str = "cpu",
     recorded: int = 0,
+    graded: bool = False,
+    detailed: bool = False,
     progress: Progress = unseen,
     **rules: Any,
 ) -> Iterator[Result]:
     """Every agent against every opponent at every table size, all on the same deals.
 
-    Each result keeps the records of its first `recorded` sets.
+    Each result keeps the records of its first `recorded` sets. If it is `detailed`, it keeps who
+    played each match, and each round's points.
     """
     if not (agents and against and players):
         raise ValueError("Name at least one agent, one opponent and one table size.")
     tables = tables_of(players, rules)
     contenders = [entrant(agent, tables) for agent in agents]
     opponents = [_opponents(each, tables) for each in against]
+    if checked("graded", graded, bool):
+        for others, table in itertools.product(opponents, tables):
+            check_gradable(others, table)
     seats = len(contenders) * len(opponents) * sum(players)  # a match's cost grows with its seats
     with referee(matches, seed, mode, threads, ray, device) as play_sets:
         for agent, others, table in itertools.product(contenders, opponents, tables):
@@ -164,7 +187,8 @@ def evaluate_each(
             lineup = np.minimum(np.arange(table.num_players), len(others))
             lineups = np.tile(lineup, (len(roots), 1))
             seated = [agent, *others]
-            sets = Sets([each.policy for each in seated], lineups, roots, table, mode, recorded)
+            policies = [each.policy for each in seated]
+            sets = Sets(policies, lineups, roots, table, mode, recorded, graded, detailed)
             outcome = play_sets(sets, part_of(progress, table.num_players / seats))
             yield _summarise(seated, sets, seed, outcome)
 
@@ -180,6 +204,7 @@ def evaluate(
     threads: int | None = None,
     ray: str | None = None,
     device: str = "cpu",
+    graded: bool = False,
     **rules: Any,
 ) -> Result:
     """One seat of `policy` against a table of `against`.
@@ -194,6 +219,7 @@ def evaluate(
         threads: By default every core. The result does not depend on it.
         ray: The address of a Ray cluster to play on, or "local".
         device: With "cuda", networks that need no `prepare` meet rule bots on a GPU.
+        graded: Against `expert`, also grade the agent's moves, for `graded` and `graded_ci`.
         **rules: Fields of `Rules`. For any that is not given, and for `players`, a checkpoint of
             your own plays as it was trained.
 
@@ -208,6 +234,8 @@ def evaluate(
     rules = with_own_rules([agent.policy], rules)
     size = rules.pop("num_players", Rules.num_players)
     options: dict[str, Any] = {"matches": matches, "seed": seed, "mode": mode}
-    options |= {"threads": threads, "ray": ray, "device": device}
-    (result,) = evaluate_each([agent], [against], [size], **options, **rules)
+    options |= {"threads": threads, "ray": ray, "device": device, "graded": graded}
+    with Bar("Grading", shown=bool(graded)) as bar:
+        options["progress"] = bar.advance
+        (result,) = evaluate_each([agent], [against], [size], **options, **rules)
     return result

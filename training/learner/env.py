@@ -1,5 +1,7 @@
 """The training games, on tensors. The learner may hold several seats of each."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
@@ -9,6 +11,15 @@ from training.learner.log import RESULTS
 
 # Holding back is often right with a small hand. Past these it is hoarding, which blocks rounds.
 _MANY_CARDS, _MANY_TURNS = 12, 200
+
+
+class Identities(NamedTuple):
+    """The numbers by which `targets.opponents` tells the players apart."""
+
+    of_networks: Tensor
+    """By game and seat, for the players that the batch leaves to its caller."""
+    of_seated: Tensor
+    """For each of the batch's `policy_names`."""
 
 
 class TrainEnv:
@@ -24,9 +35,11 @@ class TrainEnv:
         teacher: Policy | None,
         rules: Rules,
         reward: str,
+        identities: Identities,
     ) -> None:
         self.batch, self.lineups, self.teacher = batch, lineups, teacher
         self._measured, self._rules, self._reward = measured, rules, reward
+        self._identities = identities
         self.device = lineups.device
         self.results = torch.zeros(len(RESULTS), dtype=torch.float64, device=self.device)
         """The `RESULTS` of the measured games, since the last update."""
@@ -75,3 +88,11 @@ class TrainEnv:
         """Card counts for each of the observation's players."""
         seats = self.now.seats[rows].long()
         return self.batch.hands()[rows[:, None], seats] * (seats >= 0)[:, :, None]
+
+    def opponents(self, rows: Tensor) -> Tensor:
+        """The number of whoever sits in each of the observation's places, or -1 for nobody."""
+        drawn = self.batch.lineups()[rows]
+        by_seat = self._identities.of_networks[rows]
+        by_seat[drawn >= 0] = self._identities.of_seated[drawn[drawn >= 0]]
+        seats = self.now.seats[rows].long()
+        return by_seat.gather(1, seats.clamp(min=0)).masked_fill(seats < 0, -1)

@@ -97,6 +97,7 @@ class PPO:
             targets |= {"slots": step.slot[rows], "first": step.first[rows]}
         if self.network.reads_hands:
             hands = targets["hands"] = self.env.hands(rows).to(self.team.device)
+            targets["opponents"] = self.env.opponents(rows)
             privileged = calling.privileged_values(self.network, choices, hands.float())
             values = values if privileged is None else privileged
         self.rollout.targets.append(targets | {"values": values})

@@ -55,6 +55,7 @@ def losses_of(
         targets.logits = logits.masked_fill(~mask, _ILLEGAL)  # type: ignore[attr-defined]
     if network.reads_hands:
         targets.hands = stored.hands.float()  # type: ignore[attr-defined]
+        targets.opponents = stored.opponents  # type: ignore[attr-defined]
 
     entropy, racing = policy.entropy(), stored.phases == _RACE
     losses = {

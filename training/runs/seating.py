@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from spoons_env import Batch
 from spoons_env.bots import Policy
@@ -12,7 +13,7 @@ from training.agents import fit
 from training.agents.players import Players
 from training.agents.policies import CompiledPolicy, NetworkPolicy
 from training.agents.spec import BotSpec
-from training.learner.env import TrainEnv
+from training.learner.env import Identities, TrainEnv
 from training.learner.loop import LEARNER, PPO, TRAINING
 from training.learner.team import Team
 from training.networks import Network, calling
@@ -34,11 +35,22 @@ def _own_policies(settings: Settings, network: Network) -> dict[int, NetworkPoli
     return policies
 
 
+def _identities(settings: Settings, cast: Cast, batch: Batch, tables: Tensor) -> Identities:
+    """Number the opponents by name, so that every process of a run numbers them alike."""
+    members = fit.members(each for each in cast.opponents if each is not None)
+    names = dict.fromkeys(map(fit.name_of, members))
+    numbers = {name: number for number, name in enumerate(names, LEARNER + 1)}
+    by_player = [LEARNER] * lineups.first_opponent(settings)
+    by_player += [numbers.get(fit.name_of(each), LEARNER) for each in cast.opponents]
+    seated = [numbers[name] for name in batch.policy_names]
+    return Identities(tables.new_tensor(by_player)[tables], tables.new_tensor(seated))
+
+
 def _train_env(
     settings: Settings,
+    cast: Cast,
     networks: Mapping[int, NetworkPolicy],
     seated: Mapping[int, Policy],
-    teacher: Policy | None,
     team: Team,
     threads: int,
 ) -> TrainEnv:
@@ -51,6 +63,7 @@ def _train_env(
     plain = replace(polite, etiquette=False)
     rules = [polite if draw < settings.etiquette_share else plain for draw in rng.random(games)]
 
+    teacher = cast.teacher
     teachers = fit.members([teacher]) if teacher else []
     needs_cpu = any(calling.prepares(type(each.network)) for each in networks.values())
     needs_cpu |= not fit.are_rule_bots([*seated.values(), *teachers])
@@ -71,7 +84,8 @@ def _train_env(
     )
     on_device = torch.as_tensor(tables, device=device)
     measured = (on_device[:, 1:] >= lineups.first_opponent(settings)).all(1)
-    return TrainEnv(batch, on_device, measured, teacher, plain, settings.reward)
+    identities = _identities(settings, cast, batch, on_device)
+    return TrainEnv(batch, on_device, measured, teacher, plain, settings.reward, identities)
 
 
 def new_learner(
@@ -88,6 +102,6 @@ def new_learner(
     for number, policy in networks.items():
         policy.network.to(team.device)
         networks[number] = policy.fork()  # whose memory is on that device too
-    env = _train_env(settings, networks, seated, cast.teacher, team, threads)
+    env = _train_env(settings, cast, networks, seated, team, threads)
     players = Players(networks, env.lineups, settings.bf16, threads)
     return PPO(settings.for_the_learner(), env, players, lineups.snapshots(settings), team)

@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from training.suite.reference import Row
     from training.suite.scoring import Score
 
+_NESTED = ("by_players", "by_round", "by_opponent", "runs")
+_PICTURES = (".png", ".pdf")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Suite(Flags):
@@ -38,12 +41,15 @@ class Suite(Flags):
     """Group the runs by their settings, and compare the groups across their seeds."""
     name: str = "my method"
     """With --across-seeds, the method's name, if there is only one."""
+    graded: bool = False
+    """In the tasks against expert, also estimate the score by grading each move."""
     reference: bool = False
     """Show the reference results too."""
     json: bool = False
     """Print one JSON object in place of the table."""
     out: Path | None = None
-    """A new folder for the scorecard as JSON, CSV, Markdown, LaTeX, PNG and PDF."""
+    """A new folder for the scorecard as JSON, CSV, Markdown, LaTeX, PNG and PDF, with the scores
+    by round and by opponent."""
     curves: Path | None = None
     """Score the checkpoints that each run kept, and draw them beside the reference curves in this
     .png, .svg or .pdf file."""
@@ -58,15 +64,55 @@ class Suite(Flags):
         return {"sets": self.sets, "threads": self.threads, "ray": self.ray}
 
 
-def _scores(options: Suite, specs: Sequence["AgentSpec"], progress: Progress) -> Iterator["Score"]:
+def _graded_tasks(tasks: Sequence[str]) -> list[str]:
+    """Those that can be graded. Warn of the others, or refuse them if there is no such task."""
+    from training.suite.scoring import check_task_gradable
+
+    refusals = {}
+    for task in tasks:
+        try:
+            check_task_gradable(task)
+        except ValueError as error:
+            refusals[task] = error
+    if refusals.keys() == set(tasks):
+        raise refusals[tasks[0]]
+    for refusal in refusals.values():
+        warn(str(refusal))
+    return [task for task in tasks if task not in refusals]
+
+
+def _scores(
+    options: Suite, specs: Sequence["AgentSpec"], graded: Sequence[str], progress: Progress
+) -> Iterator["Score"]:
     from training.evaluation.entrants import entrant
     from training.suite.scoring import cost, score_showing
 
-    agents, tasks = [entrant(spec) for spec in specs], dict.fromkeys(options.tasks)
-    whole = len(agents) * sum(map(cost, tasks))
-    for agent, task in itertools.product(agents, tasks):
-        part = part_of(progress, cost(task) / whole)
-        yield score_showing(part, agent, task, **options.for_matches())
+    agents = [entrant(spec) for spec in specs]
+    costs = {task: cost(task, options.sets, task in graded) for task in options.tasks}
+    whole = len(agents) * sum(costs.values())
+    for agent, task in itertools.product(agents, costs):
+        part = part_of(progress, costs[task] / whole)
+        yield score_showing(part, agent, task, **options.for_matches(), graded=task in graded)
+
+
+def _write_parts(folder: Path, rows: Sequence["Row"]) -> None:
+    """Write the scores by round and by opponent, and draw those that have several parts."""
+    from training.evaluation.reports import flat
+    from training.suite import pictures
+
+    for kind, draw in (("round", pictures.plot_rounds), ("opponent", pictures.plot_opponents)):
+        lines, several = [], []
+        for row in rows:
+            parts = row.get(f"by_{kind}", {})
+            named = parts if isinstance(parts, dict) else dict(enumerate(parts, 1))
+            whose = {"agent": row["agent"], "task": row["task"]}
+            lines += [flat(whose | {kind: name} | part) for name, part in named.items()]
+            if len(parts) > 1:
+                several.append(row)
+        write_csv(folder / f"by_{kind}.csv", lines)
+        if several:
+            for suffix in _PICTURES:
+                draw(folder / f"by_{kind}{suffix}", several)
 
 
 def _write_files(folder: Path, report: dict[str, Any], rows: Sequence["Row"]) -> None:
@@ -75,14 +121,15 @@ def _write_files(folder: Path, report: dict[str, Any], rows: Sequence["Row"]) ->
 
     folder.mkdir(parents=True, exist_ok=True)
     write_whole(folder / "scorecard.json", json.dumps(report, indent=1).encode() + b"\n")
-    plain = ({k: v for k, v in row.items() if k not in ("by_players", "runs")} for row in rows)
+    plain = ({k: v for k, v in row.items() if k not in _NESTED} for row in rows)
     write_csv(folder / "scorecard.csv", map(flat, plain))
     if report["differences"]:
         write_csv(folder / "differences.csv", map(flat, report["differences"]))
     for suffix in scorecard.SUFFIXES:
         write_whole(folder / f"scorecard{suffix}", scorecard.for_a_paper(rows, suffix).encode())
-    for suffix in (".png", ".pdf"):
+    for suffix in _PICTURES:
         pictures.plot_scores(folder / f"scorecard{suffix}", rows)
+    _write_parts(folder, rows)
     say(f"The scorecard's files are in {folder}.")
 
 
@@ -164,6 +211,7 @@ def main(options: Suite) -> None:
     if options.out:
         check_new_folder("out", options.out)
     check_outputs(curves=(options.curves, SUFFIXES))
+    graded = _graded_tasks(options.tasks) if options.graded else []
     specs = [parse_agent(name) for name in dict.fromkeys(options.agents)]
     methods = _methods(options, specs)
     labelled = [(method.name, run) for method in methods for run in method.runs]
@@ -173,7 +221,8 @@ def main(options: Suite) -> None:
         if options.ray:
             require("ray")
             stack.enter_context(cluster.connected(options.ray))  # once, for all the tasks
-        with rows_of("Scoring", partial(_scores, options, [run for _, run in labelled])) as scores:
+        runs = [run for _, run in labelled]
+        with rows_of("Scoring", partial(_scores, options, runs, graded)) as scores:
             report, rows = _report(options, scores, methods)
         if options.out:  # not after Ctrl-C, when a part could be taken for the whole
             _write_files(options.out, report, rows)

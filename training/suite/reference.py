@@ -7,6 +7,7 @@ from typing import Any
 FILE = Path(__file__).with_name("reference.json")
 FORMAT = 1
 Row = dict[str, Any]
+_NOT_KEPT = ("by_round", "by_opponent", "graded", "graded_ci")  # long, or not official
 
 
 def read(path: Path = FILE) -> dict[str, list[Row]]:
@@ -19,5 +20,6 @@ def as_text(tables: dict[str, list[Row]]) -> str:
     """JSON with a row on each line, so that a new result is a small change."""
     parts = [f' "format_version": {FORMAT}']
     for name, rows in tables.items():
-        parts.append(f' "{name}": [\n' + ",\n".join(f"  {json.dumps(r)}" for r in rows) + "\n ]")
+        lines = (json.dumps({k: v for k, v in r.items() if k not in _NOT_KEPT}) for r in rows)
+        parts.append(f' "{name}": [\n' + ",\n".join(f"  {line}" for line in lines) + "\n ]")
     return "{\n" + ",\n".join(parts) + "\n}\n"

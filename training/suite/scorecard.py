@@ -1,10 +1,12 @@
 """Scores as a table, with a row for each agent and a column for each task."""
 
+import itertools
 import re
 from collections.abc import Callable, Sequence
 
 from spoons_env.tasks import TASKS
 from training._common.messages import printable
+from training.evaluation.reports import GRADED_NOTE
 from training.suite.reference import Row
 
 SUFFIXES = (".md", ".tex")
@@ -49,12 +51,13 @@ def key(rows: Sequence[Row]) -> list[str]:
     return [f"{mark} {text}" for mark, (applies, text) in _MARKS.items() if any(map(applies, rows))]
 
 
-def _cell(row: Row | None) -> str:
-    if row is None:
+def _cell(row: Row | None, name: str) -> str:
+    """`name` is "score" or "graded"."""
+    if row is None or row.get(name) is None:
         return ""
-    low, high = row["score_ci"]
+    low, high = row[f"{name}_ci"]
     interval = f"({100 * low:.1f}–{100 * high:.1f})" if row["matches"] else "(exact)"
-    return f"{100 * row['score']:.1f} {interval}{marks(row)}"
+    return f"{100 * row[name]:.1f} {interval}{marks(row)}"
 
 
 def _uses(rows: Sequence[Row]) -> str:
@@ -68,11 +71,15 @@ def _uses(rows: Sequence[Row]) -> str:
 
 def cells(rows: Sequence[Row]) -> list[list[str]]:
     """The header, and then a line for each agent."""
-    tasks = [task for task in TASKS if any(row["task"] == task for row in rows)]
-    lines = [["agent", *tasks, "uses"]]
+    columns = {
+        task if name == "score" else f"{task}, graded": (task, name)
+        for task, name in itertools.product(TASKS, ("score", "graded"))
+        if any(row["task"] == task and row.get(name) is not None for row in rows)
+    }
+    lines = [["agent", *columns, "uses"]]
     for agent in dict.fromkeys(row["agent"] for row in rows):
         own = {row["task"]: row for row in rows if row["agent"] == agent}
-        scores = [_cell(own.get(task)) for task in tasks]
+        scores = [_cell(own.get(task), name) for task, name in columns.values()]
         lines.append([printable(agent).replace("\n", " "), *scores, _uses([*own.values()])])
     return lines if _uses(rows) else [line[:-1] for line in lines]
 
@@ -89,6 +96,8 @@ def notes(rows: Sequence[Row]) -> list[str]:
         meaning.append("In the race task it is the percentage of races not lost.")
     if any("runs" in row for row in rows):
         meaning.append("A method's interval is across its seeds too.")
+    if any(row.get("graded") is not None for row in rows):
+        meaning.append(GRADED_NOTE)
     return [" ".join(meaning), f"Matches for each agent: {'; '.join(sizes)}.", *key(rows)]
 
 

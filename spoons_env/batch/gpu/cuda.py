@@ -151,6 +151,13 @@ class Gpu:
         self._launch(_count_cards, self._buffers.games, counts)
         return counts
 
+    def lineups(self) -> torch.Tensor:
+        self.runner.check_under_way()
+        _, start, *_ = LANE.fields["lineup"]  # type: ignore[index]
+        lanes = self._buffers.lanes.view(self.runner.count, -1)
+        as_bytes = lanes[:, start : start + self.runner.width * torch.int16.itemsize]
+        return as_bytes.contiguous().view(torch.int16).long()
+
     def _both_copies(self, rows: slice) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         for name in _CHANGING:
             ours, theirs = getattr(self._buffers, name), getattr(self.runner.buffers, name)
@@ -197,8 +204,10 @@ def _plays_like_the_cpu(device: torch.device) -> bool:
     runner, gpu = _sample_runner(), Gpu(_sample_runner(), device)
     adviser = Adviser("regulars")
     for _ in range(150):
-        on_cpu = *arrays_of(runner.step(adviser.suggest(runner))), queries.hands(runner)
-        on_gpu = *arrays_of(gpu.step(gpu.suggest(adviser), None, wait=True)), gpu.hands()
+        on_cpu = arrays_of(runner.step(adviser.suggest(runner)))
+        on_gpu = arrays_of(gpu.step(gpu.suggest(adviser), None, wait=True))
+        on_cpu += queries.hands(runner), queries.lineups(runner)
+        on_gpu += gpu.hands(), gpu.lineups()
         for array, tensor in zip(on_cpu, on_gpu, strict=True):
             if array.tobytes() != tensor.cpu().numpy().tobytes():
                 return False

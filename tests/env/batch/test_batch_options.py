@@ -65,6 +65,25 @@ def test_a_pool_draws_by_weight_for_each_seat_and_keeps_its_member_for_the_episo
     assert len({slot // 4 for slot in draws[0]}) > 0.7 * len(draws[0])  # not whole tables
 
 
+def test_the_line_ups_and_the_points_by_round_are_those_of_each_game():
+    players = [None, "regulars", "greedy", "regulars"]
+    batch = Batch(6, 0, players, num_players=[3, 4], restart=False, records=True, max_rounds=3)
+    batch.reset()
+    for _ in range(30):
+        batch.step(batch.suggest("expert"))
+    names, points = np.array([*batch.policy_names, "caller"]), batch.points_by_round()
+    assert len(np.unique((points >= 0).sum(axis=(1, 2)))) > 1
+    for row, lineup in enumerate(batch.lineups()):
+        game = batch.game(row)
+        size = game.rules.num_players
+        assert tuple(names[lineup[:size]]) == game.names
+        assert tuple(points[row, :, :size].clip(0).sum(axis=0)) == game.view(0).scores
+    unrecorded = Batch(2, 0)
+    unrecorded.reset()
+    with pytest.raises(ValueError, match="records=True"):
+        unrecorded.points_by_round()
+
+
 def test_a_pool_stands_wherever_a_policy_does():
     pool, only = bots.Pool({"expert": 3, "random": 1}), bots.Pool({bots.Pool({"greedy": 2}): 5})
     batch = Batch(64, 0)

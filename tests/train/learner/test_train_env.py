@@ -6,7 +6,7 @@ import torch
 from helpers import assert_same
 from learners import collected, learner
 
-from spoons_env import LAYOUT, Batch, Trajectories, actions
+from spoons_env import LAYOUT, Batch, Trajectories, actions, bots
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -71,3 +71,21 @@ def test_a_step_that_is_added_again_is_refused():
         for _ in range(2):
             chosen = batch.suggest("expert")
             trajectories.add(step, chosen, batch.step(chosen))
+
+
+def test_the_opponents_are_numbered_in_the_order_given(round_run):
+    opponents = ["greedy", "regulars", str(round_run), "self"]
+    ppo = learner(num_envs=48, network="mlp@width=8", opponents=opponents, players=[3, 5])
+    names = ["caller", "greedy", *bots.POOLS["regulars"], "caller"]  # as networks are called
+    env, rows, seen = ppo.env, torch.arange(48), set()
+    for _ in range(10):
+        numbers = env.opponents(rows).tolist()
+        for row, seats in enumerate(env.now.seats.tolist()):
+            seated = env.batch.game(row).names
+            for seat, number in zip(seats, numbers[row], strict=True):
+                assert (seat < 0) == (number < 0)
+                assert seat < 0 or seated[seat] == names[number]
+                assert (number == 16) == (row % 4 == 2 and seat > 0)
+            seen.update(numbers[row])
+        env.step(env.batch.suggest("expert"), 0)
+    assert {-1, 0, 1, 2, 15, 16} <= seen

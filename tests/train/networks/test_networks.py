@@ -45,7 +45,7 @@ class Mine(training.Network):
         return {"events": choices.history.flatten(1) / 50}
 
     def forward(self, choices):
-        assert set(vars(choices)).isdisjoint({"hands", "taught"})
+        assert set(vars(choices)).isdisjoint({"hands", "opponents"})
         hidden = self.body(torch.cat([choices.observation, choices.events, choices.state], 1))
         logits = self.actor(hidden).masked_fill(~choices.action_mask, -torch.inf)
         return logits, self.critic(hidden)[:, 0], self.memory(hidden).tanh()
@@ -56,6 +56,8 @@ class Mine(training.Network):
         return self.peek(hands.flatten(1))[:, 0]
 
     def side_losses(self, choices, targets):
+        assert targets.opponents.shape == targets.hands.shape[:2]
+        assert not targets.opponents[:, 0].any()
         return {"next_hand": (self.guess(choices.state) - targets.hands[:, 1]).square().mean()}
 """
 
