@@ -55,7 +55,7 @@ def test_the_samples_run_and_the_links_lead_somewhere(path, command, parsed, tmp
             r"^python -m training\.(\w+)(.*)", code.replace("\\\n", ""), re.M
         ):
             args = shlex.split(typed, comments=True)
-            if name not in QUICK:
+            if name not in QUICK or "--web" in args:  # a server runs until it is stopped
                 parsed(name, *args)
                 continue
             with monkeypatch.context() as patch:

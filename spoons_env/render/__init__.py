@@ -9,10 +9,21 @@ import numpy as np
 
 from spoons_env._checks import one_of
 from spoons_env.game import Game, Table, View
-from spoons_env.render.page import Opinion, replay_page
+from spoons_env.render.frames import Film
+from spoons_env.render.page import ASSETS, Mistake, Opinion, replay_page
 from spoons_env.text import card_text, narrate, table_text
 
-__all__ = ["Opinion", "card_text", "narrate", "replay_page", "table_picture", "table_text"]
+__all__ = [
+    "ASSETS",
+    "Film",
+    "Mistake",
+    "Opinion",
+    "card_text",
+    "narrate",
+    "replay_page",
+    "table_picture",
+    "table_text",
+]
 
 _MODES = ("ansi", "rgb_array", "human")
 

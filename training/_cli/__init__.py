@@ -73,15 +73,25 @@ def _read_flags(kind: type[Options], module: str) -> Options:
 
 
 def command(
-    options: type[Options], main: Callable[[Options], Any], name: str, keeps_memory: bool = True
+    options: type[Options],
+    main: Callable[[Options], Any],
+    name: str,
+    keeps_memory: bool = True,
+    trains: bool = True,
 ) -> None:
-    """Run a command whose flags are the fields of a dataclass. A mistake prints no traceback."""
+    """Run a command whose flags are the fields of a dataclass. A mistake prints no traceback.
+
+    Unless it `trains`, it needs only the libraries for flags and the terminal, and no torch.
+    """
     codecs.register_error("spoons", _spelled_out)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="spoons")
     try:
-        require("train")
+        if trains:
+            require("train")
+        else:
+            require("web", "tyro", "rich")
         if keeps_memory:
             keep_freed_memory()
         with warnings.catch_warnings():

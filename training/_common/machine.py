@@ -11,6 +11,7 @@ from contextlib import contextmanager
 _EXTRAS = {
     "train": "tyro pydantic rich torch sb3_contrib safetensors scipy matplotlib",
     "render": "pygame PIL",
+    "web": "tyro rich flask waitress filelock",
     "bench": "pyspiel rlcard",
     "ray": "ray optuna",
 }
@@ -18,9 +19,14 @@ _EXTRAS = {
 _NO_MEMORY = ("can't allocate memory", "not enough memory", "MPS backend out of memory")
 
 
-def require(extra: str) -> None:
-    for module in _EXTRAS[extra].split():
-        if importlib.util.find_spec(module) is None:
+def is_installed(module: str) -> bool:
+    return importlib.util.find_spec(module) is not None
+
+
+def require(extra: str, *modules: str) -> None:
+    """Name the extra if any of these modules, or by default any of its own, is missing."""
+    for module in modules or _EXTRAS[extra].split():
+        if not is_installed(module):
             raise ValueError(
                 f"This needs the '{extra}' extra ({module} is missing). "
                 f'In the project\'s folder, run: pip install ".[{extra}]"'

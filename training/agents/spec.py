@@ -14,6 +14,7 @@ from typing import Any
 from spoons_env import bots
 from spoons_env.bots import Policy
 from training._common.checks import checked
+from training._common.machine import is_installed, require
 from training._common.messages import described, for_the_shell, nearest, quoted
 from training._common.options import keywords, literal, pairs, typed_options
 from training.agents import importing
@@ -137,13 +138,17 @@ class CheckpointSpec(AgentSpec):
         )
 
     def load(self) -> Policy:
-        from training.agents.checkpoints import load_policy
-
-        policy = load_policy(self.folder, self.config(), self.name)
+        policy = self._network(self.config())
         policy.temperature = self.temperature or policy.temperature
         policy.origin = self.origin()
         policy.needs_usual_cards = policy.origin.needs_usual_cards
         return policy
+
+    def _network(self, config: Config) -> Any:
+        require("train", "torch")
+        from training.agents.checkpoints import load_policy
+
+        return load_policy(self.folder, config, self.name)
 
     def origin(self) -> Origin:
         config = self.config()
@@ -162,6 +167,13 @@ class ShippedSpec(CheckpointSpec):
     @property
     def stored_name(self) -> str:
         return _with_options(self.folder.name, {"temperature": self.temperature})
+
+    def _network(self, config: Config) -> Any:
+        if is_installed("torch"):
+            return super()._network(config)
+        policy = bots.make(self.folder.name)  # which plays the same, but has no `.network`
+        policy.name = self.name
+        return policy
 
     def origin(self) -> Origin:
         return replace(super().origin(), finished=True, rules=None, needs_usual_cards=True)
@@ -218,6 +230,7 @@ class SB3Spec(AgentSpec):
         return _with_options(f"{_SB3}{self.path}", {"temperature": self.temperature})
 
     def load(self) -> Policy:
+        require("train", "sb3_contrib")
         from training.agents.sb3 import SB3Policy
 
         return SB3Policy(self.path, self.name, self.temperature)

@@ -1,4 +1,4 @@
-"""`python -m training.play`: play, watch or replay a match in the terminal."""
+"""`python -m training.play`: play, watch or replay a match, in the terminal or a browser."""
 
 import io
 import signal
@@ -30,7 +30,7 @@ class Play(Flags):
     players: int | None = within(None, *PLAYERS)
     """The table's size: 4, unless --against names an agent for each seat."""
     seat: int = 0
-    """Your seat, and the one whose hand a GIF shows."""
+    """Your seat. A GIF shows its hand, and a replay page marks its costliest moves."""
     rounds: int | None = None
     """Stop after this many rounds; by default the match goes to 500."""
     etiquette: bool = False
@@ -44,9 +44,11 @@ class Play(Flags):
     watch: bool = False
     """Let the agents take every seat, and see all the hands."""
     delay: float = within(0.7, 0, 3600)
-    """Seconds between moves when watching in a terminal."""
+    """Seconds between the agents' moves, with --watch or --web. With --watch --delay 0 --record,
+    only the result is printed."""
     record: Path | None = None
-    """A new file for the record; by default spoons-DATE-TIME.json."""
+    """A new file for the record; by default spoons-DATE-TIME.json. With --web it may be a folder,
+    and is by default spoons-games."""
     replay: Path | None = None
     """Step through this record, or with --html or --gif only export it."""
     html: Path | None = None
@@ -57,6 +59,14 @@ class Play(Flags):
     """Write the match as an animated picture to this file."""
     all_hands: bool = False
     """Show every hand in the GIF."""
+    web: bool = False
+    """Play in a browser. With --watch or --replay, show the replay page there."""
+    host: str = "127.0.0.1"
+    """The address to listen on. With any other, visitors need the secret that is printed."""
+    port: int = within(8104, 0, 65_535)
+    """The port to listen on; 0 takes a free one."""
+    visitors: int = within(32, 1, 64)
+    """How many people may have a match at a time."""
 
     SHORT_FOR_RULES: ClassVar = {"max_rounds": "rounds"}
 
@@ -113,6 +123,7 @@ def _play(options: Play) -> dict[str, Any]:
     from training.agents import load
     from training.agents.fit import check_fit
     from training.play import screen, session
+    from training.play.reviewing import HUMAN
 
     human = None if options.watch else options.seat
     rules = _rules(options)
@@ -129,14 +140,18 @@ def _play(options: Play) -> dict[str, Any]:
         )
         for seat, name in enumerate(names)
     ]
-    game.names = ["human" if seat == human else each.name for seat, each in enumerate(players)]
+    game.names = [HUMAN if seat == human else each.name for seat, each in enumerate(players)]
     delay = options.delay if sys.stdout.isatty() else 0
     display = screen.Screen(screen.labels(game, human), human)
     if human is not None:
         display.say(f"You are seat {human}. Type help for the moves, or hint for advice.", "cyan")
+    is_unseen = options.watch and (options.web or (options.record and options.delay == 0))
     try:
         with suppress(EOFError, KeyboardInterrupt), torch_threads(1):
-            session.play(game, players, human, display, delay)
+            if is_unseen:
+                session.play_unseen(game, players, display)
+            else:
+                session.play(game, players, human, display, delay)
     finally:
         records.save(game.record(), path)
         say(f"\nThe record is in {path}")
@@ -150,7 +165,7 @@ def _replay(path: Path, options: Play) -> dict[str, Any]:
     record = records.load(path)
     game = Game.replay(record)
     checked("--seat", options.seat, int, (0, game.rules.num_players - 1))
-    if not (options.gif or options.html):
+    if not (options.gif or options.html or options.web):
         with suppress(EOFError, KeyboardInterrupt):
             session.step_through(record, screen.Screen(screen.labels(game), None))
     return record
@@ -159,28 +174,71 @@ def _replay(path: Path, options: Play) -> dict[str, Any]:
 def _warn_of_idle_flags(options: Play) -> None:
     given = options.given()
     if options.replay:
-        idle = given.keys() - {"replay", "gif", "html", "explain", "seat", "all_hands"}
+        outputs = {"gif", "html", "explain", "seat", "all_hands", "web", "host", "port"}
+        idle = given.keys() - {"replay", *outputs}
         why = dict.fromkeys(idle, "a replay shows the record as it is")
     elif options.watch:
-        why = {"hint": "nobody is asked to move"}
+        why = dict.fromkeys(["hint", "visitors"], "nobody is asked to move")
+    elif options.web:
+        why = dict.fromkeys(["gif", "html", "all_hands"], "export a match's record with --replay")
     else:
-        why = {"delay": "it needs --watch"}
+        why = {"delay": "it needs --watch or --web"}
+    if not options.web:
+        why |= dict.fromkeys(["host", "port", "visitors"], "it needs --web")
     if not options.gif:
         why["all_hands"] = "it needs --gif"
-        if options.watch or options.replay:
+        if (options.watch or options.replay) and not (options.html or options.web):
             why["seat"] = "every hand is open"
     for name in sorted(why.keys() & given.keys()):
         warn(f"{as_flag(name)} is ignored: {why[name]}.")
 
 
-def _write_page(path: Path, record: dict[str, Any], agent: str | None) -> None:
+def _page(record: dict[str, Any], options: Play) -> str:
     from spoons_env import Game
-    from spoons_env.render import replay_page
-    from training.play.explaining import opinions
+    from training.play.explaining import page_of
+    from training.play.reviewing import HUMAN, mistakes
 
-    explained = opinions(record, agent) if agent else {}
-    write_whole(path, replay_page(Game.replay(record), agent or "", explained).encode())
-    say(f"Wrote {path}. Open it in a browser.")
+    people = [seat for seat, name in enumerate(Game.replay(record).names) if name == HUMAN]
+    reviewed = [options.seat] if "seat" in options.typed else people
+    return page_of(record, options.explain, mistakes(record, reviewed))
+
+
+def _one_match(options: Play) -> str:
+    """Play or replay a match, and write the files. Return its page, if one is wanted."""
+    record = _replay(options.replay, options) if options.replay else _play(options)
+    page = _page(record, options) if options.html or options.web else ""
+    if options.html:
+        write_whole(options.html, page.encode())
+        say(f"Wrote {options.html}. Open it in a browser.")
+    if options.gif:
+        from training.play.gif import write_gif
+
+        write_gif(options.gif, record, options.seat, options.all_hands)
+    return page
+
+
+def _serve(options: Play) -> None:
+    require("web")
+    from training.play.web import server
+    from training.play.web.app import Defaults
+    from training.play.web.roster import Roster
+
+    with server.listen(options.host, options.port) as listener:
+        if options.watch or options.replay:
+            server.serve_replay(_one_match(options), listener, options.host)
+            return
+        rules = _rules(options)
+        against = _agent_names(options, rules)
+        hint = against.pop(options.seat)
+        server.serve_table(
+            Roster(against, hint),
+            Defaults(rules, against, options.seat, options.delay, options.explain),
+            listener,
+            options.host,
+            record=options.record or Path("spoons-games"),
+            places=options.visitors,
+            seed=options.seed,
+        )
 
 
 def main(options: Play) -> None:
@@ -191,7 +249,7 @@ def main(options: Play) -> None:
     if options.explain is not None:
         from training.agents import load
 
-        if not options.html:
+        if not (options.html or options.web):
             raise ValueError("--explain adds to the replay page. Name a file for it with --html.")
         load(options.explain)  # so that a mistake is found before a match is played
     _warn_of_idle_flags(options)
@@ -201,14 +259,11 @@ def main(options: Play) -> None:
         sys.stdin.reconfigure(errors="replace")
     for name in {"SIGHUP", "SIGTERM"} & set(dir(signal)):  # a closed terminal keeps its record too
         signal.signal(getattr(signal, name), signal.default_int_handler)
-    record = _replay(options.replay, options) if options.replay else _play(options)
-    if options.html:
-        _write_page(options.html, record, options.explain)
-    if options.gif:
-        from training.play.gif import write_gif
-
-        write_gif(options.gif, record, options.seat, options.all_hands)
+    if options.web:
+        _serve(options)
+    else:
+        _one_match(options)
 
 
 if __name__ == "__main__":
-    command(Play, main, "play")
+    command(Play, main, "play", trains=False)

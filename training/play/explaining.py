@@ -1,4 +1,4 @@
-"""What an agent makes of each move in a record."""
+"""The replay page of a record, with what an agent makes of each move."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,20 +7,22 @@ import numpy as np
 
 from spoons_env import Game, Phase, View, actions
 from spoons_env.bots import Player
-from spoons_env.render import Opinion
+from spoons_env.render import Mistake, Opinion, replay_page
 from training._common.machine import torch_threads
 from training._common.progress import Bar
 from training.agents import load
 from training.agents.fit import check_fit
 
+_TRIES = 20  # how often a `Player` asks a policy that gives no probabilities
+
 
 def _opinion(adviser: Player, view: View, action: int) -> Opinion:
     chances = adviser.probabilities(view)
     if adviser.counts_tries:
-        disagrees = chances[action] == 0
-    else:  # as it really plays, its favourite is over twice as likely as the move made
-        temperature = 1 if view.phase == Phase.SPOONS else adviser.temperature
-        disagrees = chances[action] < chances.max() * 0.5**temperature
+        return Opinion(chances.tolist(), adviser.value(), bool(chances[action] == 0), _TRIES)
+    # As it really plays, its favourite is over twice as likely as the move made.
+    temperature = 1 if view.phase == Phase.SPOONS else adviser.temperature
+    disagrees = chances[action] < chances.max() * 0.5**temperature
     return Opinion(chances.tolist(), adviser.value(), bool(disagrees))
 
 
@@ -42,3 +44,9 @@ def opinions(record: Mapping[str, Any], agent: str) -> dict[int, Opinion]:
                 found[number] = _opinion(advisers[seat], view, actions.parse(words))
                 bar.show((number + 1) / len(record["actions"]))
     return found
+
+
+def page_of(record: Mapping[str, Any], agent: str | None, mistakes: Mapping[int, Mistake]) -> str:
+    """The page, with that agent's opinions and with those moves marked as costly."""
+    explained = opinions(record, agent) if agent else {}
+    return replay_page(Game.replay(record), agent or "", explained, mistakes)

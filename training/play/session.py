@@ -6,6 +6,7 @@ from typing import Any
 
 from spoons_env import Game, Phase, View, text
 from spoons_env.bots import Player
+from spoons_env.events import Kind
 from training.play.screen import HELP, Screen
 
 _MOVES_IN_A_HINT = 6
@@ -57,6 +58,20 @@ def play(
             game.apply(seat, players[seat].choose(game.view(seat)))
     screen.tell_news(game)
     screen.show_table(game)
+
+
+def play_unseen(game: Game, players: list[Player], screen: Screen) -> None:
+    """Let the agents play the match to its end, and tell only how it ended."""
+    while not game.is_over:
+        seat = game.to_act[0]
+        game.apply(seat, players[seat].choose(game.view(seat)))
+    view = game.view(0)
+    screen.say(f"Rounds: {view.round + 1}. Moves: {len(game.record()['actions']):,}.")
+    width = max(map(len, screen.names))
+    for seat in sorted(range(len(players)), key=view.scores.__getitem__):
+        screen.say(f"{screen.names[seat]:{width}} {view.scores[seat]:4} points")
+    wins = [event for event in game.events() if event.kind == Kind.WIN]
+    screen.say(" ".join(text.narrate(wins, screen.names)))
 
 
 def _ask_steps(screen: Screen) -> int:

@@ -1,10 +1,14 @@
 import io
+import json
+import os
 import re
+import socket
 import sys
+from urllib import request
 
 import pexpect
 import pytest
-from helpers import DATA
+from helpers import DATA, ROOT
 from PIL import Image
 
 from spoons_env import Game, Rules, records
@@ -45,6 +49,51 @@ def test_watching_stepping_through_and_a_gif(command, monkeypatch, tmp_path):
     assert out.count("Enter shows") == 2 and "gets spoon" in out
     assert command("play", "--replay", DATA / "records/set-up.json", "--gif", "g.gif")[0] == 0
     assert Image.open(tmp_path / "g.gif").n_frames > 3
+
+
+def test_watching_with_no_delay_prints_only_the_result(command, tmp_path):
+    flags = "--watch --delay 0 --against eager --seed 0 --record game.json"
+    first, *standings, last = command("play", *flags.split())[1].splitlines()
+    game = Game.replay(records.load(tmp_path / "game.json"))
+    assert first.startswith(f"Rounds: {game.view(0).round + 1}.") and "wins the match" in last
+    assert [int(line.split()[-2]) for line in standings] == sorted(game.view(0).scores)
+
+
+WITHOUT_TRAIN = """
+import runpy, webbrowser
+from importlib.machinery import PathFinder
+missing, find = {"torch", "scipy", "matplotlib", "choix", "sb3_contrib"}, PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name in missing else find(name, *rest)
+webbrowser.open = lambda url: print("opened", url, flush=True)
+runpy.run_module("training.play", run_name="__main__", alter_sys=True)
+"""
+
+
+def test_the_server_opens_its_page_plays_master_without_torch_and_stops(tmp_path):
+    flags = "--web --port 0 --against master --players 3 --seat 2 --rounds 1 --seed 0"
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    args = ["-c", WITHOUT_TRAIN, *flags.split()]
+    with pexpect.spawn(sys.executable, args, cwd=tmp_path, env=environment, timeout=250) as server:
+        server.expect(r"opened (http://127\.0\.0\.1:\d+/)\s")
+        url = server.match[1].decode()
+        browser = request.build_opener(request.HTTPCookieProcessor(), request.ProxyHandler({}))
+        assert b"<title>Spoons" in browser.open(url).read()
+        menu = json.load(browser.open(f"{url}api/menu"))
+        choices = {"after": None, "against": menu["against"], "rules": menu["rules"]}
+        for route, body in (("start", choices), ("advance", {})):
+            as_json = json.dumps(body).encode(), {"Content-Type": "application/json"}
+            browser.open(request.Request(f"{url}api/{route}", *as_json)).close()
+        server.sendintr()
+        server.expect(pexpect.EOF)
+    record = records.load(tmp_path / "spoons-games/match.json")
+    assert server.exitstatus == 0 and b"Traceback" not in server.before
+    assert record["names"] == ["master", "master", "human"] and record["actions"]
+
+
+def test_a_port_in_use_is_refused_with_the_remedy(command):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        status, _, err = command("play", "--web", "--port", taken.getsockname()[1])
+    assert status == 2 and "--port 0" in err
 
 
 def test_the_rules_go_into_the_record(command, tmp_path):

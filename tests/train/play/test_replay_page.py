@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pytest
 from helpers import DATA, do, position
+from playwright.sync_api import expect
 
 import training
 from spoons_env import Game, Rules, actions, bots, play, records, render
@@ -20,10 +21,11 @@ def show(browser, tmp_path):
     """Opens a page, and fails the test if its script breaks or it asks for anything."""
     faults, page = [], browser.new_page()
 
-    def open_it(text, width=1280):
+    def open_it(text, width=1280, height=800):
         (tmp_path / "page.html").write_text(text, "utf-8")
-        page.set_viewport_size({"width": width, "height": 800})
+        page.set_viewport_size({"width": width, "height": height})
         page.goto((tmp_path / "page.html").as_uri())
+        page.wait_for_selector(".seat, iframe")
         return page
 
     page.on("pageerror", lambda each: faults.append(each))
@@ -40,8 +42,22 @@ def match():
 
 
 def hand(page, seat):
-    cards = page.locator(".seat").nth(seat).locator(".card").all_text_contents()
-    return [card.replace("\n", "") for card in cards]
+    """The seat's cards, with None for one that is face down."""
+    is_near = page.locator(f".near [data-seat='{seat}']").count()
+    cards = page.locator("#hand .card" if is_near else f"[data-seat='{seat}'] .chip")
+    return cards.evaluate_all("(cards) => cards.map((card) => card.dataset.card ?? null)")
+
+
+def totals(page):
+    return [
+        page.text_content(f"[data-seat='{n}'] .total") for n in range(page.locator(".seat").count())
+    ]
+
+
+def is_in_view(page, selector):
+    """Whether all of it is on the screen, below the controls."""
+    box, controls = (page.locator(each).first.bounding_box() for each in (selector, "#controls"))
+    return controls["height"] - 1 <= box["y"] <= page.viewport_size["height"] - box["height"] + 1
 
 
 def test_a_race_step_by_step_and_as_one_seat_knew_it(show):
@@ -49,18 +65,16 @@ def test_a_race_step_by_step_and_as_one_seat_knew_it(show):
     do(game, "play JH", *["spoon 1"] * 4, "spoon 0", "spoon 2", "spoon 0")
     (loser,) = (seat for seat in range(4) if "AD" in game.reveal().hands[seat])
     page = show(render.replay_page(game))
-    assert page.text_content("#position") == "3 of 3" and "A♦" in hand(page, loser)
-    waves = [
-        [c.split("spoon")[1][2:] for c in w.locator("> div").all_text_contents()]
-        for w in page.locator(".wave").all()
-    ]
-    assert waves == [["", "0 ✓123", ""], ["1 ✓3" if loser == 3 else "13 ✓", "", "2 ✓"]]
+    page.keyboard.press("End")
+    assert page.text_content("#position") == "3 of 3" and "AD" in hand(page, loser)
+    assert page.locator(".won").all_text_contents() == [str(4 - loser), "0", "2"]
+    assert page.locator(".beaten").all_text_contents() == [str(loser), "123", ""]
     page.select_option("#viewer", "0")
-    assert hand(page, loser) == ["", "", ""] and "A♦" not in page.inner_text("main")
+    assert hand(page, loser) == [None] * 3 and "A♦" not in page.inner_text("main")
     page.keyboard.press("Home")
-    assert hand(page, 0) == ["2♣", "10♠", "J♥"] and "7♣" not in page.inner_text("main")
+    assert hand(page, 0) == ["2C", "TS", "JH"] and "7♣" not in page.inner_text("main")
     page.click("#next")
-    assert page.locator("#news p").last.text_content() == "0seat 0 plays J♥."
+    assert page.locator("#news p").first.text_content() == "0seat 0 plays J♥."
 
 
 def test_keys_buttons_and_the_slider_move_through_a_whole_match(show, match):
@@ -81,10 +95,8 @@ def test_keys_buttons_and_the_slider_move_through_a_whole_match(show, match):
     page.fill("#slider", "77")
     assert at(page) == 77
     page.keyboard.press("End")
-    assert page.locator(".facts b").all_text_contents() == [
-        f"{n} points" for n in match.view(0).scores
-    ]
-    assert sorted(hand(page, 5)) == sorted(map(render.card_text, match.reveal().hands[5]))
+    assert totals(page) == [f"{n} pts" for n in match.view(0).scores]
+    assert sorted(hand(page, 5)) == sorted(match.reveal().hands[5])
 
 
 @pytest.mark.parametrize("size", [3, 8])
@@ -93,9 +105,8 @@ def test_names_stay_text_and_the_page_fits_a_phone(show, size):
     game.names = names = [*HOSTILE, *["W" * 200] * (size - 3)]
     page = show(render.replay_page(game, HOSTILE[1], opinions(game.record(), "expert")), 340)
     page.keyboard.press("End")
-    assert page.locator(".seat > .who").all_text_contents() == [
-        f"{i}{n}" for i, n in enumerate(names)
-    ]
+    shown = page.locator(".seat > .who").all_text_contents()
+    assert sorted(shown) == [f"{seat}{name}" for seat, name in enumerate(names)]
     assert page.locator("img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
 
@@ -112,7 +123,7 @@ def test_the_command_explains_a_record(show, command, tmp_path):
     assert sum(shares) == pytest.approx(100, abs=0.5) and shares == sorted(shares)[::-1]
     assert len(page.get_attribute("#plot polyline", "points").split()) > 5
     page.select_option("#viewer", "0")
-    assert page.text_content("#tally") == "0 disagreements"  # with its own moves
+    assert page.text_content("#mark-tally") == "0 disagreements"  # with its own moves
 
 
 WIDTHS = pytest.mark.parametrize("width", [1280, 375])
@@ -150,11 +161,11 @@ def test_back_returns_to_one_seats_view(show, explained):
 def test_a_round_ends_with_its_last_card_its_hands_and_their_points(show, width):
     game = do(position("3H", "KS 4C", "TD"), "play 3H")
     page = show(render.replay_page(game), width)
-    page.keyboard.press("ArrowLeft")
-    assert page.text_content(".due") == "Round 1 is over" and page.input_value("#round") == "0"
-    assert [hand(page, seat) for seat in range(3)] == [[], ["4♣", "K♠"], ["10♦"]]
-    assert page.locator(".scored").all_text_contents() == [f"+{n} this round" for n in (0, 25, 30)]
-    assert "3\n♥" in page.locator(".piles .card").all_text_contents()
+    page.keyboard.press("ArrowRight")
+    assert page.text_content("#due") == "Round 1 is over" and page.input_value("#round") == "0"
+    assert [hand(page, seat) for seat in range(3)] == [[], ["4C", "KS"], ["TD"]]
+    assert page.locator(".scored").all_text_contents() == ["+25", "+30", "+0"]
+    assert page.locator(".heap .card").last.get_attribute("data-card") == "3H"
     page.keyboard.press("ArrowRight")
     assert page.locator(".scored").count() == 0 and len(hand(page, 0)) == 7
 
@@ -162,8 +173,10 @@ def test_a_round_ends_with_its_last_card_its_hands_and_their_points(show, width)
 @WIDTHS
 def test_the_heading_counts_every_disagreement_and_its_button_stays_put(show, explained, width):
     page, count = show(explained[2], width), sum(each.disagrees for each in explained[1].values())
-    heading, stops = map(int, re.findall(r"\d+", page.text_content("#tally")))
-    assert heading == count > stops
+    stops = page.locator("#marks .mark").evaluate_all(
+        "(all) => new Set(all.map((n) => n.x1.baseVal.value)).size"
+    )
+    assert page.text_content("#mark-tally") == f"{count} disagreements" and count > stops
     seen = page.evaluate(
         """(stops) => Array.from({ length: stops }, (_, n) => {
           const button = document.getElementById("next-mark");
@@ -186,16 +199,11 @@ def test_each_race_is_marked_under_its_own_round_and_is_on_the_screen(show, widt
     )
     for number, lost in enumerate(e for e in game.events() if e.kind.name == "RACE_LOST"):
         page.click("#next-race")
-        won = {int(text[0]) for text in page.locator(".wave .won").all_text_contents()}
+        won = {int(text[0]) for text in page.locator(".won").all_text_contents()}
         assert page.input_value("#round") == str(number) and won == {0, 1, 2, 3} - {lost.actor}
-        box = page.locator("#race").bounding_box()
-        assert box["y"] + box["height"] < 800
-        assert page.evaluate(
-            "[...document.querySelectorAll('.wave .badge')]"
-            ".every((b) => getComputedStyle(b).opacity == 1)"
-        )
+        assert is_in_view(page, "#race")
         page.keyboard.press("ArrowRight")
-        assert page.is_hidden("#race") or number == 2
+        assert page.is_hidden(".result") or number == 2
 
 
 @WIDTHS
@@ -218,10 +226,63 @@ def test_the_value_plot_the_space_key_and_long_names(show, explained, width):
     assert page.locator(".seat > .who").first.bounding_box()["height"] < 25
 
 
+def test_the_page_says_which_rules_are_in_force_and_what_wins(show):
+    rules = Rules(etiquette=True, powers="KQJ2", hand_size=4, target_score=200)
+    page = show(render.replay_page(Game(rules, 0)))
+    assert page.locator("#in-force span").all_text_contents() == [
+        "The lowest score wins, once a player has 200",
+        "Etiquette: calls and razzes",
+        "Tens and Eights have no power",
+        "Hands of 4 cards",
+    ]
+    page.click("#open-rules")
+    assert page.locator("#sheet .powers b").all_text_contents() == ["King", "Queen", "Jack", "Two"]
+    page = show(render.replay_page(Game(Rules(race_only=True), 0)))
+    assert "The race alone: its loser scores 100" in page.inner_text("#in-force")
+
+
+def test_a_reload_keeps_the_place_only_in_the_same_match(show, explained, tmp_path):
+    page = show(render.replay_page(play(Game(Rules(max_rounds=1), 0), "greedy", 0)))
+    page.keyboard.press("End")
+    page.select_option("#viewer", "2")
+    end = page.text_content("#position")
+    page.reload()
+    expect(page.locator("#position")).to_have_text(end)
+    (tmp_path / "page.html").write_text(explained[2], "utf-8")
+    page.reload()
+    expect(page.locator("#position")).to_have_text(re.compile("^0 of"))
+    count = sum(each.disagrees for each in explained[1].values())
+    assert page.input_value("#viewer") == "-1" and hand(page, 3)[0]
+    assert page.text_content("#mark-tally") == f"{count} disagreements"
+
+
+@pytest.mark.parametrize("size", [(1366, 657), (375, 667)], ids=str)
+def test_the_next_race_or_disagreement_is_in_view_under_a_small_header(show, size):
+    game = play(Game(Rules(8, etiquette=True, max_rounds=1), 1), "regulars", 1)
+    page = show(render.replay_page(game, "expert", opinions(game.record(), "expert")), *size)
+    assert page.locator("#controls").bounding_box()["height"] < 0.15 * size[1]
+    for lost in [event for event in game.events() if event.kind.name == "RACE_LOST"][:3]:
+        page.click("#next-race")
+        assert page.text_content(".result") == f"No spoon for {lost.actor}{game.names[lost.actor]}"
+        assert is_in_view(page, "#race")
+        page.click("#next-mark")
+        assert is_in_view(page, ".disagrees") and is_in_view(page, ".move.made")
+        page.keyboard.press("Shift+R")
+    page.locator("#story").scroll_into_view_if_needed()
+    news, newest = (page.locator(each).first.bounding_box() for each in ("#news", "#news p"))
+    assert newest["y"] == news["y"]
+    assert page.text_content("#agent") == "expert's choices in 20 tries"
+    page.keyboard.press("d")
+    assert "never chose this move in 20 tries" in page.inner_text("#opinion")
+    assert not re.search("%|network|value", page.inner_text("#opinion")) and page.is_hidden(
+        "#value"
+    )
+
+
 def test_a_game_shows_itself_in_a_notebook(show):
     game = Game.from_view(Game(seed=0).view(0), 0)  # which has no record
     frame = show(game._repr_html_()).frame_locator("iframe")
-    assert frame.locator(".seat .card").count() == 28
+    expect(frame.locator("#hand .card, .seat .chip")).to_have_count(28)
     assert html.escape(render.replay_page(game)) in game._repr_html_()
 
 
@@ -235,7 +296,7 @@ def test_even_the_longest_match_is_small(show):
     page = show(text)
     page.wait_for_selector(".seat")
     page.keyboard.press("End")
-    assert page.text_content(".facts b") == f"{game.view(0).scores[0]} points"
+    assert totals(page)[0] == f"{game.view(0).scores[0]} pts"
 
 
 def test_explanations_and_hints_are_not_sharpened():

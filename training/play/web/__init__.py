@@ -1,0 +1,1 @@
+"""The table in a browser: `python -m training.play --web`. Not public."""
