@@ -231,7 +231,7 @@ def _serve(options: Play) -> None:
         against = _agent_names(options, rules)
         hint = against.pop(options.seat)
         server.serve_table(
-            Roster(against, hint),
+            Roster([*against, options.explain or hint], hint),
             Defaults(rules, against, options.seat, options.delay, options.explain),
             listener,
             options.host,

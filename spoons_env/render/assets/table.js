@@ -96,7 +96,7 @@ export function drawTable(frame, view) {
   const [own, ...others] = view.names.map((_, i) => plate(frame, (view.bottom + i) % count, view));
   const firstOnTheRight = others.length - side;
   document.body.classList.toggle("race-only", view.rules.race_only);
-  byId("table").classList.toggle("full", count > 6);
+  byId("table").classList.toggle("full", count > 5);
   byId("table").replaceChildren(
     make("div", "seats left", ...others.slice(0, side)),
     make("div", "seats far", ...others.slice(side, firstOnTheRight)),

@@ -23,9 +23,11 @@ HOST = "127.0.0.1"
 
 
 @contextmanager
-def table(record, against=("expert",), places=8, seed=0, host=HOST, delay=0, seat=0, **rules):
+def table(
+    record, against=("expert",), places=8, seed=0, host=HOST, delay=0, seat=0, explain=None, **rules
+):
     """The app, as the command would make it."""
-    defaults = Defaults(Rules(**rules), list(against), seat, delay, None)
+    defaults = Defaults(Rules(**rules), list(against), seat, delay, explain)
     with open_ledger(record) as ledger:
         visitors = lobby.Lobby(ledger, Roster(against, "expert"), places, seed)
         yield table_app(visitors, defaults, host, ledger.secret)

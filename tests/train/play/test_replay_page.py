@@ -19,7 +19,7 @@ HOSTILE = ["</script><script>throw 1</script>", "<img src=x onerror=alert(1)>", 
 @pytest.fixture
 def show(browser, tmp_path):
     """Opens a page, and fails the test if its script breaks or it asks for anything."""
-    faults, page = [], browser.new_page()
+    faults, page = [], browser.new_page(reduced_motion="reduce")
 
     def open_it(text, width=1280, height=800):
         (tmp_path / "page.html").write_text(text, "utf-8")

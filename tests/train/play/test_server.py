@@ -298,6 +298,15 @@ def test_a_review_names_a_clear_mistake_and_is_silent_on_noise():
         assert review("7C 7S 9D", words)[1] == []
 
 
+def test_expert_stands_in_for_a_network_that_cannot_explain_the_house_rules(tmp_path):
+    with table(tmp_path, explain="champion", max_rounds=1, max_turns=10) as app:
+        visitor = Visitor(app)
+        for powers, agent in (("KQJT82", "champion"), ("K", "expert")):
+            visitor.start(powers=powers)
+            visitor.finish()
+            assert f'"agent":"{agent}"' in visitor.client.get("/replay").text
+
+
 def test_the_manual_grades_a_folder_and_makes_a_data_set(tmp_path, monkeypatch, capsys):
     with table(tmp_path / "spoons-games", max_rounds=1, seat=1) as app:
         for rules in ({}, {"race_only": True}):

@@ -31,7 +31,7 @@ def stack():
 @pytest.fixture
 def visit(browser, stack):
     """Opens a tab of one browser, and fails the test if a script breaks."""
-    faults, context = [], browser.new_context()
+    faults, context = [], browser.new_context(reduced_motion="reduce")
 
     def open_tab(url, width=1280, height=None):
         page = context.new_page()
@@ -142,6 +142,7 @@ def test_a_match_to_500_against_master(visit, stack, record, width, size, etique
     app = stack.enter_context(table(record, seed=10**12 + width))
     sent = listening(app, record)
     page = visit(stack.enter_context(serving(app)), width)
+    page.emulate_media(reduced_motion="no-preference")
     page.check(f"[name=size][value='{size}']")
     page.select_option("#everybody", "master")
     page.set_checked("[name=etiquette]", etiquette)
@@ -236,6 +237,13 @@ def test_the_pace_can_change_and_a_new_match_stops_the_old_one(seated, record):
     page.click("#deal")
     page.select_option("#pace", label="Instant")
     assert offered(page) == ["play 3H", "play 9H"] and page.is_hidden("#trouble")
+
+
+def test_a_secret_pick_is_answered_without_a_pause(seated):
+    page = seated(position("JH 9C", "4H 5D", "6H 4S"), delay=3600)
+    click(page, "play JH")
+    click(page, "spoon 0")
+    expect(page.locator("[data-spoon='0'] .won")).to_have_text("0")
 
 
 def test_a_review_after_each_round_and_the_replay_marks_the_same_move(seated, visit, record):

@@ -180,6 +180,7 @@ def table_app(lobby: Lobby, defaults: Defaults, host: str, secret: str) -> Flask
         match = own_match()
         if not match.game.is_over:
             abort(403, "The replay shows every hand, so it opens when the match is over.")
-        return _replay_response(page_of(match.game.record(), defaults.explain, match.mistakes()))
+        agent = defaults.explain and lobby.roster.fitting(defaults.explain, match.game.rules)
+        return _replay_response(page_of(match.game.record(), agent, match.mistakes()))
 
     return app

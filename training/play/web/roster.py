@@ -75,8 +75,12 @@ class Roster:
     def opponent(self, name: str, seed: int, seat: int) -> Agent:
         return Agent(self._policies[name], name, self._locks[name], [seed, seat], sharpen=True)
 
+    def fitting(self, name: str, rules: Rules) -> str:
+        """That agent, or the stand-in if it would misread these rules."""
+        fits = all(bots.can_play(each, rules) for each in members([self._policies[name]]))
+        return name if fits else STAND_IN
+
     def adviser(self, rules: Rules) -> Agent:
         """Its answers go to the page, so they owe nothing to the match's seed."""
-        fits = all(bots.can_play(each, rules) for each in members([self._policies[self._hint]]))
-        name = self._hint if fits else STAND_IN
+        name = self.fitting(self._hint, rules)
         return Agent(self._policies[name], name, self._locks[name], [0], sharpen=False)

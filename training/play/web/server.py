@@ -1,5 +1,6 @@
 """Starting the server: its socket, its address, and the browser."""
 
+import gc
 import logging
 import mimetypes
 import secrets
@@ -89,6 +90,7 @@ def serve_table(
 ) -> None:
     with torch_threads(1):
         _warm_up(roster, defaults)
+        gc.freeze()  # or a full collection, over all that the compiler left, would delay a move
         with open_ledger(record) as ledger:
             app = table_app(Lobby(ledger, roster, places, seed), defaults, host, ledger.secret)
             say(f"Each move is saved in {record}. Up to {places} visitors can play at a time.")

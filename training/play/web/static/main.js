@@ -17,6 +17,7 @@ let menu = null; // what the server offers
 let state = null; // its latest answer about the match
 let frames = []; // by their number in the match; the earliest may be missing
 let shown = -1; // the frame on the table
+let answered = null; // the frame at which the visitor last moved, and which needs no pause
 let following = null; // an AbortController, while a request or the frames that it brought are under way
 let mustRetry = false;
 
@@ -64,7 +65,7 @@ function accept(answer) {
 async function showNewFrames(signal) {
   while (shown < frames.length - 1) {
     const frame = frames[shown];
-    await linger(frame);
+    if (frame !== answered) await linger(frame);
     signal.throwIfAborted();
     if (frame.points.length && !state.rules.race_only) await openScores("Next round");
     signal.throwIfAborted();
@@ -79,7 +80,7 @@ function stopFollowing() {
   following = null;
 }
 
-/** Follows the match from a request to the visitor's next move. A "play" has no pause before it. */
+/** Follows the match from a request to the visitor's next move. */
 async function follow(route, body) {
   stopFollowing();
   const { signal } = (following = new AbortController());
@@ -87,7 +88,6 @@ async function follow(route, body) {
     accept(await ask(route, { ...place(), ...body }, signal));
     mustRetry = false;
     showTrouble("");
-    if (route === "play" && shown < frames.length - 1) showFrame(shown + 1);
     while (state.waiting) {
       const [answer] = await Promise.all([ask("advance", place(), signal), showNewFrames(signal)]);
       accept(answer);
@@ -112,6 +112,7 @@ async function handOver(signal) {
 }
 
 function play(words) {
+  answered = frames[shown];
   withdrawMoves("…", state.names);
   follow("play", { words });
 }
