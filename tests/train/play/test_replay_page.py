@@ -99,7 +99,7 @@ def test_keys_buttons_and_the_slider_move_through_a_whole_match(show, match):
     assert sorted(hand(page, 5)) == sorted(match.reveal().hands[5])
 
 
-@pytest.mark.parametrize("size", [3, 8])
+@pytest.mark.parametrize("size", [pytest.param(3, marks=pytest.mark.slow), 8])
 def test_names_stay_text_and_the_page_fits_a_phone(show, size):
     game = play(Game(Rules(size, max_rounds=1), 0), "greedy", 0)
     game.names = names = [*HOSTILE, *["W" * 200] * (size - 3)]
@@ -126,7 +126,7 @@ def test_the_command_explains_a_record(show, command, tmp_path):
     assert page.text_content("#mark-tally") == "0 disagreements"  # with its own moves
 
 
-WIDTHS = pytest.mark.parametrize("width", [1280, 375])
+WIDTHS = pytest.mark.parametrize("width", [pytest.param(1280, marks=pytest.mark.slow), 375])
 
 
 @pytest.fixture(scope="module")
@@ -146,6 +146,7 @@ def at(page):
     return int(page.text_content("#position").split()[0])
 
 
+@pytest.mark.slow
 def test_back_returns_to_one_seats_view(show, explained):
     page = show(explained[2])
     page.keyboard.press("ArrowRight")
@@ -170,6 +171,7 @@ def test_a_round_ends_with_its_last_card_its_hands_and_their_points(show, width)
     assert page.locator(".scored").count() == 0 and len(hand(page, 0)) == 7
 
 
+@pytest.mark.slow
 @WIDTHS
 def test_the_heading_counts_every_disagreement_and_its_button_stays_put(show, explained, width):
     page, count = show(explained[2], width), sum(each.disagrees for each in explained[1].values())
@@ -190,6 +192,7 @@ def test_the_heading_counts_every_disagreement_and_its_button_stays_put(show, ex
     assert sum(n for n, _ in seen) == count and len({place for _, place in seen}) == 1
 
 
+@pytest.mark.slow
 @WIDTHS
 def test_each_race_is_marked_under_its_own_round_and_is_on_the_screen(show, width):
     game = play(Game(Rules(race_only=True, max_rounds=3), 0), "random", 0)
@@ -206,6 +209,7 @@ def test_each_race_is_marked_under_its_own_round_and_is_on_the_screen(show, widt
         assert page.is_hidden(".result") or number == 2
 
 
+@pytest.mark.slow
 @WIDTHS
 def test_the_value_plot_the_space_key_and_long_names(show, explained, width):
     page = show(explained[2], width)
@@ -286,6 +290,7 @@ def test_a_game_shows_itself_in_a_notebook(show):
     assert html.escape(render.replay_page(game)) in game._repr_html_()
 
 
+@pytest.mark.slow
 def test_even_the_longest_match_is_small(show):
     game = play(Game(Rules(8, etiquette=True), 1), "random", 1)
     opinion = render.Opinion([1 / 3] * actions.NUM_ACTIONS, -0.123, True)

@@ -13,7 +13,7 @@ from spoons_env import Phase, Rules, actions, text
 
 SIZES = {1280: 720, 375: 667}
 WIDTHS = pytest.mark.parametrize("width", SIZES)
-OFFERED = """document.querySelector("[data-move], #scores[open]") && JSON.stringify(
+OFFERED = """() => document.querySelector("[data-move], #scores[open]") && JSON.stringify(
   [...document.querySelectorAll("[data-move]")].map((control) => control.dataset.move))"""
 
 
@@ -239,6 +239,7 @@ def test_the_pace_can_change_and_a_new_match_stops_the_old_one(seated, record):
     assert offered(page) == ["play 3H", "play 9H"] and page.is_hidden("#trouble")
 
 
+@pytest.mark.slow
 def test_a_secret_pick_is_answered_without_a_pause(seated):
     page = seated(position("JH 9C", "4H 5D", "6H 4S"), delay=3600)
     click(page, "play JH")
@@ -259,6 +260,7 @@ def test_a_review_after_each_round_and_the_replay_marks_the_same_move(seated, vi
     assert replay.text_content("#costs .verdict") == reviewed[0]
 
 
+@pytest.mark.slow
 def test_the_next_round_waits_for_the_visitor(seated):
     page = seated(position("3H", "KS 4C", "TD"))
     click(page, "play 3H")
@@ -282,14 +284,16 @@ IS_IN_VIEW = """(node) => {
 }"""
 
 
-@pytest.mark.parametrize("size", [(375, 667), (375, 553), (667, 375), (1280, 600)], ids=str)
+OTHER_SCREENS = [
+    pytest.param(size, marks=pytest.mark.slow) for size in [(375, 667), (667, 375), (1280, 600)]
+]
+
+
+@pytest.mark.parametrize("size", [(375, 553), *OTHER_SCREENS], ids=str)
 def test_25_cards_and_the_pile_stay_in_view_at_a_table_of_eight(seated, size):
     page = seated(crowded(), *size)
     for move in ("play JH", "call spoons", "spoon 6"):
         offered(page)
-        page.wait_for_function(
-            "!document.querySelector('.heap').getAnimations({subtree: true}).length"
-        )
         parts = page.locator("#hand .card, .heap .card:last-child, #bar button, .spoon.offered")
         hidden = parts.evaluate_all(f"(all) => all.filter((n) => !({IS_IN_VIEW})(n)).length")
         assert hidden == 0 and page.locator("#hand .card").count() >= 24
