@@ -49,6 +49,10 @@ def how_played(seed: int, mode: str, rules: Mapping[str, Any]) -> str:
     return ", ".join([f"seed {seed}", f"{mode} play", *words])
 
 
+def prompt_note(agent: str, version: str) -> str:
+    return printable(f"{agent} was given the prompt {version}.").replace("\n", " ")
+
+
 def print_results(results: Sequence[Result]) -> None:
     first = results[0]
     how = how_played(first.seed, first.mode, first.rules)
@@ -77,6 +81,9 @@ def print_results(results: Sequence[Result]) -> None:
     print("A fair share is 1 win in as many matches as there are players.")
     if first.graded is not None:
         print(GRADED_NOTE)
+    prompts = {r.agent: r.prompt_version for r in results if r.prompt_version}
+    for agent, version in prompts.items():
+        print(prompt_note(agent, version))
     for r in results:
         if r.unanswered:
             which = printable(f"{r.agent} against {r.against}")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from spoons_env import Rules
+from spoons_env.bots import TextAgent
 from training._common.checks import checked
 from training._common.progress import Bar, Progress, part_of, unseen
 from training._common.rules import rule_options
@@ -78,6 +79,8 @@ class Result:
     """With `graded=True`, an estimate of the win rate from what the agent's moves gained."""
     graded_ci: Interval | None = None
     """A 95% interval for that estimate, widened by the bias that grading may have."""
+    prompt_version: str | None = None
+    """For a `TextAgent`, the wording and the options of its prompt."""
 
     def as_dict(self) -> dict[str, Any]:
         """The fields that JSON output has: all but `by_set`."""
@@ -89,6 +92,11 @@ class Result:
 def training_of(policy: object) -> dict[str, Any]:
     origin = fit.origin_of(policy)
     return {"steps": origin.steps, "finished": origin.finished}
+
+
+def _prompt_version(policy: object) -> str | None:
+    talkers = [each for each in fit.members([policy]) if isinstance(each, TextAgent)]
+    return ", ".join(sorted({each.prompt_version for each in talkers})) or None
 
 
 def tables_of(players: Sequence[int], rules: Mapping[str, Any]) -> list[Rules]:
@@ -145,6 +153,7 @@ def _summarise(seated: Sequence[Entrant], sets: Sets, seed: int, outcome: Outcom
         races_lost_ci=intervals.ratio_interval(races[:, 0], races.sum(axis=1)),
         graded=graded.rate if graded else None,
         graded_ci=graded.interval(sets.rules) if graded else None,
+        prompt_version=_prompt_version(sets.players[0]),
         _outcome=outcome if sets.graded or sets.detailed else None,
         _records=tuple(outcome.records),
     )

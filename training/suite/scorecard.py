@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from spoons_env.tasks import TASKS
 from training._common.messages import printable
-from training.evaluation.reports import GRADED_NOTE
+from training.evaluation.reports import GRADED_NOTE, prompt_note
 from training.suite.reference import Row
 
 SUFFIXES = (".md", ".tex")
@@ -98,7 +98,10 @@ def notes(rows: Sequence[Row]) -> list[str]:
         meaning.append("A method's interval is across its seeds too.")
     if any(row.get("graded") is not None for row in rows):
         meaning.append(GRADED_NOTE)
-    return [" ".join(meaning), f"Matches for each agent: {'; '.join(sizes)}.", *key(rows)]
+    lines = [" ".join(meaning), f"Matches for each agent: {'; '.join(sizes)}."]
+    prompts = {r["agent"]: r["prompt_version"] for r in rows if r.get("prompt_version")}
+    lines += [prompt_note(agent, version) for agent, version in prompts.items()]
+    return [*lines, *key(rows)]
 
 
 def _markdown(rows: Sequence[Row]) -> list[str]:

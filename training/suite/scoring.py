@@ -66,6 +66,8 @@ class Score:
     """In order of play, the share of each round won, or in `race` of each race not lost."""
     by_opponent: dict[str, Part] = field(default_factory=dict, repr=False, hash=False)
     """By each opponent's name, the score in the matches in which it had a seat."""
+    prompt_version: str | None = None
+    """For a `TextAgent`, its prompt's wording and options. Compare only scores that share them."""
 
     def as_dict(self) -> dict[str, Any]:
         """The fields that JSON output has: all but `by_set`."""
@@ -184,6 +186,7 @@ def score_showing(
         graded_ci=estimated.interval(rules) if estimated else None,
         by_round=breakdown.by_round(outcomes, rules.race_only),
         by_opponent=breakdown.by_opponent(outcomes, rules.race_only),
+        prompt_version=results[0].prompt_version,
     )
 
 

@@ -53,3 +53,16 @@ def test_unreadable_replies_are_reported_and_earn_no_official_score(command, tmp
     assert status == 0 and "some replies could not be read" in out
     agent = bots.TextAgent(lambda prompt: "?", retries=0)
     assert evaluate(agent, matches=4, max_rounds=1).unanswered == agent.calls > 20
+
+
+@pytest.mark.filterwarnings("ignore:text agent")
+def test_a_score_carries_the_version_of_its_prompt(command, tmp_path, monkeypatch):
+    (tmp_path / "terse.py").write_text(
+        "from spoons_env import bots\nagent = bots.TextAgent(str, short=True, retries=0)"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    suite = ["suite", "terse:agent", "expert", "--tasks", "round", "--sets", 1]
+    rows = json.loads(command(*suite, "--json")[1])["results"]
+    assert [row["prompt_version"] for row in rows] == ["v1 short", None]
+    for args in suite, ["evaluate", "terse:agent", "--matches", 4, "--rules", "max_rounds=1"]:
+        assert "terse:agent was given the prompt v1 short." in command(*args)[1]
