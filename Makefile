@@ -4,7 +4,7 @@ RUN := $(VENV)/bin/python
 INSTALL := -m pip install --quiet
 # CPU=1 takes PyTorch's own build for CPUs, and so spares Linux about 2.7 GB of CUDA packages.
 CPU_INDEX := https://download.pytorch.org/whl/cpu
-EXAMPLES := sb3 torchrl rllib openspiel minari tianshou
+EXAMPLES := sb3 torchrl rllib openspiel minari tianshou transformers trl
 
 .PHONY: setup train test test-engine test-training soak gpu docs reference integration $(EXAMPLES:%=integration-%)
 
@@ -62,7 +62,10 @@ integration: setup $(EXAMPLES:%=integration-%)
 	$(RUN) $(INSTALL) --no-deps "nvidia-cuda-nvcc==13.0.88; sys_platform == 'linux'"
 	$(RUN) -m pytest -q -m slow
 
+# On a CPU, the full prompt takes ten times as long.
+integration-transformers: FLAGS := --short --retries 0 --sets 2
+
 $(EXAMPLES:%=integration-%): integration-%:
 	$(PYTHON) -m venv $(VENV)-$*
 	$(VENV)-$*/bin/python $(INSTALL) . torch==2.13.0 --requirement examples/$*-requirements.txt
-	$(VENV)-$*/bin/python examples/with_$*.py
+	$(VENV)-$*/bin/python examples/with_$*.py $(FLAGS)
