@@ -4,6 +4,7 @@ import os
 import re
 import socket
 import sys
+from unittest import mock
 from urllib import request
 
 import pexpect
@@ -88,6 +89,16 @@ def test_the_server_opens_its_page_plays_master_without_torch_and_stops(tmp_path
     record = records.load(tmp_path / "spoons-games/match.json")
     assert server.exitstatus == 0 and b"Traceback" not in server.before
     assert record["names"] == ["master", "master", "human"] and record["actions"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["--replay", DATA / "records/set-up.json"], ["--watch", "--rounds", 1, "--against", "eager"]],
+)
+def test_a_replay_or_a_watched_match_is_served_as_its_page(command, flags):
+    with mock.patch("training.play.web.server._run") as run:
+        assert command("play", "--web", "--port", 0, *flags)[0] == 0
+    assert "<title>Spoons replay" in run.call_args.args[0].test_client().get("/").text
 
 
 def test_a_port_in_use_is_refused_with_the_remedy(command):

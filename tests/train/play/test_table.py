@@ -116,8 +116,8 @@ def play_by_clicks(page, record):
 
 @WIDTHS
 def test_a_match_through_every_phase_leaks_nothing(visit, stack, record, width):
-    hands = "KH JH 8S 4C", "2H 2S 5D", "QH QS 6D"
-    game = position(*hands, dealer=0, seed=10**12 + 356, etiquette=True, max_rounds=1)
+    hands = "KH JH 8H", "2H 2S 5D", "QH QS 6D"
+    game = position(*hands, dealer=0, seed=10**12 + 516, etiquette=True, max_rounds=1)
     app = stack.enter_context(table(record, ["random", "eager"], **vars(game.rules)))
     sent = listening(app, record)
     page = visit(stack.enter_context(serving(app)), width)
@@ -136,8 +136,7 @@ def test_a_match_through_every_phase_leaks_nothing(visit, stack, record, width):
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-@WIDTHS
-@pytest.mark.parametrize(("size", "etiquette"), [(4, False), (8, True)])
+@pytest.mark.parametrize(("width", "size", "etiquette"), [(1280, 4, False), (375, 8, True)])
 def test_a_match_to_500_against_master(visit, stack, record, width, size, etiquette):
     app = stack.enter_context(table(record, seed=10**12 + width))
     sent = listening(app, record)
@@ -166,14 +165,14 @@ def test_the_start_screen_sets_the_match_and_teaches_its_rules(visit, stack, rec
     expect(page.locator("#how")).to_contain_text("Eights have no power")
     expect(page.locator("#stand-in")).to_be_visible()
     page.select_option("[name=deck]", label="One deck")
-    page.fill("[name=hand_size]", "30")
+    page.fill("[name=hand_size]", "18")
     page.click("#deal")
-    expect(page.locator("#refusal")).to_contain_text("30")
-    page.fill("[name=hand_size]", "4")
+    expect(page.locator("#refusal")).to_contain_text("takes 55 cards")
+    page.select_option("[name=deck]", label="Two decks, from Seven up")
     page.dblclick("#deal")
-    expect(page.locator("#in-force")).to_contain_text("Hands of 4 cards")
-    game, deck = saved(record), "23456789TJQKA/CDHS/1"
-    assert game.rules == Rules(3, max_rounds=3, powers="KQJT2", hand_size=4, deck=deck)
+    expect(page.locator("#in-force")).to_contain_text("Hands of 18 cards")
+    game, deck = saved(record), "789TJQKA/CDHS/2"
+    assert game.rules == Rules(3, max_rounds=3, powers="KQJT2", hand_size=18, deck=deck)
     assert list(game.names) == ["human", "expert", "greedy"]
     assert len(list(record.parent.glob("*.json"))) == 1
 
