@@ -41,7 +41,7 @@ test-training:
 	$(RUN) -m pytest -q $(FIRST_HALF:%=--ignore %)
 
 docs: setup
-	$(RUN) -m mkdocs build
+	$(RUN) -m sphinx --quiet --fail-on-warning --fresh-env $(ARGS) docs site
 	@echo "Open site/index.html"
 
 reference: setup

@@ -25,6 +25,7 @@ from spoons_env.layout import LAYOUT, OBSERVATION_SIZE
 from spoons_env.render.page import notebook_html
 from spoons_env.rules import ENV_VERSION, Phase, Rules
 
+__version__ = "1.0.0"
 __all__ = [
     "ENV_VERSION",
     "LAYOUT",

@@ -8,6 +8,7 @@ import sys
 import griffe
 import nbclient
 import nbformat
+import numpy as np
 import pytest
 from helpers import ROOT, with_flags
 
@@ -66,11 +67,15 @@ def test_the_samples_run_and_the_links_lead_somewhere(path, command, parsed, tmp
 
 
 def test_the_observation_table_is_the_layout():
-    rows = [
-        f"| `{name}` | {part.start} | {part.indices.shape} | {part.scale:g} | {part.meaning} |"
-        for name, part in LAYOUT.items()
-    ]
-    assert "--- |\n" + "\n".join(rows) + "\n\n" in page("environments")
+    rows = re.findall(
+        r"^\| `(\w+)` \| (\d.*?) \| (\(.*?\)) \| (\d+) \| (.+) \|$", page("environments"), re.M
+    )
+    assert [name for name, *_ in rows] == list(LAYOUT)
+    for name, formula, shape, scale, meaning in rows:
+        part = LAYOUT[name]
+        axes = dict(zip(re.findall("[a-z]+", formula), np.indices(eval(shape)), strict=True))
+        assert np.array_equal(eval(formula.replace("·", "*"), axes), part.indices)
+        assert (int(scale), meaning) == (part.scale, part.meaning)
     assert f"of {len(Game().view(0).observation)} numbers" in page("environments")
     assert f"has {spoons_v0.env().state_space.shape[0]:,} numbers" in page("environments")
 
@@ -102,7 +107,7 @@ def described(thing):
 
 def test_the_api_reference_has_every_public_name_and_each_has_a_docstring():
     packages = {name: griffe.load(name, search_paths=[ROOT]) for name in ("spoons_env", "training")}
-    listed = re.findall(r"^::: (\w+)\.(.+)", page("api"), re.M)
+    listed = re.findall(r"^\.\. auto\w+:: (\w+)\.(.+)", page("api"), re.M)
     assert {(name, each) for name, p in packages.items() for each in p.exports} <= set(listed)
     things = [each for package, path in listed for each in described(packages[package][path])]
     assert len(things) > 200 and [each.path for each in things if not each.docstring] == []

@@ -1,4 +1,5 @@
 import ast
+import json
 import os
 import pkgutil
 import re
@@ -7,6 +8,16 @@ import zipfile
 
 import pytest
 from helpers import ROOT, run_python
+
+import spoons_env
+
+
+def test_every_file_that_states_the_version_has_the_packages(run, command):
+    version = spoons_env.__version__
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"\n## {version}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
+    assert json.loads((run / "config.json").read_text())["versions"]["spoons"] == version
+    assert f"Spoons {version}" in command("suite", "expert", "--tasks", "round", "--sets", 2)[1]
 
 
 def test_the_environments_import_neither_torch_nor_ray():
@@ -58,7 +69,9 @@ def test_running_uncompiled_is_refused():
 
 def test_the_wheel_has_the_shipped_checkpoints(tmp_path):
     run_python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT, check=True)
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path)
+    zipfile.ZipFile(next(tmp_path.glob(f"spoons-{spoons_env.__version__}-*.whl"))).extractall(
+        tmp_path
+    )
     code = "from spoons_env import bots; print(*bots.SHIPPED.values(), sep='\\n')"
     folders = run_python("-c", code, cwd=tmp_path).stdout.splitlines()
     assert len(folders) == 3
@@ -85,7 +98,7 @@ def test_training_uses_only_the_documented_names_of_spoons_env():
     for owner, name in sorted(used):
         exported = getattr(pkgutil.resolve_name(owner), "__all__", [name])
         written = name.lower() if owner == "spoons_env.Phase" else name
-        is_shown = written in manual or f"::: {owner}\n" in manual
+        is_shown = written in manual or f":: {owner}\n" in manual
         if name in exported and not name.startswith("_") and is_shown:
             used.remove((owner, name))
     assert not used

@@ -1,5 +1,8 @@
 """The manual as a site, opened from disk in a real browser."""
 
+import re
+import shutil
+
 import pytest
 from helpers import ROOT, run_python
 
@@ -7,7 +10,7 @@ from helpers import ROOT, run_python
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    done = run_python("-m", "mkdocs", "build", "--site-dir", folder, cwd=ROOT)
+    done = run_python("-m", "sphinx", "--quiet", "--fail-on-warning", "docs", folder, cwd=ROOT)
     assert done.returncode == 0, done.stderr
     return folder
 
@@ -18,7 +21,7 @@ def visit(browser, site):
     faults, page = [], browser.new_page()
 
     def open_it(name, width=1280):
-        page.set_viewport_size({"width": width, "height": 800})
+        page.set_viewport_size({"width": width, "height": 720})
         page.goto((site / name).as_uri())
         return page
 
@@ -32,53 +35,82 @@ def visit(browser, site):
 @pytest.mark.parametrize(
     ("query", "wanted"),
     [
-        ("--explain", "playing.html"),
-        ("mine:Mine", "networks.html"),
+        ("Two", "rules.html#two"),
+        ("installation", "installation.html"),
+        ("--gamma", "commands.html"),
+        ("Python versions", "installation.html#python-versions"),
+        ("licence", "licence.html"),
+        ("changelog", "changelog.html"),
         ("Batch.step", "api.html#spoons_env.Batch.step"),
-        ("house rules", "rules.html"),
+        ("house rules", "rules.html#house-rules"),
     ],
 )
-def test_the_search_box_finds_words_flags_and_names(visit, query, wanted):
-    page = visit("index.html")
-    page.fill("[role=search] input[name=q]", query)
-    page.keyboard.press("Enter")
-    page.wait_for_selector("#mkdocs-search-results article")
-    links = [a.get_attribute("href") for a in page.locator("#mkdocs-search-results a").all()]
+def test_the_search_box_is_in_view_and_finds_words_flags_and_names(visit, query, wanted):
+    page = visit("evaluation.html")
+    box = page.locator("input.sidebar-search")
+    assert 0 < box.bounding_box()["y"] < 200
+    box.fill(query)
+    box.press("Enter")
+    page.wait_for_selector("text=Search finished")
+    links = [a.get_attribute("href") for a in page.locator("ul.search a").all()]
     assert any(link.startswith(wanted) for link in links[:3]), links
-    page.fill("#mkdocs-search-query", "<img src=x> (")
-    assert "No page" in page.text_content("#mkdocs-search-results")
+
+
+def test_every_link_within_the_site_leads_to_its_anchor(site):
+    pages = {path.name: path.read_text("utf-8") for path in site.glob("*.html")}
+    anchors = {name: set(re.findall(r'id="([^"]+)"', text)) for name, text in pages.items()}
+    links = {
+        (target or name, anchor)
+        for name, text in pages.items()
+        for target, anchor in re.findall(r'<a [^>]*href="([\w.-]*)#([^"]+)"', text)
+    }
+    assert ("api.html", "spoons_env.features.describe") in links
+    assert [(name, anchor) for name, anchor in links if anchor not in anchors[name]] == []
+
+
+@pytest.mark.slow
+def test_a_dead_anchor_fails_the_build(tmp_path):
+    shutil.copy(ROOT / "docs/rules.md", tmp_path)
+    (tmp_path / "index.md").write_text("# A\n[b](rules.md#no-part) [c](api.md#spoons_env.no_name)")
+    done = run_python("-m", "sphinx", "-W", "-c", "docs", tmp_path, tmp_path / "site", cwd=ROOT)
+    assert done.returncode and "no-part" in done.stderr and "no_name" in done.stderr
 
 
 def test_the_tutorial_is_a_page_with_its_outputs_and_plots(visit):
     page = visit("index.html")
-    page.click("[role=main] a[href='tutorial.html']")
-    page.wait_for_selector("h1#tutorial")
-    assert "of 40,000" in page.text_content("[role=main]")
-    assert page.evaluate("document.querySelector('[role=main] img').naturalWidth") > 500
+    page.click("article a[href='tutorial.html']")
+    page.wait_for_url("**/tutorial.html")
+    assert "of 40,000" in page.text_content("article")
+    assert page.evaluate("document.querySelector('article img').naturalWidth") > 500
     assert page.locator("iframe[srcdoc]").count() == 2
 
 
-@pytest.mark.parametrize("width", [1280, 375])
-def test_no_table_is_cut_off_and_no_page_is_wider_than_the_screen(visit, site, width):
-    """On a phone, a wide table scrolls by itself."""
-    overflow = """(wide) => [document.documentElement, ...document.querySelectorAll(wide)]
-        .filter((each) => each.scrollWidth > each.clientWidth + 1)
-        .map((each) => each.innerText.slice(0, 60))"""
-    parts = ".wy-nav-content" + ", .wy-table-responsive, table" * (width > 375)
-    found = {
-        path.name: visit(path.name, width).evaluate(overflow, parts)
-        for path in site.glob("*.html")
-        if path.stem != "404"
-    }
-    assert len(found) > 15 and {name: cut for name, cut in found.items() if cut} == {}
+def test_no_page_is_wider_than_a_phone(visit, site):
+    too_wide = "document.documentElement.scrollWidth > innerWidth + 1"
+    names = [path.name for path in site.glob("*.html")]
+    assert len(names) > 20
+    assert [name for name in names if visit(name, 375).evaluate(too_wide)] == []
 
 
-def test_the_api_reference_gives_arguments_shapes_results_and_errors(visit):
-    entry = (
-        visit("api.html")
-        .locator("div.doc-function")
-        .filter(has_text="Play an action in each game")
-        .last
-    )
+def test_on_a_phone_each_score_keeps_its_name_and_its_interval(visit):
+    page = visit("benchmark.html", 375)
+    table = page.locator("table.results").filter(has_text="informed picker")
+    table.evaluate("table => table.parentElement.scrollLeft = 300")
+    name, *_, race, _ = table.locator("tr").filter(has_text="master").locator("td").all()
+    assert 0 <= name.bounding_box()["x"] < 40
+    lines = """cell => { const range = new Range(); range.selectNodeContents(cell.firstChild);
+        return new Set([...range.getClientRects()].map(box => box.top)).size }"""
+    assert race.evaluate(lines) == 1
+
+
+def test_the_api_reference_gives_values_arguments_results_and_errors(visit):
+    page = visit("api.html")
+
+    def entry(name):
+        return page.locator(f'dl:has(> [id="spoons_env.{name}"])').text_content()
+
     for part in ("Parameters", "actions", "(n,)", "Returns", "(n, 532)", "Raises", "IllegalAction"):
-        assert part in entry.text_content()
+        assert part in entry("Batch.step")
+    assert "Returns" in entry("features.describe")
+    assert "= 532" in entry("OBSERVATION_SIZE") and "How many" in entry("OBSERVATION_SIZE")
+    assert "_bytes" not in entry("View")

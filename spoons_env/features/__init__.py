@@ -4,7 +4,13 @@ They read the totals against `target_score` and the rounds left, and leave out t
 """
 
 from spoons_env.features import table
-from spoons_env.features.api import describe, describe_hands, prospects, without_round_limit
+from spoons_env.features.api import (
+    Features,
+    describe,
+    describe_hands,
+    prospects,
+    without_round_limit,
+)
 from spoons_env.features.notes import NOTES_SIZE, beliefs, recall
 
 __all__ = [
@@ -13,6 +19,7 @@ __all__ = [
     "NOTES_SIZE",
     "POSITION",
     "RECALLED_MOVE",
+    "Features",
     "beliefs",
     "describe",
     "describe_hands",
@@ -24,8 +31,8 @@ __all__ = [
 POSITION = table.POSITION.features()
 """Maps the name of each feature of a position to its `indices` and `meaning`."""
 MOVE = table.MOVE.features()
-"""The same for the features of a move."""
+"""Maps the name of each feature of a move to its `indices` and `meaning`."""
 RECALLED_MOVE = table.RECALLED_MOVE.features()
-"""The same for a move as `recall` describes it. It begins with the features of `MOVE`."""
+"""The features of a move as `recall` describes it, which begin with those of `MOVE`."""
 HIDDEN_HAND = table.SECRET.features()
-"""The same for the features of a player's hidden hand, which only a critic may read."""
+"""The features of a player's hidden hand, by name, which only a critic may read."""

@@ -29,8 +29,9 @@ MOST_MOVES = actions.FIRST_SHOW + actions.CALL_RANK - actions.DRAW + 1
 
 
 class Features(NamedTuple):
-    """About 4 of the 131 actions are legal, so they are listed, one decision's after another's.
+    """What `describe` and `recall` return.
 
+    About 4 of the 131 actions are legal, so they are listed, one decision's after another's.
     Actions that leave the same position share a move: all ways to hold back do, and so do all
     spoons and all calls, whose move is zeros.
     """
@@ -38,10 +39,13 @@ class Features(NamedTuple):
     positions: Array
     """A row for each decision, laid out as `POSITION` says."""
     actions: Array
+    """The legal actions."""
     action_counts: Array
+    """How many of the actions belong to each decision."""
     moves: Array
     """A row for each move, laid out as `MOVE` says."""
     move_counts: Array
+    """How many of the moves belong to each decision."""
     move_of: Array
     """For each action, which of its decision's moves it makes."""
 
@@ -185,7 +189,15 @@ def describe_into(observations: Array, masks: Array, out: tuple[Array, ...], row
 
 
 def describe(observation: Array, action_mask: Array) -> Features:
-    """The features of each row's position, and of its legal moves."""
+    """Work out the features of each row's position, and of its legal moves.
+
+    Args:
+        observation: Shape (n, 532).
+        action_mask: Shape (n, 131).
+
+    Returns:
+        `Features`, with n rows of `positions` and a row of `moves` for each legal move.
+    """
     observation, mask = with_masks(observation, action_mask)
     legal = int(np.count_nonzero(mask))
     out = empty_features(len(mask), legal, legal)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from spoons_env import ENV_VERSION
+from spoons_env import ENV_VERSION, __version__
 from training._common.checks import checked
 from training._common.files import read_json, write_json
 from training._common.messages import quoted
@@ -19,7 +19,7 @@ CONFIG = "config.json"
 TEMPERATURES = (0.001, 100)
 SELF = "self"
 """The opponent that is the learner itself."""
-_PACKAGES = ("spoons", "numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
+_PACKAGES = ("numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def write_config(folder: Path, config: Config, all_rules: Mapping[str, Any]) -> 
         "learned_from": {name: origin.stored() for name, origin in config.learned_from.items()},
         "rules": all_rules,
         "training": config.training,
-        "versions": {package: _version(package) for package in _PACKAGES},
+        "versions": {"spoons": __version__} | {name: _version(name) for name in _PACKAGES},
     }
     write_json(folder / CONFIG, document)
 

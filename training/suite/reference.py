@@ -7,7 +7,8 @@ from typing import Any
 FILE = Path(__file__).with_name("reference.json")
 FORMAT = 1
 Row = dict[str, Any]
-_NOT_KEPT = ("by_round", "by_opponent", "graded", "graded_ci")  # long, or not official
+# These are long, or not official, or would change with every release.
+_NOT_KEPT = ("by_round", "by_opponent", "graded", "graded_ci", "spoons_version")
 
 
 def read(path: Path = FILE) -> dict[str, list[Row]]:

@@ -98,6 +98,8 @@ def notes(rows: Sequence[Row]) -> list[str]:
         meaning.append("A method's interval is across its seeds too.")
     if any(row.get("graded") is not None for row in rows):
         meaning.append(GRADED_NOTE)
+    if versions := sorted({row["spoons_version"] for row in rows if "spoons_version" in row}):
+        meaning.append(f"Scored with Spoons {', '.join(versions)}.")
     lines = [" ".join(meaning), f"Matches for each agent: {'; '.join(sizes)}."]
     prompts = {r["agent"]: r["prompt_version"] for r in rows if r.get("prompt_version")}
     lines += [prompt_note(agent, version) for agent, version in prompts.items()]

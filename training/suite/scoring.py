@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spoons_env import Rules
+from spoons_env import Rules, __version__
 from spoons_env.tasks import TASKS, Task
 from training._common.checks import MAX_MATCHES, checked
 from training._common.messages import nearest, quoted, warn, without_notices
@@ -68,6 +68,9 @@ class Score:
     """By each opponent's name, the score in the matches in which it had a seat."""
     prompt_version: str | None = None
     """For a `TextAgent`, its prompt's wording and options. Compare only scores that share them."""
+
+    spoons_version: str = __version__
+    """The release that scored it."""
 
     def as_dict(self) -> dict[str, Any]:
         """The fields that JSON output has: all but `by_set`."""
@@ -211,6 +214,7 @@ def across_seeds(method: str, runs: Sequence[Score]) -> dict[str, Any]:
         "unanswered": sum(run.unanswered for run in runs),
         "budget_known": all(run.budget_known for run in runs),
         "uses": runs[0].uses,
+        "spoons_version": runs[0].spoons_version,
         "runs": [run.score for run in runs],
         "by_round": [asdict(breakdown.across_runs(parts)) for parts in rounds],
         "by_opponent": {k: asdict(breakdown.across_runs(parts)) for k, parts in opponents.items()},
