@@ -10,11 +10,11 @@ from training._common.checks import within
 class Hyperparameters:
     """The algorithm. A run prints the values that it uses, which may be its network's."""
 
-    num_envs: int = within(1024, 1, 65_536)
+    num_envs: int = within(2048, 1, 65_536)
     """Games played at once."""
     rollout: int = within(16_384, 2, 2**21)
     """Learner decisions between updates."""
-    minibatch: int = within(2048, 2, 2**21)
+    minibatch: int = within(4096, 2, 2**21)
     """Decisions in each gradient step."""
     epochs: int = within(1, 1, 100)
     """Passes over each rollout."""
@@ -31,7 +31,7 @@ class Hyperparameters:
     """The weight of the critic's loss."""
     optimizer: Literal["adam", "muon"] = "muon"
     """Muon trains the matrices, and leaves the other weights to Adam."""
-    learning_rate: float = within(4e-3, 0, 1)
+    learning_rate: float = within(9e-3, 0, 1)
     """The optimiser's rate at the start."""
     final_learning_rate: float = within(0.0, 0, 1)
     """Its rate at the end; it changes linearly."""

@@ -21,8 +21,10 @@ class MLP(Network):
 
     defaults: ClassVar[dict[str, Any]] = {
         "optimizer": "adam",
+        "num_envs": 1024,
         "rollout": 8192,
         "minibatch": 1024,
+        "learning_rate": 0.004,
         "final_entropy": 0.01,
     }
 

@@ -33,7 +33,7 @@ class Block(nn.Module):
 class MLP(Network):
     """The four suits share their weights, so that what is learned of one holds for all."""
 
-    defaults: ClassVar = {"learning_rate": 0.003}
+    defaults: ClassVar = {"num_envs": 1024, "minibatch": 2048, "learning_rate": 0.003}
 
     def __init__(self, width: int = 64, suit_width: int = 48, depth: int = 1) -> None:
         super().__init__()

@@ -56,7 +56,7 @@ class Moves(Network):
         "imitation_share": 0.05,
         "num_envs": 4096,
         "rollout": 32_768,
-        "minibatch": 4096,
+        "learning_rate": 0.004,
         "gae_lambda": 0.5,
     }
     term_of: Tensor

@@ -38,6 +38,7 @@ _FOR_A_TASK: dict[str, dict[str, Any]] = {
         "teacher": None,
         "num_envs": 256,
         "rollout": 8192,
+        "minibatch": 2048,
         "learning_rate": 8e-3,
         "race_entropy": 0.02,
     },
