@@ -3,7 +3,7 @@
 The defaults run only a few steps of each. To go on after a stop, give the same --out again.
 
 python examples/with_trl.py --sft-steps 280 --grpo-steps 30 --layers 16 --out runs/smol
-python examples/with_transformers.py runs/smol/grpo --short --sets 60
+python examples/with_transformers.py runs/smol/grpo --short --sets 24
 """
 
 import argparse
