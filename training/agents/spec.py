@@ -200,10 +200,10 @@ class ClassSpec(AgentSpec):
         try:
             policy = found(**options)
         except (Exception, SystemExit) as error:
-            raise ValueError(
-                f"Could not load {path}: {described(error)}. Write module:Class, with any "
-                "arguments that the class needs as module:Class@key=value."
-            ) from error
+            message = f"Could not load {path}: {described(error)}"
+            if isinstance(error, TypeError):
+                message += ". Give any arguments that the class needs as module:Class@key=value."
+            raise ValueError(message) from error
         if not (is_policy(policy) or isinstance(policy, str | bots.Pool)):
             raise ValueError(
                 f"{path} is not a policy. It needs act(view, rng) or probabilities(choices)."
