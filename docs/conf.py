@@ -5,7 +5,9 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-os.environ |= {"COLUMNS": "88", "PYTHONUTF8": "1"}  # for each command's --help
+# For each command's --help, which this Python must run.
+os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+os.environ |= {"COLUMNS": "88", "PYTHONUTF8": "1"}
 
 import spoons_env
 

@@ -26,6 +26,7 @@ from spoons_env.render.page import notebook_html
 from spoons_env.rules import ENV_VERSION, Phase, Rules
 
 __version__ = "1.0.0"
+"""The release. Checkpoints and scorecards carry it."""
 __all__ = [
     "ENV_VERSION",
     "LAYOUT",
@@ -41,6 +42,7 @@ __all__ = [
     "Trajectories",
     "Transitions",
     "View",
+    "__version__",
     "actions",
     "bots",
     "cards",

@@ -99,6 +99,6 @@ def test_training_uses_only_the_documented_names_of_spoons_env():
         exported = getattr(pkgutil.resolve_name(owner), "__all__", [name])
         written = name.lower() if owner == "spoons_env.Phase" else name
         is_shown = written in manual or f":: {owner}\n" in manual
-        if name in exported and not name.startswith("_") and is_shown:
+        if name in exported and not re.match("_[^_]", name) and is_shown:
             used.remove((owner, name))
     assert not used

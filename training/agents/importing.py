@@ -70,6 +70,9 @@ def find(path: str, named_in: Path | None = None) -> Any:
             _check_apart(module, named_in)
         return pkgutil.resolve_name(f"__main__:{name}" if module == _script() else path)
     except (Exception, SystemExit) as error:
+        failure = f"Could not load {quoted(path)}: {described(error)}"
+        if not isinstance(error, ImportError | AttributeError):  # the module's own code failed
+            raise ValueError(failure) from error
         places = f"in the current folder, {os.getcwd()}, or on PYTHONPATH"
         advice = f"Write module:Class, for a module (without .py) {places}."
         if named_in is not None:
@@ -78,7 +81,6 @@ def find(path: str, named_in: Path | None = None) -> Any:
                 f"module {places}. If the class was defined in a notebook, or has moved, correct "
                 "its name in config.json."
             )
-        cause = None if isinstance(error, ImportError | AttributeError) else error
-        raise ValueError(f"Could not load {quoted(path)}: {described(error)}. {advice}") from cause
+        raise ValueError(f"{failure}. {advice}") from None
     finally:
         _importing.pop()

@@ -69,7 +69,7 @@ class Result:
     """Whether its run had finished, where that is known."""
     against_checkpoints: dict[str, Any] = field(default_factory=dict, hash=False)
     """The same two for each opponent that is a checkpoint, by its name."""
-    _outcome: Any = field(default=None, repr=False, compare=False)  # if graded or detailed
+    _races_lost_by_set: Any = field(default=None, repr=False, compare=False)
     _records: tuple[dict[str, Any], ...] = field(default=(), repr=False, compare=False)
     unanswered: int = 0
     """How many random moves were made for a `TextAgent` whose replies could not be read."""
@@ -81,6 +81,7 @@ class Result:
     """A 95% interval for that estimate, widened by the bias that grading may have."""
     prompt_version: str | None = None
     """For a `TextAgent`, the wording and the options of its prompt."""
+    _outcome: Any = field(default=None, repr=False, compare=False)  # if graded or detailed
 
     def as_dict(self) -> dict[str, Any]:
         """The fields that JSON output has: all but `by_set`."""
@@ -154,6 +155,7 @@ def _summarise(seated: Sequence[Entrant], sets: Sets, seed: int, outcome: Outcom
         graded=graded.rate if graded else None,
         graded_ci=graded.interval(sets.rules) if graded else None,
         prompt_version=_prompt_version(sets.players[0]),
+        _races_lost_by_set=races[:, 0] / np.maximum(races.sum(axis=1), 1),
         _outcome=outcome if sets.graded or sets.detailed else None,
         _records=tuple(outcome.records),
     )

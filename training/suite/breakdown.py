@@ -24,7 +24,7 @@ class Part:
     """The matches that it comes from."""
 
 
-def by_match(outcome: Outcome, is_race: bool) -> np.ndarray:
+def _match_scores(outcome: Outcome, is_race: bool) -> np.ndarray:
     """By set and rotation: the agent's share of the win, or of the races not lost."""
     if is_race:
         return 1 - outcome.races_lost[:, :, 0] / outcome.races_lost.sum(axis=2)
@@ -62,7 +62,7 @@ def by_round(outcomes: Sequence[Outcome], is_race: bool) -> list[Part]:
 
 
 def by_opponent(outcomes: Sequence[Outcome], is_race: bool) -> dict[str, Part]:
-    scores = [by_match(each, is_race) for each in outcomes]
+    scores = [_match_scores(each, is_race) for each in outcomes]
     opponents = [each.names[:, :, 1:] for each in outcomes]
     names = sorted({str(name) for each in opponents for name in np.unique(each)})
     return {

@@ -159,7 +159,7 @@ def score_showing(
                 **chosen.rules,
             )
     rules, outcomes = Rules(**chosen.rules), [result._outcome for result in results]
-    by_size = [breakdown.by_match(each, rules.race_only).mean(axis=1) for each in outcomes]
+    by_size = [1 - each._races_lost_by_set if rules.race_only else each.by_set for each in results]
     by_set = np.mean(by_size, axis=0)
     estimated = None
     if graded:

@@ -46,7 +46,7 @@ def test_search_samples_by_masters_beliefs(monkeypatch):
     given, real = [], View.believing
     monkeypatch.setattr(View, "believing", lambda view, w: given.append(w) or real(view, w))
     play(
-        Game(Rules(max_rounds=1), 0),
+        Game(Rules(max_rounds=3), 0),
         [training.load("search@policy=master,samples=2"), *["expert"] * 3],
         0,
     )
