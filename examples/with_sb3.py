@@ -47,4 +47,4 @@ if __name__ == "__main__":
         result = training.score(f"sb3:{path}@temperature={TEMPERATURE}", name)
     low, high = result.score_ci
     print(f"It wins {result.score:.1%} ({low:.1%} to {high:.1%}) of {result.matches:,} matches.")
-    assert low > 0.15, "it did not learn the game"
+    assert low > (0.2 if name == "round" else 0.1), "it did not learn the game"

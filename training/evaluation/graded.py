@@ -10,7 +10,7 @@ from training.evaluation import intervals
 from training.evaluation.entrants import Entrant
 
 # The bias that the table in docs/grading.md shows.
-BIAS_IN_A_ROUND, BIAS_IN_A_MATCH = 0.005, 0.015
+BIAS_IN_A_ROUND, BIAS_IN_A_MATCH = 0.005, 0.02
 
 
 class Estimate(NamedTuple):

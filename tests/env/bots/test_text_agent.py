@@ -16,7 +16,7 @@ import pytest
 from helpers import DATA, ROOT, position, run_python
 
 from spoons_env import Batch, Game, Rules, actions, bots, play
-from spoons_env.bots import asking
+from spoons_env.bots.language import asking
 
 RNG = np.random.default_rng(0)
 VIEW = position("7C 3H", "4C", "5C").view(0)

@@ -1,0 +1,1 @@
+"""A language model as a player: asking it, and keeping its calls."""
