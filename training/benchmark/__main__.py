@@ -88,6 +88,7 @@ def _works(part: Part) -> dict[str, tuple[Work, str]]:
             "Single environment": (worker.single_env("expert"), PEER),
             "Single environment, against champions": (worker.single_env("champion"), PEER),
             "AEC loop": (worker.aec_loop(), PEER),
+            "Parallel loop": (worker.parallel_loop(), PEER),
             "RLCard's UNO": (peers.rlcard_uno(), PEER),
         }
     if part == "threads":
