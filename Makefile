@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 RUN := $(VENV)/bin/python
-INSTALL := -m pip install --quiet --no-compile
+INSTALL := -m pip install --quiet
 # CPU=1 takes PyTorch's own build for CPUs, and so spares Linux about 2.7 GB of CUDA packages.
 CPU_INDEX := https://download.pytorch.org/whl/cpu
 EXAMPLES := sb3 torchrl rllib openspiel minari tianshou transformers trl

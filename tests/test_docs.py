@@ -113,6 +113,7 @@ def test_the_api_reference_has_every_public_name_and_each_has_a_docstring():
     assert len(things) > 200 and [each.path for each in things if not each.docstring] == []
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs(tmp_path):
     notebook = nbformat.read(ROOT / "docs/tutorial.ipynb", as_version=4)
     assert "image/png" in str(notebook.cells) and "/tmp" not in str(notebook.cells)

@@ -85,6 +85,7 @@ def test_the_tutorial_is_a_page_with_its_outputs_and_plots(visit):
     assert page.locator("iframe[srcdoc]").count() == 2
 
 
+@pytest.mark.slow
 def test_no_page_is_wider_than_a_phone(visit, site):
     too_wide = "document.documentElement.scrollWidth > innerWidth + 1"
     names = [path.name for path in site.glob("*.html")]

@@ -28,6 +28,7 @@ SMALL += ["--network", "moves@width=8,head_width=4", "--matches", "0", "--thread
 STORED = DATA / "run-format-1"
 
 
+@pytest.mark.slow
 def test_a_real_run_survives_being_killed_again_and_again(command, tmp_path):
     folder, rng, steps = tmp_path / "run", random.Random(0), 0
     args = [*SMALL, "--steps", "1000000", "--league", "--save-seconds", "0", "--out", folder]

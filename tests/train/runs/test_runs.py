@@ -31,6 +31,7 @@ def test_a_short_run_from_rewards_alone_beats_eager(command, tmp_path):
     assert (tmp_path / "run/curve.png").exists() and any((tmp_path / "run/tensorboard").iterdir())
 
 
+@pytest.mark.slow
 def test_a_short_run_with_etiquette_learns_its_calls(command):
     args = f"--etiquette --steps 200000 {MEDIUM}"
     command("ppo", *args.split(), "--matches", 0, "--threads", 1, "--out", "run")

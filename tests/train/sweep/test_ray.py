@@ -124,6 +124,7 @@ def test_a_sweep_stops_poor_settings_and_resumes_after_a_kill(address, tmp_path)
 
 
 @pytest.mark.parametrize("version", [1, 2, pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_a_stored_sweep_goes_on(tmp_path, version):
     folder = shutil.copytree(DATA / f"sweep-format-{version}", tmp_path / "s")
     trial = folder / "trial-00000/trial.json"
