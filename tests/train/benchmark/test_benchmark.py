@@ -24,7 +24,7 @@ def test_ratios_come_from_the_same_turn(monkeypatch):
 def test_the_command_measures_us_and_the_peers(command):
     args = "--parts peers threads --repeats 1 --seconds 0 --json"
     report = json.loads(command("benchmark", *args.split())[1])
-    assert len(report["results"]) == 15 and report["state_bytes"] <= 2048
+    assert len(report["results"]) == 16 and report["state_bytes"] <= 2048
     assert {row["beside"] for row in report["results"]} - {None} <= {
         r["work"] for r in report["results"]
     }
