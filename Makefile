@@ -5,8 +5,11 @@ INSTALL := -m pip install --quiet
 # CPU=1 takes PyTorch's own build for CPUs, and so spares Linux about 2.7 GB of CUDA packages.
 CPU_INDEX := https://download.pytorch.org/whl/cpu
 EXAMPLES := sb3 torchrl rllib openspiel minari tianshou transformers trl
+PYTHONS := 3.11 3.12 3.13 3.14
+VERSIONS := $(PYTHONS) lowest
+CHECKS := $(EXAMPLES) $(VERSIONS) package workflow slow
 
-.PHONY: setup train test test-engine test-training soak gpu docs reference integration $(EXAMPLES:%=integration-%)
+.PHONY: setup train test test-engine test-training soak gpu docs reference integration $(CHECKS:%=integration-%)
 
 setup: $(VENV)/.installed
 
@@ -57,14 +60,35 @@ gpu: setup
 	$(RUN) -m tools.profile_training --device $(DEVICE)
 	$(RUN) -m training.ppo --device $(DEVICE) $(ARGS)
 
-# Each library gets an environment of its own, because their requirements disagree.
-integration: setup $(EXAMPLES:%=integration-%)
+integration: $(CHECKS:%=integration-%)
+
+integration-slow: setup
 	$(RUN) $(INSTALL) --no-deps "nvidia-cuda-nvcc==13.0.88; sys_platform == 'linux'"
-	$(RUN) -m pytest -q -m slow
+	$(RUN) -m pytest -q -m slow --ignore tests/test_installs.py
+
+integration-package: setup
+	$(RUN) $(INSTALL) twine
+	$(RUN) -m pytest -q -m slow tests/test_installs.py
+
+integration-workflow:
+	actionlint
+
+$(VENV)/bin/uv: $(VENV)/.installed
+	$(RUN) $(INSTALL) uv
+	touch $@
+
+# The tests on each Python with the newest libraries that we allow, and on the first with the oldest.
+# uv takes an interpreter from the PATH, or downloads it.
+integration-lowest: export UV_RESOLUTION := lowest-direct
+$(VERSIONS:%=integration-%): integration-%: $(VENV)/bin/uv
+	$< venv --quiet --clear --python $(subst lowest,$(firstword $(PYTHONS)),$*) $(VENV)-$*
+	$< pip install --quiet --python $(VENV)-$* --editable ".[dev]"
+	$(VENV)-$*/bin/python -m pytest -q $(ARGS)
 
 # On a CPU, the full prompt takes ten times as long.
 integration-transformers: FLAGS := --short --retries 0 --sets 2
 
+# Each library gets an environment of its own, because their requirements disagree.
 $(EXAMPLES:%=integration-%): integration-%:
 	$(PYTHON) -m venv $(VENV)-$*
 	$(VENV)-$*/bin/python $(INSTALL) . torch==2.13.0 --requirement examples/$*-requirements.txt

@@ -1,6 +1,6 @@
 """The training games, on tensors. The learner may hold several seats of each."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,6 +11,13 @@ from training.learner.log import RESULTS
 
 # Holding back is often right with a small hand. Past these it is hoarding, which blocks rounds.
 _MANY_CARDS, _MANY_TURNS = 12, 200
+
+
+def must_play(observation: Any, rules: Rules) -> Any:
+    """The rows, of an array or a tensor, in which holding back counts as stalling."""
+    held = observation[:, LAYOUT["hand_size"].start] * LAYOUT["hand_size"].scale
+    turns = observation[:, LAYOUT["turns"].start] * rules.max_turns
+    return (held > _MANY_CARDS) | (turns.round() > _MANY_TURNS)
 
 
 class Identities(NamedTuple):
@@ -50,9 +57,7 @@ class TrainEnv:
     def arrive_at(self, step: Step) -> None:
         """Read what `_stalls` needs at once, because a network may edit the observation."""
         self.now = step
-        held = step.observation[:, LAYOUT["hand_size"].start] * LAYOUT["hand_size"].scale
-        turns = step.observation[:, LAYOUT["turns"].start] * self._rules.max_turns
-        self._must_play = (held > _MANY_CARDS) | (turns.round() > _MANY_TURNS)
+        self._must_play = must_play(step.observation, self._rules)
 
     def step(self, chosen: Tensor, stall_cost: float) -> tuple[Tensor, Tensor]:
         """Return the rewards by game and seat, and the games whose episodes have ended."""

@@ -27,7 +27,7 @@ def _is_matrix(weight: Tensor) -> bool:
 class Optimizer:
     """It also holds the frozen weights, which it passes over until they are unfrozen."""
 
-    def __init__(self, network: nn.Module, kind: str) -> None:
+    def __init__(self, network: nn.Module, kind: str, weight_decay: float = 0.1) -> None:
         self._named = {
             name: weight
             for name, weight in network.named_parameters()
@@ -52,7 +52,7 @@ class Optimizer:
         self._adam = torch.optim.Adam([{"params": rest}], eps=1e-5, fused=True)
         self._muon = torch.optim.Muon(
             [{"params": [*self._matrices.values()]}],
-            weight_decay=0.1,
+            weight_decay=weight_decay,
             adjust_lr_fn="match_rms_adamw",
         )
 
