@@ -36,7 +36,7 @@ def is_policy(thing: object) -> bool:
 
 @dataclass(frozen=True)
 class AgentSpec(ABC):
-    """Two specs are equal if they mean the same agent, however each was spelled."""
+    """An agent's name, once it is read. Two that mean the same agent are equal, however spelled."""
 
     name: str = field(compare=False)
     """The name as it was typed, which results show."""

@@ -14,6 +14,8 @@ from training.agents.spec import AgentSpec, is_policy, parse_agent
 
 @dataclass(frozen=True, eq=False)
 class Entrant:
+    """An agent that is loaded for an evaluation."""
+
     name: str
     """What results call it."""
     policy: Policy

@@ -10,7 +10,7 @@ from torch import nn
 
 @dataclass(frozen=True)
 class Team:
-    """A team of one. `training/runs/distributed.py` has the team that `torchrun` starts."""
+    """The processes that share a run: here only one. `runs/distributed.py` has `torchrun`'s."""
 
     device: torch.device
     rank: int = 0

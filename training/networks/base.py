@@ -85,7 +85,7 @@ class Network(nn.Module):
 
         `targets` has each decision's `actions`, `returns`, normalised `advantages`,
         `old_log_probabilities` and `hands`, and the run's `clip_range`. With their gradients, it
-        has the `logits`, which are masked, the `values`, and the actions' `log_probabilities`.
+        has the `values`, the actions' `log_probabilities`, and the `logits`, -1e8 where illegal.
 
         `targets.opponents` is (n, 8), and numbers the player in each of the observation's places.
         The learner and its past copies are 0, and an empty place is -1. The run's opponents count

@@ -36,7 +36,7 @@ class TextAgent:
         short: Use the prompt's short form, which has no rules.
         events: How many of the latest events the prompt tells of.
         transcript: A file that keeps every call, and answers the prompts that it already has.
-        name: What results and records call it. A transcript of another name is refused.
+        name: What results and records call it. A transcript needs one, and refuses any other.
     """
 
     def __init__(
@@ -62,13 +62,12 @@ class TextAgent:
         )
         self._retries = whole("retries", retries, 0, 100)
         self._prompt = Prompt(short=short, events=events)
-        self._transcript = None if transcript is None else Transcript(transcript, name)
-        if name == _UNNAMED and self._transcript and self._transcript.replies:
-            warnings.warn(
-                f"{transcript} does not say which model wrote it, and is taken for this one's. "
-                "Give each model a name=, so that another's transcript is refused.",
-                stacklevel=2,
+        if transcript is not None and name == _UNNAMED:
+            raise ValueError(
+                "A transcript needs the model's name, or another model could be scored on its "
+                'replies. Pass one, as in name="my-model".'
             )
+        self._transcript = None if transcript is None else Transcript(transcript, name)
         self.name = name
         """What results and records call it."""
         self.prompt_version = self._prompt.version

@@ -5,7 +5,6 @@ import io
 import json
 import pickle
 import re
-import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.error import HTTPError
@@ -225,10 +224,10 @@ def test_another_file_is_refused_and_left_as_it_is(path, old, new, why):
     assert path.read_text() == text
 
 
-def test_a_named_models_transcript_is_refused_to_one_without_a_name(path):
-    shutil.copy(DATA / "transcript-1.jsonl", path)
-    with pytest.raises(ValueError, match="name='model'"):
+def test_a_transcript_needs_the_models_name(path):
+    with pytest.raises(ValueError, match="needs the model's name"):
         bots.TextAgent(first_move, transcript=path)
+    assert not path.exists()
 
 
 @pytest.fixture
