@@ -27,7 +27,8 @@ def test_the_wheel_and_the_archive_pass_twines_check(built):
 
 
 def check_the_table_is_served(args, **where):
-    with subprocess.Popen([*args, "--port", "0"], stdout=subprocess.PIPE, text=True, **where) as run:
+    on_any_port = [*args, "--port", "0"]
+    with subprocess.Popen(on_any_port, stdout=subprocess.PIPE, text=True, **where) as run:
         try:
             address = next(filter(None, (re.search(r"http://\S+", line) for line in run.stdout)))
             with urllib.request.urlopen(address[0]) as page:
@@ -53,9 +54,10 @@ def test_the_readmes_commands_work(source, built, tmp_path):
 
     for language, code in BLOCKS:
         if language == "python":
-            name = re.match(r"# (\w+\.py)|", code)[1] or "sample.py"
-            (tmp_path / name).write_text(code)
-            run(name)
+            if named := re.match(r"# (\w+\.py)", code):
+                (tmp_path / named[1]).write_text(code)
+            else:
+                run("-c", code)
             continue
         for program, *args in (shlex.split(line, comments=True) for line in code.splitlines()):
             if program == "pip":

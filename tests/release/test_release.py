@@ -170,4 +170,6 @@ def test_a_scorecard_has_what_it_had(release, command):
     stored = json.loads((release / "scorecard.json").read_text())
     now = json.loads(command("suite", "expert", "--tasks", "round", "--sets", 2, "--json")[1])
     assert now["format_version"] == stored["format_version"]
-    assert stored["results"][0].items() <= now["results"][0].items()
+    then, now = stored["results"][0], now["results"][0]
+    assert then.pop("score_ci") == pytest.approx(now["score_ci"])  # SciPy's last bits vary
+    assert then.items() <= now.items()

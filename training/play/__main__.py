@@ -4,6 +4,7 @@ import io
 import signal
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,7 +69,7 @@ class Play(Flags):
     visitors: int = within(32, 1, 64)
     """How many people may have a match at a time."""
 
-    SHORT_FOR_RULES: ClassVar = {"max_rounds": "rounds"}
+    SHORT_FOR_RULES: ClassVar[Mapping[str, str]] = {"max_rounds": "rounds"}
 
 
 def _record_path(options: Play) -> Path:
