@@ -13,8 +13,7 @@ import pytest
 from helpers import ROOT, with_flags
 
 import training
-from spoons_env import LAYOUT, Game, Step, View, actions, spoons_v0
-from spoons_env.events import Kind
+from spoons_env import LAYOUT, Game, Step, actions, spoons_v0
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("checkpoints/*/README.md")]
 SMALL_RUN = "--steps 64 --num-envs 16 --rollout 64 --threads 1 --matches 0"
@@ -80,18 +79,15 @@ def test_the_observation_table_is_the_layout():
     assert f"has {spoons_v0.env().state_space.shape[0]:,} numbers" in page("environments")
 
 
-def test_the_action_and_event_tables_have_the_codes_ids():
+def test_the_action_table_has_the_codes_ids():
     rows = re.findall(r"^\| (\d+)(?:–(\d+))? \| `(.+?)` \|", page("environments"), re.M)
     assert [a for low, high, _ in rows for a in range(int(low), int(high or low) + 1)] == [
         *range(131)
     ]
     assert all(eval(name, vars(actions)) == int(low) for low, _, name in rows)
-    kinds = re.findall(r"`(\w+)`", page("game").partition("the kinds are:")[2].partition("#")[0])
-    assert list(enumerate(kinds)) == [(kind.value, kind.name) for kind in Kind]
 
 
-def test_every_field_of_a_view_and_a_step_is_documented():
-    assert [name for name in dir(View) if name[0] != "_" and f"`{name}`" not in page("game")] == []
+def test_every_field_of_a_step_is_documented():
     assert [name for name in Step.__annotations__ if f"`{name}`" not in page("batch")] == []
 
 

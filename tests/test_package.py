@@ -74,7 +74,7 @@ def test_the_wheel_has_the_shipped_checkpoints(tmp_path):
     )
     code = "from spoons_env import bots; print(*bots.SHIPPED.values(), sep='\\n')"
     folders = run_python("-c", code, cwd=tmp_path).stdout.splitlines()
-    assert len(folders) == 3
+    assert len(folders) == 4
     for data in ("bots/expert.json", "features/tells.safetensors"):
         assert (tmp_path / "spoons_env" / data).exists()
     for folder in folders:
@@ -98,7 +98,8 @@ def test_training_uses_only_the_documented_names_of_spoons_env():
     for owner, name in sorted(used):
         exported = getattr(pkgutil.resolve_name(owner), "__all__", [name])
         written = name.lower() if owner == "spoons_env.Phase" else name
-        is_shown = written in manual or f":: {owner}\n" in manual
+        module = owner.removesuffix(".Kind")  # whose members the reference lists with it
+        is_shown = written in manual or f":: {module}\n" in manual
         if name in exported and not re.match("_[^_]", name) and is_shown:
             used.remove((owner, name))
     assert not used

@@ -97,7 +97,7 @@ def test_on_a_phone_each_score_keeps_its_name_and_its_interval(visit):
     page = visit("benchmark.html", 375)
     table = page.locator("table.results").filter(has_text="informed picker")
     table.evaluate("table => table.parentElement.scrollLeft = 300")
-    name, *_, race, _ = table.locator("tr").filter(has_text="master").locator("td").all()
+    name, *_, race, _ = table.locator("tr").filter(has_text="grandmaster").locator("td").all()
     assert 0 <= name.bounding_box()["x"] < 40
     lines = """cell => { const range = new Range(); range.selectNodeContents(cell.firstChild);
         return new Set([...range.getClientRects()].map(box => box.top)).size }"""

@@ -109,6 +109,11 @@ def test_each_network_of_format_3_plays_as_it_did(network):
     assert np.abs(now - np.load(THIRD / "probabilities.npz")[network]).max() < 1e-4
 
 
+def test_grandmaster_plays_as_it_did():
+    then = np.load(DATA / "release-1.0.0/probabilities.npz")["grandmaster"]
+    assert np.abs(fixed.remembering("grandmaster") - then).max() < 1e-4
+
+
 def test_a_run_with_a_limit_on_rounds_plays_as_it_was_trained():
     now = fixed.remembering(THIRD / "moves", num_players=4, max_rounds=2)
     assert np.abs(now - np.load(THIRD / "probabilities.npz")["moves in two rounds"]).max() < 1e-4

@@ -24,6 +24,9 @@ from training._common.files import is_unused
 from training._common.machine import torch_threads
 from training._common.messages import say
 from training.agents.config import read_config, write_config
+from training.agents.fit import origin_of
+from training.agents.origin import Origin
+from training.agents.policies import CompiledPolicy
 from training.learner.optimizer import Optimizer
 from training.networks import Inputs, Network
 
@@ -41,20 +44,27 @@ _ITERATIONS_A_SAVE = 20
 
 @dataclass(frozen=True)
 class Recipe:
-    """Train the network that is shipped as grandmaster."""
+    """Train a network as grandmaster was. checkpoints/grandmaster/README.md has the commands."""
 
     out: Path = Path("runs/grandmaster")
     """A new folder for the checkpoint, which is saved as the run goes on."""
     lessons: Annotated[int, (1, 10**12)] = 25_000_000
     """How many pairs of moves to learn from."""
     init: str = TEACHER
-    """The checkpoint to start from, such as that of a run that was stopped."""
+    """The checkpoint to start from, such as an earlier run's. Give it another seed."""
     learning_rate: Annotated[float, (0, 1)] = 4e-4
     """Muon's rate at the start. It falls linearly to 0."""
     games: Annotated[int, (1, 2**14)] = 1024
     """Played at once by each of two threads."""
     seed: Annotated[int, (0, 2**63)] = 0
     """For the tables, the deals and the branches."""
+
+
+def network_of(name: str) -> Network:
+    policy = training.load(name)
+    if not (isinstance(policy, CompiledPolicy) and policy.remembers):
+        raise ValueError(f"--init takes a checkpoint of moves@memory=true, which {name} is not.")
+    return copy.deepcopy(policy.network)
 
 
 def gaps_and_values(network: Network, lessons: Inputs) -> tuple[Tensor, Tensor]:
@@ -85,13 +95,19 @@ def loss_of(network: Network, teacher: Network, lessons: Inputs) -> Tensor:
     return errors.mean() / VALUE_OF_A_LOGIT
 
 
-def save(network: Network, recipe: Recipe, decisions: int, finished: bool) -> None:
+def save(network: Network, recipe: Recipe, start: Origin, decisions: int, finished: bool) -> None:
     """Its config also says how it was trained, which `search` and the scorecards read."""
     training.save(network, recipe.out, steps=decisions, temperature=0.1)
     settings = {name: value for name, value in asdict(recipe).items() if name != "out"}
     settings |= {"players": [*tables.SIZES], "opponents": [*tables.OPPONENTS]}
     settings |= {"reward": "shaped", "etiquette": True, "etiquette_share": tables.ETIQUETTE_SHARE}
-    config = replace(read_config(recipe.out), training=settings, finished=finished)
+    config = replace(
+        read_config(recipe.out),
+        training=settings,
+        finished=finished,
+        learned_from={recipe.init: start},
+        met_strangers=start.met_strangers,
+    )
     write_config(recipe.out, config, all_rules={})
 
 
@@ -99,8 +115,8 @@ def save(network: Network, recipe: Recipe, decisions: int, finished: bool) -> No
 def main(recipe: Recipe) -> None:
     if not is_unused(recipe.out):
         raise ValueError(f"{recipe.out} exists already. Name a new folder with --out.")
-    network = copy.deepcopy(training.load(recipe.init).network)
-    teacher = training.load(TEACHER).network
+    network, teacher = network_of(recipe.init), network_of(TEACHER)
+    start = origin_of(recipe.init)
     optimizer = Optimizer(network, "muon", weight_decay=0)
     rng = np.random.default_rng([_TRAINING, recipe.seed])
     workers = [Branches(recipe.games, own) for own in rng.spawn(_THREADS)]
@@ -126,7 +142,7 @@ def main(recipe: Recipe) -> None:
             iterations += 1
             if (finished := learned >= recipe.lessons) or iterations % _ITERATIONS_A_SAVE == 0:
                 decisions = sum(worker.decisions for worker in workers)
-                save(network, recipe, decisions, finished)
+                save(network, recipe, start, decisions, finished)
                 say(f"{learned:,} lessons from {decisions:,} decisions, saved in {recipe.out}.")
 
 

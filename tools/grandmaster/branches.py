@@ -107,7 +107,9 @@ class Branches:
             self._branch_and_play(found, logits)
         return Inputs._joined(finished)
 
-    def _evaluate(self, network: CompiledNetwork) -> tuple[features.Features, np.ndarray, np.ndarray]:
+    def _evaluate(
+        self, network: CompiledNetwork
+    ) -> tuple[features.Features, np.ndarray, np.ndarray]:
         """The features and the logits of the rows in use, and a value for every row."""
         step, rows = self._step, np.flatnonzero(self._in_use)
         choices = Choices(

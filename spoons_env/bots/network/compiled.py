@@ -28,7 +28,8 @@ from spoons_env.game import View
 
 _IN_WHEEL = Path(__file__).parents[2] / "shipped"
 _HOME = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "checkpoints"
-SHIPPED = MappingProxyType({name: _HOME / name for name in ("baseline", "champion", "master")})
+_WEAKEST_FIRST = ("baseline", "champion", "master", "grandmaster")
+SHIPPED = MappingProxyType({name: _HOME / name for name in _WEAKEST_FIRST})
 """The folder of each checkpoint that comes with the package."""
 TEMPERATURES = (0.001, 100)
 _BLOCK = 240  # decisions that are described at once

@@ -20,6 +20,7 @@ const ABOUT = {
   baseline: "a network",
   champion: "a strong network",
   master: "a very strong network",
+  grandmaster: "the strongest network",
   regulars: "a mix of styles",
   strangers: "another mix of styles",
 };
