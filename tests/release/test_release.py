@@ -14,7 +14,7 @@ from spoons_env import Game, Trajectories, features, records
 from training.evaluation import evaluate
 
 RELEASE, SECOND = DATA / "release-d501b70", DATA / "release-080b994"
-THIRD = DATA / "release-ff70cf5"
+THIRD, FOURTH = DATA / "release-ff70cf5", DATA / "release-1.0.0"
 RESULTS = json.loads((RELEASE / "results.json").read_text())
 FLAGS = [
     pytest.param(name, flags, id=f"{release.name}-{name}")
@@ -25,6 +25,8 @@ EACH_RELEASE = {"argnames": "release", "argvalues": [SECOND, THIRD], "ids": lamb
 REMOVED = ["training:Network.long_run_defaults"]  # CHANGELOG.md has the upgrade step
 CHANGED_DEFAULTS = {"*on_illegal='warn'": "*on_illegal='forfeit'"}  # and so for this
 STORED_RUNS = ["run-format-1", "run-format-1-beliefs"]
+RUNS = [release / network for release in (SECOND, THIRD) for network in ("moves", "mlp", "gru")]
+RUNS += [FOURTH / "moves"]
 
 
 def parameters(function):
@@ -109,9 +111,10 @@ def test_each_network_of_format_3_plays_as_it_did(network):
     assert np.abs(now - np.load(THIRD / "probabilities.npz")[network]).max() < 1e-4
 
 
-def test_grandmaster_plays_as_it_did():
-    then = np.load(DATA / "release-1.0.0/probabilities.npz")["grandmaster"]
-    assert np.abs(fixed.remembering("grandmaster") - then).max() < 1e-4
+@pytest.mark.parametrize("agent", ["grandmaster", "moves"])
+def test_a_network_of_format_4_plays_as_it_did(agent):
+    now = fixed.remembering(agent if agent == "grandmaster" else FOURTH / agent)
+    assert np.abs(now - np.load(FOURTH / "probabilities.npz")[agent]).max() < 1e-4
 
 
 def test_a_run_with_a_limit_on_rounds_plays_as_it_was_trained():
@@ -119,10 +122,9 @@ def test_a_run_with_a_limit_on_rounds_plays_as_it_was_trained():
     assert np.abs(now - np.load(THIRD / "probabilities.npz")["moves in two rounds"]).max() < 1e-4
 
 
-@pytest.mark.parametrize(**EACH_RELEASE)
-@pytest.mark.parametrize("network", ["moves", "mlp", "gru"])
-def test_a_run_of_each_network_resumes(network, release, command, tmp_path):
-    folder = shutil.copytree(release / network, tmp_path / "run")
+@pytest.mark.parametrize("run", RUNS, ids=lambda path: f"{path.name}-{path.parent.name}")
+def test_a_run_of_each_network_resumes(run, command, tmp_path):
+    folder = shutil.copytree(run, tmp_path / "run")
     before = np.genfromtxt(folder / "progress.csv", delimiter=",", names=True)
     status, _, err = command("ppo", "--resume", folder, "--steps", 800)
     assert status == 0 and "new ones are dealt" not in err
