@@ -59,7 +59,10 @@ class Bar:
         # The pace leaves out the first piece of work, which may have waited for the compiler.
         since, first = self._first = self._first or (now, self._done)
         spent, gained = now - self._started, self._done - first
-        if self._logged and gained > 0 and now - self._last_line > max(_SECONDS_A_LINE, spent / 10):
+        # Other threads' pieces end soon after the first, so the pace is not known until later.
+        knows_pace = gained > 0 and now - since >= (since - self._started) / 2
+        is_due = now - self._last_line > max(_SECONDS_A_LINE, spent / 10)
+        if self._logged and knows_pace and is_due:
             self._last_line, left = now, (now - since) / gained * (1 - self._done)
             times = f"{tqdm.format_interval(spent)}, {tqdm.format_interval(left)} left"
             say(f"{self._label} {self._done:.0%}: {times}{status and ', '}{status}")

@@ -21,6 +21,13 @@ def test_a_log_gets_an_occasional_line_with_the_time_left(clock, capsys):
     assert capsys.readouterr() == ("", "Working 58%: 00:21, 00:27 left\n")
 
 
+def test_two_pieces_that_end_together_do_not_pass_for_the_pace(clock, capsys):
+    with progress.Bar("Working") as bar:
+        for clock[0] in (300, 301, 600):
+            bar.advance(1 / 8)
+    assert capsys.readouterr().err == "Working 38%: 10:00, 12:30 left\n"
+
+
 @pytest.mark.parametrize(
     ("name", "flags", "last"),
     [
