@@ -6,6 +6,9 @@ import shutil
 import pytest
 from helpers import ROOT, run_python
 
+from spoons_env import View
+from spoons_env.events import Kind
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
@@ -115,3 +118,5 @@ def test_the_api_reference_gives_values_arguments_results_and_errors(visit):
     assert "Returns" in entry("features.describe")
     assert "= 532" in entry("OBSERVATION_SIZE") and "How many" in entry("OBSERVATION_SIZE")
     assert "_bytes" not in entry("View")
+    assert all(name in entry(f"View.{name}") for name in dir(View) if name[0] != "_")
+    assert all(f"{kind.name} = {kind.value}" in entry(f"events.Kind.{kind.name}") for kind in Kind)

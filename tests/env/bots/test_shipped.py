@@ -39,7 +39,7 @@ def test_they_are_opponents_by_name_without_torch():
 import sys, gymnasium
 from spoons_env import bots
 pool = bots.Pool({"champion": 1, "baseline": 1})
-for opponents in ("champion", "grandmaster", ["baseline", pool, "expert"]):
+for opponents in ("champion", "master", "grandmaster", ["baseline", pool, "expert"]):
     for make in (gymnasium.make, gymnasium.make_vec):
         env = make("Spoons-v0", opponents=opponents)
         env.step(env.reset(seed=0)[1]["action_mask"].argmax(-1))
