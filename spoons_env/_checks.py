@@ -1,10 +1,8 @@
 """Checks on users' values. Compiled code checks no bounds, so everything passes here first."""
 
-import difflib
 import json
 import numbers
 import os
-import reprlib
 import secrets
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -12,17 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from spoons_env.messages import brief, suggestion
+
 MAX_SEED = 2**64 - 1
-
-_brief = reprlib.Repr()
-_brief.maxstring = _brief.maxother = 80
-
-
-def brief(value: object) -> str:
-    """A value as an error message quotes it: escaped, and cut short if it is long."""
-    if isinstance(value, int) and value.bit_length() > 128:
-        return "a huge number"
-    return _brief.repr(value)
 
 
 def whole(name: str, value: object, low: int, high: int) -> int:
@@ -47,11 +37,6 @@ def flag(name: str, value: object) -> bool:
     if isinstance(value, bool | np.bool_):
         return bool(value)
     raise ValueError(f"{name} must be True or False, not {brief(value)}.")
-
-
-def suggestion(value: object, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(str(value)[:80].lower(), known, n=1)
-    return f" Did you mean {close[0]!r}?" if close else ""
 
 
 def one_of(name: str, value: object, known: Collection[str]) -> str:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from spoons_env import cards
-from spoons_env._checks import brief, whole
+from spoons_env._checks import whole
+from spoons_env.messages import brief
 
 __all__ = [
     "CALL_RANK",

@@ -2,7 +2,8 @@
 
 import numbers
 
-from spoons_env._checks import brief, whole
+from spoons_env._checks import whole
+from spoons_env.messages import brief
 
 __all__ = ["NAMES", "POINTS", "RANKS", "SUITS", "card_id", "card_name", "suit_id"]
 

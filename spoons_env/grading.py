@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spoons_env._checks import MAX_SEED, brief, whole
+from spoons_env._checks import MAX_SEED, whole
 from spoons_env._compile import compiled, kernel
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.bots import make
@@ -29,6 +29,7 @@ from spoons_env.features.shaping import POINTS_A_ROUND
 from spoons_env.features.standings import FITTED, TARGET, estimate_chances
 from spoons_env.game import Game, View
 from spoons_env.game.game import checked_action
+from spoons_env.messages import brief
 from spoons_env.rules import Phase, Rules
 
 __all__ = [

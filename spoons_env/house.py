@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spoons_env._checks import brief
 from spoons_env.cards import RANKS, SUITS, tidy
+from spoons_env.messages import brief
 
 ALL_POWERS = "KQJT82"
 FULL_DECK = f"{RANKS}/{SUITS}/2"

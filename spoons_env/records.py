@@ -8,7 +8,7 @@ from typing import Any
 from spoons_env._checks import read_json
 from spoons_env.files import write_whole
 
-__all__ = ["load", "save", "write_whole"]
+__all__ = ["load", "save"]
 
 MAX_BYTES = 64 * 2**20
 

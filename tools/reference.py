@@ -16,13 +16,14 @@ from stable_baselines3.common.callbacks import CheckpointCallback
 
 import training
 from spoons_env import bots
+from spoons_env.messages import brief
 from spoons_env.tasks import TASKS
 from tools import race_rates
 from training import cluster
 from training._cli import command
 from training._common.files import write_whole
 from training._common.machine import cores, keep_freed_memory
-from training._common.messages import quoted, say, without_notices
+from training._common.messages import say, without_notices
 from training.agents.config import SELF
 from training.evaluation.curves import kept_by
 from training.runs.options import CURVE_POINTS
@@ -195,7 +196,7 @@ def main(options: Reference) -> None:
         scoring.task_named(task)
     for method in options.methods:
         if method not in METHODS:
-            raise ValueError(f"{quoted(method)} is not a method. They are {', '.join(METHODS)}.")
+            raise ValueError(f"{brief(method)} is not a method. They are {', '.join(METHODS)}.")
     _publish(options.file)
     with _workers(options) as submit:
         for task in dict.fromkeys(options.tasks):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spoons_env._checks import brief, flag, seed_or_random, whole
+from spoons_env._checks import flag, seed_or_random, whole
 from spoons_env._locks import locked
 from spoons_env.batch import queries, starts
 from spoons_env.batch.action_checks import checked_actions
@@ -17,6 +17,7 @@ from spoons_env.batch.step.buffers import AT_ONCE, NEVER
 from spoons_env.batch.step.outputs import ArrayOrTensor, Step
 from spoons_env.bots import Policy
 from spoons_env.game import Game, View
+from spoons_env.messages import brief
 from spoons_env.rules import Rules
 
 if TYPE_CHECKING:

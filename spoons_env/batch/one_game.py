@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from spoons_env._checks import brief, seed_or_random
+from spoons_env._checks import seed_or_random
 from spoons_env.batch import queries, starts
 from spoons_env.batch.policies.seating import for_each_seat
 from spoons_env.batch.runner import Runner
 from spoons_env.bots import Policy
 from spoons_env.game import Game
+from spoons_env.messages import brief
 
 
 def play(

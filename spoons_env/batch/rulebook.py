@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from spoons_env._checks import brief, listed, whole
+from spoons_env._checks import listed, whole
 from spoons_env.batch.step.buffers import MAX_TABLE_SIZES
 from spoons_env.engine.state import GAME, new_games
 from spoons_env.game import Game, View
 from spoons_env.game.setups import SetUp
+from spoons_env.messages import brief
 from spoons_env.rules import Rules, rules_from
 
 

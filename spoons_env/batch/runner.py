@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spoons_env._checks import brief, one_of, whole
+from spoons_env._checks import one_of, whole
 from spoons_env._locks import Lock
 from spoons_env._pickling import OwnsArrays
 from spoons_env.batch.policies import policy_kernels
@@ -21,6 +21,7 @@ from spoons_env.batch.step.outputs import Step, StepMaker, arrays_of
 from spoons_env.batch.step.threads import MAX_THREADS
 from spoons_env.engine.state import blank
 from spoons_env.events import Event
+from spoons_env.messages import brief
 
 MAX_HISTORY_ROWS = 2**26
 MODES = ("sampled", "greedy")

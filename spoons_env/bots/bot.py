@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from spoons_env._checks import brief
 from spoons_env._pickling import OwnsArrays
 from spoons_env.bots import decide, search, weights
 from spoons_env.bots.etiquette import AT_RANDOM
@@ -13,6 +12,7 @@ from spoons_env.bots.network.compiled import SHIPPED
 from spoons_env.bots.population import MEMBERS, POOLS
 from spoons_env.engine.state import blank
 from spoons_env.game import View
+from spoons_env.messages import brief
 
 # Each bot's kind, and its default rates of slipping and of razzing.
 _BOTS = {

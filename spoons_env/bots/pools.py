@@ -6,15 +6,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from spoons_env._checks import brief, real, suggestion, whole
+from spoons_env._checks import real, whole
 from spoons_env.bots.bot import ALL_NAMES, LISTED_NAMES
 from spoons_env.bots.population import POOLS
 from spoons_env.bots.protocols import BatchPolicy, ViewPolicy
+from spoons_env.messages import brief, suggestion
 
 MAX_MEMBERS = 1000
 
 
 def policy_name(policy: object) -> str:
+    """What results call a policy: its `name`, or else the name of its class."""
     name = policy if isinstance(policy, str) else getattr(policy, "name", None)
     return name if isinstance(name, str) else type(policy).__name__
 

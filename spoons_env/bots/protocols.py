@@ -6,9 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
-from spoons_env._checks import brief
 from spoons_env.events import Event
 from spoons_env.game import View
+from spoons_env.messages import brief
 from spoons_env.rules import MAX_PLAYERS, Phase
 
 

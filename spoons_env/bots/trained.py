@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from spoons_env._checks import brief
 from spoons_env.bots.catch_up import catch_up
 from spoons_env.bots.protocols import Choices, is_asked
 from spoons_env.game import View
+from spoons_env.messages import brief
 from spoons_env.rules import Rules
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from spoons_env._checks import brief, suggestion, whole
+from spoons_env._checks import whole
 from spoons_env.game.setups import SETUP_KEYS
+from spoons_env.messages import brief, suggestion
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}
 

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces as gym_spaces
 from gymnasium.utils import seeding
 
-from spoons_env._checks import brief, flag, one_of, whole
+from spoons_env._checks import flag, one_of, whole
 from spoons_env._pickling import OwnsArrays
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.batch.step.buffers import REWARDS, SHAPED
@@ -20,6 +20,7 @@ from spoons_env.features.shaping import shape_last_round
 from spoons_env.game import Game
 from spoons_env.game.setups import SetUp
 from spoons_env.layout import OBSERVATION_SIZE
+from spoons_env.messages import brief
 from spoons_env.render import Renderer
 from spoons_env.rules import rules_from
 

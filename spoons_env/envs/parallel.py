@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from pettingzoo import ParallelEnv
 
-from spoons_env._checks import brief
 from spoons_env._compile import inlined, short_kernel
 from spoons_env.actions import NUM_ACTIONS, checked
 from spoons_env.engine import entry
@@ -18,6 +17,7 @@ from spoons_env.envs import illegal
 from spoons_env.envs.multi_agent import Info, MultiAgentEnv, Observation
 from spoons_env.game import illegal_action_error
 from spoons_env.layout import OBSERVATION_SIZE
+from spoons_env.messages import brief
 
 
 @short_kernel

@@ -9,13 +9,14 @@ from gymnasium.spaces import Text
 from gymnasium.vector.utils import read_from_shared_memory
 
 from spoons_env import grading
-from spoons_env._checks import brief, one_of
+from spoons_env._checks import one_of
 from spoons_env._locks import locked
 from spoons_env.batch.step.buffers import REWARDS
 from spoons_env.bots import read_move
 from spoons_env.envs import illegal
 from spoons_env.envs.single import SpoonsEnv
 from spoons_env.game import IllegalAction, View
+from spoons_env.messages import brief
 from spoons_env.tasks import TASKS
 from spoons_env.text import Prompt
 

@@ -9,7 +9,7 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from spoons_env._checks import brief, listed, whole
+from spoons_env._checks import listed, whole
 from spoons_env._locks import locked
 from spoons_env._pickling import OwnsArrays
 from spoons_env.batch import Batch, Step, queries, starts
@@ -24,6 +24,7 @@ from spoons_env.envs.learner_seat import (
     step_learner,
 )
 from spoons_env.envs.sub_env import SubEnv
+from spoons_env.messages import brief
 from spoons_env.render import Renderer
 
 

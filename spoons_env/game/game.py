@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spoons_env import actions
-from spoons_env._checks import brief, seed_or_random, whole
+from spoons_env._checks import seed_or_random, whole
 from spoons_env._locks import Lock, locked
 from spoons_env._pickling import OwnsArrays
 from spoons_env.cards import NAMES
@@ -20,6 +20,7 @@ from spoons_env.game import record_format
 from spoons_env.game.move_log import MoveLog
 from spoons_env.game.setups import SetUp
 from spoons_env.game.view import Table, View, hand_names, stored_rules
+from spoons_env.messages import brief
 from spoons_env.rules import Rules
 
 

@@ -6,8 +6,9 @@ from dataclasses import asdict
 from typing import Any
 
 from spoons_env import actions
-from spoons_env._checks import MAX_SEED, brief, keyed, listed, whole
+from spoons_env._checks import MAX_SEED, keyed, listed, whole
 from spoons_env.game.setups import SetUp
+from spoons_env.messages import brief
 from spoons_env.rules import ENV_VERSION, HOUSE_RULES, RULE_NAMES, Rules
 
 VERSION = 3

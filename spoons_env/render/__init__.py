@@ -11,14 +11,13 @@ from spoons_env._checks import one_of
 from spoons_env.game import Game, Table, View
 from spoons_env.render.frames import Film
 from spoons_env.render.page import ASSETS, Mistake, Opinion, replay_page
-from spoons_env.text import card_text, narrate, table_text
+from spoons_env.text import narrate, table_text
 
 __all__ = [
     "ASSETS",
     "Film",
     "Mistake",
     "Opinion",
-    "card_text",
     "narrate",
     "replay_page",
     "table_picture",

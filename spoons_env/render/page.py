@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from spoons_env._checks import brief
 from spoons_env.game import Game, View
+from spoons_env.messages import brief
 from spoons_env.render.frames import SEATS, Film, Frame
 from spoons_env.text import move_text
 from spoons_env.text.names import seat_names

@@ -3,8 +3,8 @@
 import re
 from typing import TYPE_CHECKING
 
-from spoons_env._checks import brief
 from spoons_env.cards import RANKS
+from spoons_env.messages import brief
 from spoons_env.text.moves import SHORTCUTS, named_action
 
 if TYPE_CHECKING:

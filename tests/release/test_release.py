@@ -22,7 +22,11 @@ FLAGS = [
     for name, flags in json.loads((release / "flags.json").read_text()).items()
 ]
 EACH_RELEASE = {"argnames": "release", "argvalues": [SECOND, THIRD], "ids": lambda path: path.name}
-REMOVED = ["training:Network.long_run_defaults"]  # CHANGELOG.md has the upgrade step
+REMOVED = [  # CHANGELOG.md has the upgrade steps
+    "training:Network.long_run_defaults",
+    "spoons_env.records:write_whole",
+    "spoons_env.render:card_text",
+]
 CHANGED_DEFAULTS = {"*on_illegal='warn'": "*on_illegal='forfeit'"}  # and so for this
 STORED_RUNS = ["run-format-1", "run-format-1-beliefs"]
 RUNS = [release / network for release in (SECOND, THIRD) for network in ("moves", "mlp", "gru")]

@@ -1,4 +1,7 @@
-"""Checking values against their annotations, with pydantic. It is imported only when needed."""
+"""Checking values against their annotations, with pydantic.
+
+Pydantic and `spoons_env` are imported only when needed, so that `--help` does not wait for them.
+"""
 
 import dataclasses
 import numbers
@@ -7,7 +10,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
-from training._common.messages import as_flag, nearest, quoted
+from training._common.messages import as_flag
 
 MAX_SEED = 2**64 - 1
 MAX_MATCHES = 10_000_000
@@ -23,6 +26,8 @@ def within(default: Any, low: float, high: float) -> Any:
 def checked(name: str, value: Any, kind: Any, limits: tuple[float, float] | None = None) -> Any:
     """The value as that type: 1e6 may stand for an integer, and one item for a tuple of them."""
     import pydantic
+
+    from spoons_env.messages import brief
 
     if get_origin(kind) is tuple:
         items = value if isinstance(value, list | tuple | range) else [value]
@@ -46,17 +51,19 @@ def checked(name: str, value: Any, kind: Any, limits: tuple[float, float] | None
     if limits:
         number = "a whole number" if int in kinds else "a number"
         wanted = f"must be {number} from {limits[0]:,} to {limits[1]:,}"
-    raise ValueError(f"{name} {wanted}, not {quoted(value)}.")
+    raise ValueError(f"{name} {wanted}, not {brief(value)}.")
 
 
 def checked_fields(
     options: type, given: Mapping[str, Any], spell: Callable[[str], str] = as_flag
 ) -> dict[str, Any]:
     """Check values for some of a dataclass's fields. `spell` gives a field's name in a message."""
+    from spoons_env.messages import brief, suggestion
+
     fields = {field.name: field for field in dataclasses.fields(options) if field.init}
     for name in given:
         if name not in fields:
-            raise ValueError(f"There is no setting {quoted(name)}.{nearest(name, fields)}")
+            raise ValueError(f"There is no setting {brief(name)}.{suggestion(name, fields)}")
     return {
         name: checked(spell(name), value, fields[name].type, fields[name].metadata.get("range"))
         for name, value in given.items()
@@ -65,12 +72,14 @@ def checked_fields(
 
 def by_name(what: str, given: object) -> dict[str, Any]:
     """A mapping whose keys may be typed in any letter case, and with dashes as flags are."""
+    from spoons_env.messages import brief
+
     if not isinstance(given, Mapping):
-        raise ValueError(f"{what} must map names to values, not be {quoted(given)}.")
+        raise ValueError(f"{what} must map names to values, not be {brief(given)}.")
     named: dict[str, Any] = {}
     for key, value in given.items():
         name = str(key).strip().lstrip("-").lower().replace("-", "_")
         if name in named:
-            raise ValueError(f"{what} gives {quoted(name)} twice. Keep one.")
+            raise ValueError(f"{what} gives {brief(name)} twice. Keep one.")
         named[name] = value
     return named

@@ -1,11 +1,10 @@
 """Telling the user things."""
 
-import difflib
 import os
 import shutil
 import sys
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import oslex
@@ -20,19 +19,9 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
 
 
-def quoted(value: object) -> str:
-    text = repr(value)
-    return text if len(text) <= 80 else f"{text[:38]}...{text[-39:]}"
-
-
 def described(error: BaseException) -> str:
     """An exception's type and its message. Its repr would leave out the name of a missing file."""
     return f"{type(error).__name__}({error})"
-
-
-def nearest(word: object, known: Collection[str]) -> str:
-    """A sentence to add to the refusal of a misspelt name, if one is near."""
-    return "".join(f" Did you mean {n!r}?" for n in difflib.get_close_matches(str(word), known, 1))
 
 
 def as_flag(name: str) -> str:

@@ -9,21 +9,22 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, get_origin
 
 from training._common.checks import checked
-from training._common.messages import nearest, quoted
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 _BETWEEN_OPTIONS = r",(?=\s*[\w-]+\s*=)"  # any other comma belongs to a value
 
 
 def pairs(words: Iterable[str]) -> dict[str, str]:
+    from spoons_env.messages import brief  # here, so that --help does not wait for the engine
+
     found: dict[str, str] = {}
     for word in words:
         for pair in filter(None, re.split(_BETWEEN_OPTIONS, word.strip(", "))):
             key, equals, text = (part.strip() for part in pair.partition("="))
             if not (key and equals):
-                raise ValueError(f"Write {quoted(pair)} as key=value, with no spaces.")
+                raise ValueError(f"Write {brief(pair)} as key=value, with no spaces.")
             if (key := key.replace("-", "_")) in found:
-                raise ValueError(f"{quoted(key)} is given twice. Keep one.")
+                raise ValueError(f"{brief(key)} is given twice. Keep one.")
             found[key] = text
     return found
 
@@ -50,6 +51,8 @@ def typed_options(function: Callable[..., Any], texts: Mapping[str, str]) -> dic
 
 def keywords(owner: str, function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """The options, checked against the function's names and its plainer annotations."""
+    from spoons_env.messages import brief, suggestion
+
     parameters = inspect.signature(function).parameters if given else {}
     known = {k: p for k, p in parameters.items() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters.values())
@@ -57,7 +60,7 @@ def keywords(owner: str, function: Callable[..., Any], given: Mapping[str, Any])
     for key, value in given.items():
         if key not in known and not takes_any:
             raise ValueError(
-                f"{owner} has no option {quoted(key)}.{nearest(key, known)} "
+                f"{owner} has no option {brief(key)}.{suggestion(key, known)} "
                 f"It takes {', '.join(known) or 'none'}."
             )
         kind = known[key].annotation if key in known else None

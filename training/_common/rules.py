@@ -5,8 +5,9 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from spoons_env import Rules
+from spoons_env.messages import brief, suggestion
 from training._common.checks import by_name
-from training._common.messages import as_flag, nearest, quoted
+from training._common.messages import as_flag
 from training._common.options import literal, pairs
 
 _NAMES = [field.name for field in fields(Rules)]
@@ -29,7 +30,7 @@ def rule_options(given: Iterable[str] | Mapping[str, Any] | Rules) -> dict[str, 
     for name, value in options.items():
         if name not in _NAMES:
             raise ValueError(
-                f"There is no rule option {quoted(name)}.{nearest(name, _NAMES)} "
+                f"There is no rule option {brief(name)}.{suggestion(name, _NAMES)} "
                 f"They are {', '.join(_NAMES)}."
             )
         if isinstance(value, float) and value.is_integer():

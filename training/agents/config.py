@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from spoons_env import ENV_VERSION, __version__
+from spoons_env.messages import brief
 from training._common.checks import checked
 from training._common.files import read_json, write_json
-from training._common.messages import quoted
 from training._common.rules import rule_options
 from training.agents import migrations
 from training.agents.origin import UNKNOWN, Origin
@@ -164,12 +164,12 @@ def read_config(folder: Path) -> Config:
     version = document.get("format_version") if isinstance(document, dict) else None
     if type(version) is not int or not 1 <= version <= FORMAT:
         raise ValueError(
-            f"{path} has format_version {quoted(version)}, but this release reads 1 to {FORMAT}. "
+            f"{path} has format_version {brief(version)}, but this release reads 1 to {FORMAT}. "
             "Upgrade the package, or name a folder that training.ppo wrote."
         )
     if document.get("env_version") != ENV_VERSION:
         raise ValueError(
-            f"{folder} was trained on {quoted(document.get('env_version'))}, but this is "
+            f"{folder} was trained on {brief(document.get('env_version'))}, but this is "
             f"{ENV_VERSION}, whose rules or observations differ. Upgrade, or train it again."
         )
     try:

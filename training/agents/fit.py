@@ -22,11 +22,6 @@ def members(players: Iterable[Any]) -> list[Any]:
     return found
 
 
-def name_of(policy: object) -> str:
-    name = getattr(policy, "name", None)
-    return name if isinstance(name, str) else type(policy).__name__
-
-
 def are_rule_bots(players: Iterable[Any]) -> bool:
     """Whether a batch on a GPU can seat them. Of the bots, only `search` is not thread-safe."""
     return all(isinstance(each, _RULE_BOT) and each.thread_safe for each in members(players))
@@ -35,7 +30,7 @@ def are_rule_bots(players: Iterable[Any]) -> bool:
 def origin_of(policy: object) -> Origin:
     if isinstance(policy, str):
         return parse_agent(policy).origin()
-    name = name_of(policy)
+    name = bots.policy_name(policy)
     own = getattr(policy, "origin", None)
     if isinstance(own, Origin):
         return own

@@ -10,7 +10,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from training._common.messages import described, quoted
+from spoons_env.messages import brief
+from training._common.messages import described
 
 PATH = r"\w[\w.]*:\w[\w.<>]*"
 _GIVEN: dict[str, type] = {}  # passed as objects, perhaps from a notebook or a function
@@ -34,7 +35,7 @@ def refuse_while_importing(what_it_does: str, call: str) -> None:
         )
 
 
-def name_of(kind: type) -> str:
+def path_of(kind: type) -> str:
     module = kind.__module__
     if module == "__main__" and re.fullmatch(r"\w[\w.]*", script := _script() or ""):
         module = script
@@ -59,7 +60,7 @@ def find(path: str, named_in: Path | None = None) -> Any:
     if path in _GIVEN:
         return _GIVEN[path]
     if not re.fullmatch(PATH, path):
-        raise ValueError(f"{quoted(path)} is not of the form module:Class.")
+        raise ValueError(f"{brief(path)} is not of the form module:Class.")
     module, _, name = path.partition(":")
     if os.getcwd() not in sys.path and "" not in sys.path:
         sys.path.append(os.getcwd())
@@ -70,7 +71,7 @@ def find(path: str, named_in: Path | None = None) -> Any:
             _check_apart(module, named_in)
         return pkgutil.resolve_name(f"__main__:{name}" if module == _script() else path)
     except (Exception, SystemExit) as error:
-        failure = f"Could not load {quoted(path)}: {described(error)}"
+        failure = f"Could not load {brief(path)}: {described(error)}"
         if not isinstance(error, ImportError | AttributeError):  # the module's own code failed
             raise ValueError(failure) from error
         places = f"in the current folder, {os.getcwd()}, or on PYTHONPATH"

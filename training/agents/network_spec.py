@@ -12,8 +12,9 @@ from typing import Any
 import torch
 
 from spoons_env import features
+from spoons_env.messages import brief, suggestion
 from training._common.checks import checked
-from training._common.messages import described, nearest, quoted
+from training._common.messages import described
 from training._common.options import keywords, pairs, typed_options
 from training.agents import importing, migrations
 from training.networks import Network, calling
@@ -47,12 +48,12 @@ class NetworkSpec:
     def named(cls, name: str, named_in: Path | None = None) -> "NetworkSpec":
         if name not in BUILT_IN and ":" not in name:
             raise ValueError(
-                f"{quoted(name)} is not a network.{nearest(name, BUILT_IN)} Name one of "
+                f"{brief(name)} is not a network.{suggestion(name, BUILT_IN)} Name one of "
                 f"{', '.join(BUILT_IN)}, or module:Class for a subclass of training.Network."
             )
         kind = importing.find(BUILT_IN.get(name, name), named_in)
         if not (isinstance(kind, type) and issubclass(kind, Network)):
-            raise ValueError(f"{quoted(name)} is not a subclass of training.Network.")
+            raise ValueError(f"{brief(name)} is not a subclass of training.Network.")
         short_names = {path: short for short, path in BUILT_IN.items()}
         return cls(short_names.get(name, name), kind, {})
 
@@ -64,10 +65,10 @@ class NetworkSpec:
         if isinstance(network, functools.partial) and not network.args:
             return cls.of(network.func).with_options(network.keywords)
         if isinstance(network, type):
-            return cls.named(importing.name_of(network))
+            return cls.named(importing.path_of(network))
         if not isinstance(network, str):
             raise ValueError(
-                f"network must be a name or a class, not {quoted(network)}. To give it options, "
+                f"network must be a name or a class, not {brief(network)}. To give it options, "
                 "pass functools.partial(Class, key=value)."
             )
         name, _, listed = network.partition("@")
@@ -94,7 +95,7 @@ class NetworkSpec:
             if not _storable(value):
                 raise ValueError(
                     f"The option {key} of {self.name} must be stored as JSON, so it cannot be "
-                    f"{quoted(value)}. Give a number, text, a truth value or a list."
+                    f"{brief(value)}. Give a number, text, a truth value or a list."
                 )
         return replace(self, kind=kind, options=json.loads(json.dumps(options)))
 

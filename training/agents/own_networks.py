@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from spoons_env import Rules
+from spoons_env.messages import brief
 from training._common.checks import checked
 from training._common.files import is_unused
-from training._common.messages import quoted
 from training.agents import checkpoints, importing
 from training.agents.answers import answers_alike, record_answers
 from training.agents.config import TEMPERATURES, Config, write_config
@@ -70,7 +70,7 @@ def save(
     """
     importing.refuse_while_importing("saves a network", "save")
     if not isinstance(network, Network):
-        raise ValueError(f"Give an instance of a training.Network, not {quoted(network)}.")
+        raise ValueError(f"Give an instance of a training.Network, not {brief(network)}.")
     path, spec = checked("folder", folder, Path), _spec_of(network)
     config = Config(
         network=spec.name,

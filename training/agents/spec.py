@@ -13,9 +13,10 @@ from typing import Any
 
 from spoons_env import bots
 from spoons_env.bots import Policy
+from spoons_env.messages import brief, suggestion
 from training._common.checks import checked
 from training._common.machine import is_installed, require
-from training._common.messages import described, for_the_shell, nearest, quoted
+from training._common.messages import described, for_the_shell
 from training._common.options import keywords, literal, pairs, typed_options
 from training.agents import importing
 from training.agents.config import SELF, TEMPERATURES, Config, read_config
@@ -126,14 +127,14 @@ class CheckpointSpec(AgentSpec):
     def config(self) -> Config:
         if self.folder.is_dir():
             return read_config(self.folder)
-        name = quoted(self.name)
+        name = brief(self.name)
         if self.folder.is_file():
             raise ValueError(f"{name} is a file. Name a checkpoint's folder, or sb3:model.zip.")
         if os.sep in self.name or "/" in self.name:
             raise ValueError(f"There is no folder {name}. Check the checkpoint's path.")
         listed = ", ".join([*bots.NAMES, *bots.SHIPPED, *bots.POOLS])
         raise ValueError(
-            f"{name} is not an agent.{nearest(self.name, [*_BOTS, *bots.SHIPPED])} Name one of "
+            f"{name} is not an agent.{suggestion(self.name, [*_BOTS, *bots.SHIPPED])} Name one of "
             f"{listed}, a checkpoint's folder, module:Class or sb3:model.zip."
         )
 
@@ -188,7 +189,7 @@ class ClassSpec(AgentSpec):
     """As text, because the class's annotations say how to read them."""
 
     def load(self) -> Policy:
-        found, path = importing.find(self.path), quoted(self.path)
+        found, path = importing.find(self.path), brief(self.path)
         is_made = isinstance(found, bots.Pool) or (is_policy(found) and not isinstance(found, type))
         if is_made and not self.options:
             return found
@@ -296,12 +297,12 @@ def _numbers(text: str, listed: str, kinds: Mapping[str, type]) -> dict[str, Any
     for key, word in pairs([listed]).items():
         if key not in kinds:
             raise ValueError(
-                f"In {quoted(text)}, there is no option {quoted(key)}.{nearest(key, kinds)} "
+                f"In {brief(text)}, there is no option {brief(key)}.{suggestion(key, kinds)} "
                 f"It takes {', '.join(kinds)}."
             )
         number = literal(word)
         if type(number) not in (int, float):
-            raise ValueError(f"In {quoted(text)}, give {key} a number, as in {key}=1.")
+            raise ValueError(f"In {brief(text)}, give {key} a number, as in {key}=1.")
         options[key] = checked(key, number, kinds[key])
     return options
 
@@ -345,10 +346,10 @@ def parse_agent(agent: object) -> AgentSpec:
         text = spelled(agent)
         folder, temperature = _path_and_temperature(text)
         if not folder.is_dir():
-            raise ValueError(f"{quoted(text)} is not a folder. Check the checkpoint's path.")
+            raise ValueError(f"{brief(text)} is not a folder. Check the checkpoint's path.")
         return CheckpointSpec(text, folder, temperature)
     if not (isinstance(agent, str) and agent):
-        raise ValueError(f"An agent is named by text or a path, not {quoted(agent)}.")
+        raise ValueError(f"An agent is named by text or a path, not {brief(agent)}.")
 
     head, _, listed = agent.partition("@")
     if head in bots.SHIPPED:

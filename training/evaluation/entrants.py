@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from spoons_env import Rules
+from spoons_env import Rules, bots
 from spoons_env.bots import Policy, Pool
-from training._common.messages import quoted
+from spoons_env.messages import brief
 from training.agents import fit
 from training.agents.origin import Origin
 from training.agents.spec import AgentSpec, is_policy, parse_agent
@@ -38,14 +38,14 @@ def entrant(agent: Agent, tables: Iterable[Rules] = ()) -> Entrant:
     elif isinstance(agent, type):
         raise ValueError(f"{agent.__name__} is a class. Pass an instance: {agent.__name__}().")
     elif is_policy(agent) or isinstance(agent, Pool):
-        entered = Entrant(fit.name_of(agent), agent)
+        entered = Entrant(bots.policy_name(agent), agent)
     elif hasattr(agent, "state_size"):
         from training.agents.own_networks import live_policy  # which needs torch
 
         entered = Entrant(type(agent).__name__, live_policy(agent))  # type: ignore[arg-type]
     else:
         raise ValueError(
-            f"{quoted(agent)} is not a policy. Give an agent's name, or an object with "
+            f"{brief(agent)} is not a policy. Give an agent's name, or an object with "
             "act(view, rng) or probabilities(choices)."
         )
     for rules in tables:

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from spoons_env import Rules
+from spoons_env.messages import brief
 from spoons_env.tasks import TASKS
 from training._common.checks import by_name, checked
 from training._common.files import check_input
-from training._common.messages import as_flag, quoted, warn
+from training._common.messages import as_flag, warn
 from training._common.rules import fold_rules
 from training.agents import checkpoints
 from training.agents.config import CONFIG, Config, read_config
@@ -124,7 +125,7 @@ def _from_toml(path: Path) -> Layer:
     for group in groups:
         for name, value in table.pop(group).items():
             if table.setdefault(name, value) != value:
-                raise ValueError(f"{path} gives {quoted(name)} twice. Keep one.")
+                raise ValueError(f"{path} gives {brief(name)} twice. Keep one.")
     return _layer(table, str(path), refused=("config",))
 
 
@@ -180,7 +181,7 @@ def _new_run(typed: Layer, named: NetworkSpec | None) -> Merged:
         start = parse_agent(typed.values["init"])
         if not isinstance(start, CheckpointSpec):
             raise ValueError(
-                f"--init takes a checkpoint's name or folder, not {quoted(start.name)}."
+                f"--init takes a checkpoint's name or folder, not {brief(start.name)}."
             )
         network, of_start = _of_start(start, named)
         typed = typed.under(Layer({"init": start}))

@@ -9,9 +9,10 @@ from typing import Any
 
 import torch
 
+from spoons_env.messages import brief
 from training._common.files import check_unused, locked
 from training._common.machine import cores
-from training._common.messages import command_line, for_the_shell, quoted, say
+from training._common.messages import command_line, for_the_shell, say
 from training.agents import importing
 from training.agents.config import CONFIG, config_path
 from training.networks.devices import own_random_state
@@ -49,7 +50,7 @@ def train(*, callback: Any = None, progress: bool = True, **settings: Any) -> Pa
 
 def _check_callback(callback: Any, settings: Settings) -> None:
     if not (callback is None or callable(callback) or hasattr(callback, "init_callback")):
-        raise ValueError(f"callback must be a function or a BaseCallback, not {quoted(callback)}.")
+        raise ValueError(f"callback must be a function or a BaseCallback, not {brief(callback)}.")
     had_one = settings.resumed and settings.resumed.has_callback
     if had_one and callback is None and not settings.drop_callback:
         raise ValueError(

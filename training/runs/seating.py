@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spoons_env import Batch
+from spoons_env import Batch, bots
 from spoons_env.bots import Policy
 from training.agents import fit
 from training.agents.players import Players
@@ -38,10 +38,10 @@ def _own_policies(settings: Settings, network: Network) -> dict[int, NetworkPoli
 def _identities(settings: Settings, cast: Cast, batch: Batch, tables: Tensor) -> Identities:
     """Number the opponents by name, so that every process of a run numbers them alike."""
     members = fit.members(each for each in cast.opponents if each is not None)
-    names = dict.fromkeys(map(fit.name_of, members))
+    names = dict.fromkeys(map(bots.policy_name, members))
     numbers = {name: number for number, name in enumerate(names, LEARNER + 1)}
     by_player = [LEARNER] * lineups.first_opponent(settings)
-    by_player += [numbers.get(fit.name_of(each), LEARNER) for each in cast.opponents]
+    by_player += [numbers.get(bots.policy_name(each), LEARNER) for each in cast.opponents]
     seated = [numbers[name] for name in batch.policy_names]
     return Identities(tables.new_tensor(by_player)[tables], tables.new_tensor(seated))
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from spoons_env.messages import brief
 from spoons_env.tasks import TASKS
-from training._common.messages import quoted, without_notices
+from training._common.messages import without_notices
 from training._common.progress import Progress, part_of, unseen
 from training.agents.spec import AgentSpec, CheckpointSpec
 from training.evaluation.curves import kept_by
@@ -21,7 +22,7 @@ def checkpoints_of(run: AgentSpec) -> dict[int, Path]:
     kept = kept_by(run.folder) if isinstance(run, CheckpointSpec) else {}
     if not kept:
         raise ValueError(
-            f"--curves needs runs that kept checkpoints, and {quoted(run.name)} has none. "
+            f"--curves needs runs that kept checkpoints, and {brief(run.name)} has none. "
             "Train with --task or --keep-steps."
         )
     return kept

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from spoons_env import Rules, __version__
+from spoons_env.messages import brief, suggestion
 from spoons_env.tasks import TASKS, Task
 from training._common.checks import MAX_MATCHES, checked
-from training._common.messages import nearest, quoted, warn, without_notices
+from training._common.messages import warn, without_notices
 from training._common.progress import Bar, Progress, part_of
 from training.agents.fit import warn_if_unfinished
 from training.evaluation import intervals
@@ -80,7 +81,7 @@ class Score:
 def task_named(name: object) -> Task:
     if not isinstance(name, str) or name not in TASKS:
         raise ValueError(
-            f"{quoted(name)} is not a task.{nearest(name, TASKS)} They are {', '.join(TASKS)}."
+            f"{brief(name)} is not a task.{suggestion(name, TASKS)} They are {', '.join(TASKS)}."
         )
     return TASKS[name]
 

@@ -11,10 +11,11 @@ from typing import Any
 
 from optuna import distributions
 
+from spoons_env.messages import brief, suggestion
 from training import cluster
 from training._common.checks import by_name, checked, checked_fields
 from training._common.files import check_input, check_unused, locked, read_json, write_json
-from training._common.messages import for_the_shell, nearest, quoted
+from training._common.messages import for_the_shell
 from training._common.options import literal
 from training._common.rules import rule_options
 from training.agents import migrations
@@ -79,7 +80,7 @@ def search_space(sweep: Sweep) -> dict[str, distributions.BaseDistribution]:
         name, _, text = str(entry).partition("=")
         if (name := name.strip().replace("-", "_")) not in kinds:
             raise ValueError(
-                f"--vary cannot vary {quoted(name)}.{nearest(name, kinds)} "
+                f"--vary cannot vary {brief(name)}.{suggestion(name, kinds)} "
                 f"It takes {', '.join(kinds)}."
             )
         is_range = ":" in text and kinds[name] in (int, float)
@@ -92,7 +93,7 @@ def search_space(sweep: Sweep) -> dict[str, distributions.BaseDistribution]:
             is_range and (len(values) != 2 or not log * 1e-300 <= values[0] < values[1])
         ):
             raise ValueError(
-                f"Cannot read --vary {quoted(entry)}. Name a setting once, as name=a,b,c or "
+                f"Cannot read --vary {brief(entry)}. Name a setting once, as name=a,b,c or "
                 "name=low:high, or as name=low:high:log with low above 0."
             )
         if not is_range:

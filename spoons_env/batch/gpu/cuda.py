@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 
-from spoons_env._checks import brief
 from spoons_env._compile import inlined
 from spoons_env.batch import queries, starts
 from spoons_env.batch.action_checks import as_action_array, checked_actions, wrong_actions_error
@@ -25,6 +24,7 @@ from spoons_env.cards import NAMES
 from spoons_env.engine.journal import JOURNAL
 from spoons_env.engine.state import GAME, Array
 from spoons_env.game import IllegalAction
+from spoons_env.messages import brief
 from spoons_env.rules import MAX_PLAYERS, MIN_PLAYERS, Rules
 
 Arrays = tuple[Array, ...]

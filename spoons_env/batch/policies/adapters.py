@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spoons_env import actions, bots
-from spoons_env._checks import brief, whole
+from spoons_env._checks import whole
 from spoons_env._pickling import OwnsArrays
 from spoons_env.batch.policies import policy_kernels
 from spoons_env.batch.policies.memory_tracker import MemoryTracker, unknown_past_error
@@ -28,6 +28,7 @@ from spoons_env.engine.state import GAME, blank
 from spoons_env.engine.streams import rewind
 from spoons_env.features.api import as_read, describe_into
 from spoons_env.game import View, checked_action
+from spoons_env.messages import brief
 
 
 def _described(error: BaseException) -> str:

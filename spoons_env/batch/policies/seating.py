@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spoons_env._checks import brief, listed, whole
+from spoons_env._checks import listed, whole
 from spoons_env._pickling import OwnsArrays
 from spoons_env.batch.policies.adapters import PolicyAdapter, RuleBotAdapter, adapter_for
 from spoons_env.batch.policies.memory_tracker import unknown_past_error
@@ -14,6 +14,7 @@ from spoons_env.batch.step.buffers import CALLER, FIRST_POOL
 from spoons_env.bots import POOLS, Pool, make
 from spoons_env.bots.pools import check_policy
 from spoons_env.bots.trained import check_can_play
+from spoons_env.messages import brief
 from spoons_env.rules import Rules
 
 MAX_POLICIES = 2**15 - 3

@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from spoons_env._checks import brief
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.batch.step.buffer_pool import BufferPool
 from spoons_env.engine.state import SEATS
 from spoons_env.events import Event
 from spoons_env.layout import OBSERVATION_SIZE
+from spoons_env.messages import brief
 
 ArrayOrTensor: TypeAlias = Any
 Layout: TypeAlias = list[tuple[tuple[int, ...], np.dtype[Any]]]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spoons_env._checks import brief, flag, listed, one_of, whole
+from spoons_env._checks import flag, listed, one_of, whole
 from spoons_env._compile import kernel
 from spoons_env._locks import Lock, locked
 from spoons_env._pickling import OwnsArrays
@@ -15,6 +15,7 @@ from spoons_env.batch.step.outputs import FIELDS, Step, arrays_of
 from spoons_env.batch.trajectories.columns import Column, spans
 from spoons_env.batch.trajectories.transitions import DECISION, NONE, Transitions, last_of_episode
 from spoons_env.engine.state import OVER, SEATS, Array
+from spoons_env.messages import brief
 
 _KEEPABLE = [name for name in FIELDS[: FIELDS.index("rewards")] if name != "seat"]
 _RESERVED = {*(DECISION.names or ()), "advantages", "returns"}

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from spoons_env._checks import brief, real, suggestion
+from spoons_env._checks import real
 from spoons_env._compile import kernel
 from spoons_env.batch.trajectories.columns import gather
 from spoons_env.engine.state import Array, record
+from spoons_env.messages import brief, suggestion
 
 NONE = -1
 DECISION = record(

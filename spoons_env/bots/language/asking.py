@@ -11,7 +11,7 @@ from typing import Any
 
 import tenacity
 
-from spoons_env._checks import brief
+from spoons_env.messages import brief
 
 _BUGS = (ArithmeticError, AttributeError, ImportError, NameError, TypeError)
 _LASTING_STATUSES = (400, 401, 402, 403, 404)  # a bad request, key, balance or model's name

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from spoons_env._checks import brief, real, whole
+from spoons_env._checks import real, whole
 from spoons_env.bots.language.asking import Asker
 from spoons_env.bots.language.transcript import Question, Transcript
 from spoons_env.bots.protocols import check_owes_a_choice
 from spoons_env.game import View
+from spoons_env.messages import brief
 from spoons_env.text import Prompt
 from spoons_env.text.replies import read_move
 

@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
-from spoons_env._checks import brief
+from spoons_env.messages import brief
 
 _FORMAT_VERSION = 1
 _LINE_START = b'{"format_version": '

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from spoons_env import Rules, View, bots
-from training._common.messages import printable, quoted
+from spoons_env.messages import brief
+from training._common.messages import printable
 from training.agents.fit import check_fit, members, origin_of
 from training.agents.spec import parse_agent
 
@@ -69,7 +70,7 @@ class Roster:
             )
         for name in dict.fromkeys(opponents):
             if name not in self._policies:
-                raise ValueError(f"This server has no agent {quoted(name)}. Add it to --against.")
+                raise ValueError(f"This server has no agent {brief(name)}. Add it to --against.")
             check_fit(self._policies[name], rules)
 
     def opponent(self, name: str, seed: int, seat: int) -> Agent:
