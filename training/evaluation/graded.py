@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from spoons_env import Rules, grading
+from training.agents.fit import members
+from training.agents.search import Search
 from training.evaluation import intervals
 from training.evaluation.entrants import Entrant
-
-# The bias that the table in docs/grading.md shows.
-BIAS_IN_A_ROUND, BIAS_IN_A_MATCH = 0.005, 0.02
 
 
 class Estimate(NamedTuple):
@@ -19,8 +18,7 @@ class Estimate(NamedTuple):
     """Half the width of a 95% interval for the sampling error alone."""
 
     def interval(self, rules: Rules) -> intervals.Interval:
-        is_one_round = rules.max_rounds == 1 or rules.target_score == 1
-        half = self.margin + (BIAS_IN_A_ROUND if is_one_round else BIAS_IN_A_MATCH)
+        half = self.margin + grading.allowance(rules)
         return max(self.rate - half, 0.0), min(self.rate + half, 1.0)
 
 
@@ -31,6 +29,15 @@ def check_gradable(opponents: Sequence[Entrant], rules: Rules) -> None:
             raise ValueError(
                 f"Matches against {opponent.name} cannot be graded, as moves are valued against "
                 "expert with its usual manners. Play against expert, or use the counted score."
+            )
+
+
+def check_agents_gradable(agents: Sequence[Entrant]) -> None:
+    for agent in agents:
+        if any(grading.is_search(p) or isinstance(p, Search) for p in members([agent.policy])):
+            raise ValueError(
+                f"{agent.name} cannot be graded. A search picks the moves that do best on sampled "
+                "hands, so a grade from such hands flatters it. Use the counted score."
             )
 
 

@@ -16,7 +16,7 @@ from training._common.rules import rule_options
 from training.agents import fit
 from training.evaluation import intervals
 from training.evaluation.entrants import Agent, Entrant, entrant
-from training.evaluation.graded import check_gradable, estimate
+from training.evaluation.graded import check_agents_gradable, check_gradable, estimate
 from training.evaluation.intervals import Interval
 from training.evaluation.matches import Outcome, Sets, deal_roots
 from training.evaluation.own_rules import with_own_rules
@@ -189,6 +189,7 @@ def evaluate_each(
     contenders = [entrant(agent, tables) for agent in agents]
     opponents = [_opponents(each, tables) for each in against]
     if checked("graded", graded, bool):
+        check_agents_gradable(contenders)
         for others, table in itertools.product(opponents, tables):
             check_gradable(others, table)
     seats = len(contenders) * len(opponents) * sum(players)  # a match's cost grows with its seats

@@ -85,9 +85,12 @@ def _scores(
     options: Suite, specs: Sequence["AgentSpec"], graded: Sequence[str], progress: Progress
 ) -> Iterator["Score"]:
     from training.evaluation.entrants import entrant
+    from training.evaluation.graded import check_agents_gradable
     from training.suite.scoring import cost, score_showing
 
     agents = [entrant(spec) for spec in specs]
+    if graded:
+        check_agents_gradable(agents)
     costs = {task: cost(task, options.sets, task in graded) for task in options.tasks}
     whole = len(agents) * sum(costs.values())
     for agent, task in itertools.product(agents, costs):

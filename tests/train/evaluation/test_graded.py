@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import training
-from spoons_env import Rules, bots
+from spoons_env import bots
 from training.evaluation import evaluate, graded, intervals
 
 ROUNDS = {"matches": 24, "max_rounds": 1, "seed": 3}
@@ -48,16 +48,6 @@ def test_grading_asks_the_agent_nothing_more():
     assert agents[0].calls == agents[1].calls > 0
 
 
-def test_the_interval_adds_the_bias_to_the_sampling_error():
-    estimate = graded.Estimate(0.3, 0.02)
-    for rules, bias in (
-        (Rules(max_rounds=1), graded.BIAS_IN_A_ROUND),
-        (Rules(target_score=1), graded.BIAS_IN_A_ROUND),
-        (Rules(), graded.BIAS_IN_A_MATCH),
-    ):
-        assert estimate.interval(rules) == pytest.approx((0.28 - bias, 0.32 + bias))
-
-
 @pytest.mark.parametrize(("rate", "sets"), [(0.3, 10), (0.3, 100), (0.01, 30)])
 def test_the_sampling_error_covers_the_true_rate(rate, sets):
     rng, covered = np.random.default_rng(0), 0
@@ -90,6 +80,16 @@ def test_the_interval_of_a_ratio_covers_it():
 def test_what_cannot_be_graded_is_refused_before_any_play(keywords, cause):
     with pytest.raises(ValueError, match=cause):
         evaluate("greedy", matches=10**6, graded=True, **keywords)
+
+
+@pytest.mark.parametrize(
+    "agent", ["search", "search@policy=baseline", bots.Pool({"greedy": 9, "search": 1})]
+)
+def test_a_search_is_refused_before_any_play(agent):
+    with pytest.raises(ValueError, match="flatters it"):
+        evaluate(agent, matches=10**6, graded=True)
+    with pytest.raises(ValueError, match="flatters it"):
+        training.score(agent, "round", graded=True)
 
 
 def test_the_commands_print_the_estimate_and_refuse_the_race(command):

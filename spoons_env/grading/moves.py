@@ -1,4 +1,4 @@
-"""What each move is worth: the chance to win after it, when `expert`s play on.
+"""The values of one decision's moves.
 
 Moves are compared on the same sampled hands, which the belief filter draws from the seat's own
 history. No hidden card is read.
@@ -11,41 +11,25 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spoons_env._checks import MAX_SEED, whole
-from spoons_env._compile import compiled, kernel
+from spoons_env._compile import kernel
 from spoons_env.actions import NUM_ACTIONS
-from spoons_env.bots import make
-from spoons_env.bots.bot import Bot
 from spoons_env.bots.decide import SETTINGS, decide_from_sight
 from spoons_env.bots.rollouts import ROLLOUTS, deal_sample, roll_out
-from spoons_env.engine.bits import has, size
+from spoons_env.engine.bits import size
 from spoons_env.engine.entry import seed_of_episode
 from spoons_env.engine.sampling import set_beliefs
-from spoons_env.engine.scoring import winners
-from spoons_env.engine.state import SEATS, SIGHT, Array, Public, blank, players, record
+from spoons_env.engine.state import SIGHT, Array, blank, players
 from spoons_env.events import Kind
 from spoons_env.features import belief_filter
 from spoons_env.features.belief_filter import BELIEFS
-from spoons_env.features.shaping import POINTS_A_ROUND
-from spoons_env.features.standings import FITTED, TARGET, estimate_chances
-from spoons_env.game import Game, View
+from spoons_env.game import View
 from spoons_env.game.game import checked_action
+from spoons_env.grading.chances import STANDINGS, chance_to_win
+from spoons_env.grading.limits import EXPERT, check_applies
 from spoons_env.messages import brief
-from spoons_env.rules import Phase, Rules
-
-__all__ = [
-    "Grades",
-    "applies",
-    "check_applies",
-    "gain",
-    "grade",
-    "is_expert",
-    "match_gain",
-    "move_values",
-]
+from spoons_env.rules import Phase
 
 MAX_SAMPLES = 100_000
-_EXPERT = make("expert")._settings
-_STANDINGS = record(("totals", "f8", SEATS), ("chances", "f8", SEATS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,25 +87,6 @@ def _beliefs(view: View) -> Array | None:
     return None
 
 
-@compiled
-def _chance_to_win(public: Public, seat: int, raw_standings: Array) -> float:
-    """The seat's share of the win, or between rounds the estimate of `features.prospects`."""
-    won = winners(public)
-    if won:
-        return has(won, seat) / size(won)
-    standings, rules, count = raw_standings.view(_STANDINGS)[0], public["rules"], players(public)
-    highest = 0
-    for other in range(count):
-        highest = max(highest, public["scores"][other])
-    to_go = rules["target_score"] - highest
-    if rules["max_rounds"]:
-        to_go = min(to_go, POINTS_A_ROUND * (rules["max_rounds"] - public["round"] - 1))
-    for other in range(count):
-        standings["totals"][other] = public["scores"][other] + TARGET - to_go - highest
-    estimate_chances(standings["totals"], count, FITTED, standings["chances"])
-    return standings["chances"][seat]
-
-
 @kernel
 def _fill_outcomes(
     settings: Array,
@@ -138,7 +103,7 @@ def _fill_outcomes(
         deal_sample(sight, rollouts, stream)
         for index, move in enumerate(moves):
             end = roll_out(w, rollouts, seat, move)
-            out[index, sample] = _chance_to_win(end, seat, raw_standings)
+            out[index, sample] = chance_to_win(end, seat, raw_standings)
 
 
 def _outcomes(view: View, moves: Sequence[int], seed: int, samples: int) -> Array:
@@ -146,14 +111,14 @@ def _outcomes(view: View, moves: Sequence[int], seed: int, samples: int) -> Arra
     rollouts, out = blank(ROLLOUTS), np.empty((len(moves), samples))
     set_beliefs(rollouts.view(ROLLOUTS)["work"], _beliefs(view))
     stream = np.array([seed_of_episode(np.uint64(seed), 0)], np.uint64)
-    scratch = rollouts, blank(_STANDINGS)
-    _fill_outcomes(_EXPERT, view._raw, np.array(moves), scratch, stream, out)
+    scratch = rollouts, blank(STANDINGS)
+    _fill_outcomes(EXPERT, view._raw, np.array(moves), scratch, stream, out)
     return out
 
 
-def _experts_move(view: View) -> int:
+def experts_move(view: View) -> int:
     """Outside the race, it does not depend on the stream."""
-    return int(decide_from_sight(_EXPERT, view._raw, np.zeros(1, np.uint64)))
+    return int(decide_from_sight(EXPERT, view._raw, np.zeros(1, np.uint64)))
 
 
 def _check_arguments(view: View, seed: int, samples: int) -> None:
@@ -164,42 +129,6 @@ def _check_arguments(view: View, seed: int, samples: int) -> None:
         check_applies(view)
     whole("seed", seed, 0, MAX_SEED)
     whole("samples", samples, 2, MAX_SAMPLES)
-
-
-def _obstacle(subject: View | Rules) -> str | None:
-    if isinstance(subject, Rules):
-        if subject.race_only:
-            return (
-                "The race cannot be graded, as every spoon is worth the same against experts. "
-                "Use the counted score."
-            )
-        return None
-    if not isinstance(subject, View):
-        raise ValueError(f"Give a View or Rules, not {brief(subject)}.")
-    if not subject.legal_actions:
-        return f"Seat {subject.seat} owes no choice. Grade the view of a seat in game.to_act."
-    if subject.phase == Phase.SPOONS:
-        return "A pick in the race has no grade, as every spoon is worth the same against experts."
-    return None
-
-
-def applies(subject: View | Rules) -> bool:
-    """Whether there is anything to grade under these rules, or at this view.
-
-    There is not under `race_only`, at a pick in the race, or for a seat that owes no choice.
-    """
-    return _obstacle(subject) is None
-
-
-def check_applies(subject: View | Rules) -> None:
-    """Raise a `ValueError` that says why, unless grading `applies`."""
-    if obstacle := _obstacle(subject):
-        raise ValueError(obstacle)
-
-
-def is_expert(policy: object) -> bool:
-    """Whether this is the `expert` that plays the roll-outs, with its usual manners."""
-    return type(policy) is Bot and np.array_equal(policy._settings, _EXPERT)
 
 
 def grade(view: View, seed: int = 0, *, samples: int = 512) -> Grades:
@@ -218,7 +147,7 @@ def grade(view: View, seed: int = 0, *, samples: int = 512) -> Grades:
         outcomes = _outcomes(view, moves, seed, samples)
     values = np.full(NUM_ACTIONS, np.nan)
     values[moves] = outcomes.mean(axis=1)
-    return Grades(values, _experts_move(view), view, dict(zip(moves, outcomes, strict=True)))
+    return Grades(values, experts_move(view), view, dict(zip(moves, outcomes, strict=True)))
 
 
 def move_values(view: View, seed: int = 0, *, samples: int = 512) -> Array:
@@ -229,25 +158,13 @@ def move_values(view: View, seed: int = 0, *, samples: int = 512) -> Array:
 def gain(view: View, move: int, seed: int = 0, *, samples: int = 128) -> float:
     """A move's value less that of `expert`'s move. Only those two are rolled out.
 
-    It is 0 for `expert`'s own move and for a pick in the race. A seat's gains add up, on average,
-    to its chance to win less `expert`'s. Give each another seed, so that their noise cancels.
+    It is 0 for `expert`'s own move and for a pick in the race. In a single round, a seat's gains
+    add up, on average, to its chance to win less `expert`'s; for a longer match use `match_gain`.
+    Give each gain another seed, so that their noise cancels.
     """
     _check_arguments(view, seed, samples)
-    move, usual = checked_action(view, move), _experts_move(view)
+    move, usual = checked_action(view, move), experts_move(view)
     if move == usual or view.phase == Phase.SPOONS:
         return 0.0
     own, usual_outcomes = _outcomes(view, (move, usual), seed, samples)
     return float(own.mean() - usual_outcomes.mean())
-
-
-def match_gain(game: Game, seat: int, seed: int = 0, *, samples: int = 256) -> float:
-    """The sum of the `gain` of each of the seat's moves so far, from its view at the time."""
-    if not isinstance(game, Game):
-        raise ValueError(f"game must be a Game, not {brief(game)}.")
-    check_applies(game.rules)
-    past = game.view(seat)._past
-    root, total = np.uint64(whole("seed", seed, 0, MAX_SEED)), 0.0
-    for number, view in past.choices(seat, game._moves_made):
-        _, move = past.moves[number]
-        total += gain(view, move, seed_of_episode(root, number), samples=samples)
-    return total
