@@ -44,6 +44,11 @@ def as_rules(names: list[str], point: np.ndarray) -> dict[str, list[float]]:
     return dict(zip(names, ends.tolist(), strict=True))
 
 
+def expert_with(rules: dict[str, list[float]]) -> bots.Member:
+    changes = {rule: np.subtract(ends, bots.WEIGHTS[rule]).tolist() for rule, ends in rules.items()}
+    return bots.Member(changes)
+
+
 def fitness(players: list[bots.Policy], tuning: Tuning, rng: np.random.Generator) -> np.ndarray:
     """Each player's mean share of the win, softened to cut noise, less the fair share."""
     gain, played = np.zeros(len(players)), np.zeros(len(players))
@@ -79,7 +84,7 @@ def tune(tuning: Tuning) -> None:
         means.append(optimiser.mean.copy())
         best = as_rules(names, np.mean(means[len(means) // 2 :], axis=0))
         tried = [*(as_rules(names, point) for point in points), start, best]
-        gain = fitness([bots.make("expert")._reweigh(rules) for rules in tried], tuning, rng)
+        gain = fitness([expert_with(rules) for rules in tried], tuning, rng)
         optimiser.tell(points, list(-gain[:-2]))
         lines = ",\n".join(f' "{name}": {ends}' for name, ends in best.items())
         tuning.out.write_text(f"{{\n{lines}\n}}\n")

@@ -1,7 +1,6 @@
 """A rule-based bot, as a policy."""
 
-import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from spoons_env._pickling import OwnsArrays
 from spoons_env.bots import decide, search, weights
 from spoons_env.bots.etiquette import AT_RANDOM
 from spoons_env.bots.network.compiled import SHIPPED
-from spoons_env.bots.population import MEMBERS, POOLS
+from spoons_env.bots.population import HELD_OUT, MEMBERS, POOLS
 from spoons_env.engine.state import blank
 from spoons_env.game import View
 from spoons_env.messages import brief
@@ -28,42 +27,60 @@ LISTED_NAMES = (*NAMES, *SHIPPED, *POOLS)
 ALL_NAMES = (*LISTED_NAMES, *MEMBERS)
 
 
-@functools.cache
-def _usual_settings(name: str) -> bytes:
-    raw = blank(decide.SETTINGS)
-    settings = raw.view(decide.SETTINGS)[0]
-    changes: dict[str, float] = {}
-    if member := MEMBERS.get(name):
-        changes = member.style.changes
-        settings["kind"] = decide.MEMBER
-        settings["slip"], settings["attention"] = member.slip, member.attention
-        style = member.style
-        settings["quirks"] = *member.habit, member.lapse, style.noise, style.strikes_back
-    else:
-        settings["kind"], settings["slip"], settings["attention"] = _BOTS[name]
-    changed = {rule: np.add(weights.TUNED[rule], by).tolist() for rule, by in changes.items()}
-    settings["weights"] = weights.by_table_size(weights.TUNED | changed)
-    return raw.tobytes()
+def spell_call(function: str, /, *arguments: object, **options: object) -> str:
+    """Write a call. Its `arguments` are written as text, and its `options` as Python."""
+    keywords = (f"{option}={value!r}" for option, value in options.items())
+    return f"{function}({', '.join([*map(str, arguments), *keywords])})"
 
 
 class Bot(OwnsArrays):
-    """A compiled player. `make` builds one."""
+    """A rule-based player in compiled code. `make`, `Member` and `Switching` build them.
+
+    Its `repr` is Python that builds it again.
+    """
+
+    name: str
+    """What results and records call it."""
+    styles: frozenset[str] = frozenset()
+    """The `STYLES` that it is made of, whether they were named or given as their changes."""
+    habits: frozenset[str] = frozenset()
+    """The `HABITS` that it is made of."""
+    held_out = False
+    """Whether any part of it is one of the `strangers`, or has a style or habit in `HELD_OUT`."""
+    thread_safe = True
+    """Whether threads may share it."""
+
+    _searches = False
+    _options: Mapping[str, float] = {}
 
     def __init__(self, name: str, options: Mapping[str, float]) -> None:
-        self.name = name
+        self.name = self._made_as = name
+        self._options = options
         self._searches = "playouts" in options
         # A search is better split by a batch's own threads, which also notice Ctrl-C sooner.
         self.thread_safe = not self._searches
-        self._settings = np.frombuffer(_usual_settings(name), np.uint8).copy()
-        for option, value in options.items():
-            self._settings.view(decide.SETTINGS)[option] = value
+        kind, slip, attention = _BOTS[name]
+        usual = {"kind": kind, "slip": slip, "attention": attention, "weights": weights.changed(())}
+        self._settings = decide.new_settings(**(usual | dict(options)))
 
     def __repr__(self) -> str:
-        return f"bots.make({self.name!r})"
+        return spell_call("bots.make", repr(self._made_as), **self._options)
 
-    def _reweigh(self, rules: Mapping[str, Sequence[float]]) -> "Bot":
-        self._settings.view(decide.SETTINGS)["weights"] = weights.by_table_size(rules)
-        return self
+    def _label(self) -> str:
+        """Its name and any options that `make` was given, which that name leaves out."""
+        return spell_call(self.name, **self._options) if self._options else self.name
+
+    def _note_parts(self, styles: set[str], habits: set[str], has_a_stranger: bool) -> None:
+        self.styles, self.habits = frozenset(styles), frozenset(habits)
+        self.held_out = has_a_stranger or bool(HELD_OUT & (styles | habits))
+
+    def _take_name(self, name: object, default: str) -> None:
+        if name is not None and not (isinstance(name, str) and name and name.isprintable()):
+            raise ValueError(f"name must be one line of text, not {brief(name)}.")
+        self.name, self._default_name = name or default, default
+
+    def _given_name(self) -> dict[str, str]:
+        return {} if self.name == self._default_name else {"name": self.name}
 
     def act(self, view: View, rng: np.random.Generator) -> int:
         """The bot's action for a seat that owes a choice."""
@@ -74,3 +91,10 @@ class Bot(OwnsArrays):
             scratch = blank(search.SCRATCH)
             return int(search.search_from_sight(self._settings, view._raw, scratch, stream))
         return int(decide.decide_from_sight(self._settings, view._raw, stream))
+
+
+def is_plain_bot(policy: object) -> bool:
+    """Whether its settings say how it plays. They do not once its methods have been replaced."""
+    if not isinstance(policy, Bot) or hasattr(policy, "probabilities"):
+        return False
+    return type(policy).act is Bot.act and "act" not in vars(policy)

@@ -4,6 +4,7 @@ from typing import Any
 
 from spoons_env._checks import one_of, real, whole
 from spoons_env.bots.bot import LISTED_NAMES, Bot
+from spoons_env.bots.member import Member
 from spoons_env.bots.network.compiled import SHIPPED, shipped
 from spoons_env.bots.pools import Pool
 from spoons_env.bots.population import MEMBERS, POOLS
@@ -38,8 +39,13 @@ def make(
         options["playouts"] = whole("playouts", playouts, 1, MAX_PLAYOUTS)
     elif playouts is not None:
         raise ValueError(f"Only search takes playouts, not {name}. Leave it out.")
+    if name in MEMBERS:
+        arguments: dict[str, Any] = MEMBERS[name] | options
+        member = Member(**arguments, name=name)
+        member._options = options
+        return member
     if name not in POOLS:
         return Bot(name, options)
-    pool = Pool({Bot(member, options): 1 for member in POOLS[name]})
+    pool = Pool({make(member, slip=slip, attention=attention): 1 for member in POOLS[name]})
     pool.name = name
     return pool

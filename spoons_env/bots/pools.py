@@ -1,5 +1,6 @@
 """Several policies, of which one is drawn for each seat and episode."""
 
+import hashlib
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, TypeAlias
@@ -13,6 +14,7 @@ from spoons_env.bots.protocols import BatchPolicy, ViewPolicy
 from spoons_env.messages import brief, suggestion
 
 MAX_MEMBERS = 1000
+_MOST_NAMED = 40  # members, in a pool's name
 
 
 def policy_name(policy: object) -> str:
@@ -62,7 +64,11 @@ class Pool:
         self._members = {member: weight / total for member, weight in weights.items() if weight}
         names = (f"{policy_name(member)} {share:.0%}" for member, share in self._members.items())
         self.name = f"pool of {', '.join(names)}"
-        """What results call it."""
+        """What results call it. For a large pool that is its size, and a hash of its members."""
+        if len(self._members) > _MOST_NAMED:
+            listing = [(policy_name(member), share) for member, share in self._members.items()]
+            digest = hashlib.sha256(repr(listing).encode()).hexdigest()[:10]
+            self.name = f"pool of {len(listing)} members ({digest})"
 
     def __repr__(self) -> str:
         return f"bots.Pool({self._members})"

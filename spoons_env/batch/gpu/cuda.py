@@ -20,6 +20,7 @@ from spoons_env.batch.step import row as one
 from spoons_env.batch.step.buffers import AT_ONCE, LANE, Buffers, as_records
 from spoons_env.batch.step.outputs import Outputs, Step, arrays_of
 from spoons_env.batch.tensors import TensorSteps, mark_written
+from spoons_env.bots import Switching
 from spoons_env.cards import NAMES
 from spoons_env.engine.journal import JOURNAL
 from spoons_env.engine.state import GAME, Array
@@ -185,11 +186,12 @@ def _sample_runner() -> Runner:
         Rules(powers="KJ2", max_rounds=2),
         Rules(hand_size=2, deck="289TJA/CDH/1"),
     ]
+    switching = Switching(["greedy", "regulars.dumper.up"], every=1)
     runner = Runner(
         96,
         {"num_players": range(MIN_PLAYERS, MAX_PLAYERS + 1)},
         rules=rules * 16,
-        players=[None, "expert", "regulars", None, "greedy", "eager", "random", None],
+        players=[None, "expert", "regulars", None, switching, "eager", "random", None],
         history=3,
         reward="shaped",
         restart=AT_ONCE,

@@ -18,9 +18,9 @@ from spoons_env.batch.step.move_logs import MoveLogs
 from spoons_env.batch.step.outputs import Step
 from spoons_env.batch.step.threads import run_in_parts
 from spoons_env.bots import Choices, CompiledNetwork, PolicyError
-from spoons_env.bots.bot import Bot
+from spoons_env.bots.bot import is_plain_bot
 from spoons_env.bots.catch_up import catch_up, catch_up_by_acting
-from spoons_env.bots.decide import ASKED, ASKED_OFF_THE_RACE, SETTINGS
+from spoons_env.bots.decide import ASKED, ASKED_OFF_THE_RACE, new_settings
 from spoons_env.bots.pools import policy_name
 from spoons_env.bots.protocols import is_asked, skips_race
 from spoons_env.bots.search import SCRATCH
@@ -74,9 +74,7 @@ class PolicyAdapter(OwnsArrays):
 
     def settings(self) -> np.ndarray:
         """The record that tells the compiled step when to stop for this policy."""
-        settings = blank(SETTINGS)
-        settings.view(SETTINGS)["kind"] = ASKED_OFF_THE_RACE if self.random_spoons else ASKED
-        return settings
+        return new_settings(kind=ASKED_OFF_THE_RACE if self.random_spoons else ASKED)
 
     def choose(self, query: Query, rows: np.ndarray) -> None:
         """Answer these rows with a legal action each."""
@@ -298,7 +296,7 @@ def adapter_for(policy: Any) -> PolicyAdapter:
     """Choose the quickest way to ask a policy, which must not be a pool."""
     if isinstance(policy, str):
         policy = bots.make(policy)
-    if type(policy) is Bot and "act" not in vars(policy):
+    if is_plain_bot(policy):
         return SearchAdapter(policy) if policy._searches else RuleBotAdapter(policy)
     asks = getattr(policy, "probabilities", None)
     network: Any = getattr(asks, "__self__", None)

@@ -12,6 +12,7 @@ from spoons_env.batch.policies.adapters import PolicyAdapter, RuleBotAdapter, ad
 from spoons_env.batch.policies.memory_tracker import unknown_past_error
 from spoons_env.batch.step.buffers import CALLER, FIRST_POOL
 from spoons_env.bots import POOLS, Pool, make
+from spoons_env.bots.decide import side_by_side
 from spoons_env.bots.pools import check_policy
 from spoons_env.bots.trained import check_can_play
 from spoons_env.messages import brief
@@ -49,7 +50,7 @@ class Seating(OwnsArrays):
         else:
             raise ValueError(f"players has {len(given)} line-ups for {len(sizes)} games.")
         adapters = self.adapters or [PolicyAdapter(None)]  # the step needs at least one record
-        self.bots = np.concatenate([adapter.settings() for adapter in adapters])
+        self.bots = side_by_side([adapter.settings() for adapter in adapters])
         self.pools = np.zeros((len(self._pools), len(self.adapters)))
         for row, (members, chances) in zip(self.pools, self._pools, strict=True):
             row[members] = chances

@@ -75,7 +75,7 @@ class Buffers(NamedTuple):
     plan: Array
     # The rest depends on the players, and so is made when they are seated.
     bots: Array = _NOT_SEATED
-    """The `SETTINGS` of each policy that is seated."""
+    """The `SETTINGS` of each policy that is seated, and then of any switching bots' parts."""
     pools: Array = _NOT_SEATED
     """For each pool, those policies' cumulative chances."""
     events: Array = _NOT_SEATED

@@ -28,10 +28,14 @@ def player_for(lane: Lane, seat: int, seated: int, pools: Array) -> int:
         return int(np.int64(seated))
     bits = derive(episode_seed(lane["root"], lane["episode"] - 1), _FIRST_DRAW - seat)
     draw = np.int64(bits >> np.uint64(11)) * 2.0**-53  # uniform in [0, 1)
-    member = 0
-    while draw >= pools[FIRST_POOL - seated, member]:
-        member += 1
-    return member
+    low, high = 0, pools.shape[1] - 1
+    while low < high:  # bisect for the first member whose cumulative chance is above the draw
+        middle = (low + high) >> 1
+        if draw >= pools[FIRST_POOL - seated, middle]:
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 @compiled

@@ -22,7 +22,7 @@ from spoons_env.batch.step.buffers import (
 )
 from spoons_env.batch.step.episodes import deal_episode, player_for
 from spoons_env.batch.step.history import record_events, write_history
-from spoons_env.bots.decide import ASKED, ASKED_OFF_THE_RACE, decide
+from spoons_env.bots.decide import ASKED, ASKED_OFF_THE_RACE, decide, on_duty
 from spoons_env.cards import ONCE
 from spoons_env.engine.bits import has, lowest, nth, size
 from spoons_env.engine.dealing import clear_tally
@@ -73,7 +73,8 @@ def _automatic_move(
     else:
         kind = bots[player]["kind"]
     if kind > ASKED_OFF_THE_RACE:
-        return decide(bots[player], public, game["hands"][seat], seat, legal, stream)
+        bot = on_duty(bots, player, public)
+        return decide(bot, public, game["hands"][seat], seat, legal, stream)
     if kind == ASKED or public["phase"] != SPOONS:
         return NO_ACTION
     return DRAW + nth(legal[OTHERS], int(uniform(stream) * size(legal[OTHERS])))

@@ -27,6 +27,9 @@ on_devices = pytest.mark.parametrize("device", ["cpu", *GPUS], indirect=True)
 everywhere = pytest.mark.parametrize("device", [None, "cpu", *GPUS], indirect=True)
 TABLE = [None, "regulars", None, "greedy", "expert", "eager", None, "random"]
 
+IN_TURNS = bots.Switching(["eager", bots.Member({"hold:8": 9}, "up")], every=1)
+OWN_BOTS = [bots.make("expert", slip=0.5), bots.Pool({IN_TURNS: 2, "greedy": 1})]
+
 
 @pytest.fixture
 def device(request, monkeypatch):
@@ -72,7 +75,7 @@ def test_a_seed_gives_the_same_games_on_every_device(device, players, etiquette)
 
 
 @on_gpus
-@pytest.mark.parametrize("adviser", [*bots.NAMES[:-1], *bots.POOLS, bots.make("expert", slip=0.5)])
+@pytest.mark.parametrize("adviser", [*bots.NAMES[:-1], *bots.POOLS, *OWN_BOTS])
 def test_every_rule_bot_and_rule_option_is_the_same_on_a_gpu(device, adviser):
     rules = [Rules(race_only=True), Rules(reshuffle=False, etiquette=True), Rules(max_turns=9)]
     lineups = [[None] * 8, [adviser] * 8, TABLE] * 3

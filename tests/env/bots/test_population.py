@@ -71,7 +71,9 @@ def test_styles_differ_on_one_hand():
 
 
 def test_the_pools_share_no_member_and_strangers_have_kinds_of_their_own():
-    regulars, strangers = ({MEMBERS[name][1:] for name in pool} for pool in bots.POOLS.values())
+    regulars, strangers = (
+        {tuple(MEMBERS[n].values()) for n in pool} for pool in bots.POOLS.values()
+    )
     assert len(regulars | strangers) == len(MEMBERS) >= 24
     for part in (1, 2):
         known, held_out = ({n.split(".")[part] for n in pool} for pool in bots.POOLS.values())
