@@ -5,6 +5,7 @@ import string
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from gymnasium.spaces import Text
 from gymnasium.vector.utils import read_from_shared_memory
 
@@ -62,8 +63,10 @@ def _shared_prompts(space: _PromptSpace, memory: Any, n: int = 1) -> _SharedProm
     return _SharedPrompts(functools.partial(read, space, memory, n))
 
 
-def _graded(view: View, move: int | None) -> float:
-    return _UNREADABLE_GAIN if move is None else grading.gain(view, move, samples=_SAMPLES)
+def _graded(view: View, move: int | None, rng: np.random.Generator) -> float:
+    """The samples are new at each step. A player who knew them could be paid for their noise."""
+    seed = int(rng.integers(2**63))
+    return _UNREADABLE_GAIN if move is None else grading.gain(view, move, seed, samples=_SAMPLES)
 
 
 class SpoonsTextEnv(SpoonsEnv):
@@ -110,5 +113,5 @@ class SpoonsTextEnv(SpoonsEnv):
         played = int(view.action_mask.argmin()) if move is None else move
         _, reward, terminated, truncated, info = super().step(played)
         if self._is_graded:
-            reward = _graded(view, move)
+            reward = _graded(view, move, self.np_random)
         return self._prompt(self.game.view(_LEARNER)), reward, terminated, truncated, info

@@ -51,9 +51,28 @@ def test_the_graded_reward_is_what_the_move_gained_over_experts():
     assert copy.deepcopy(env).step("What?")[1] == -1
     env.reset(seed=1)
     grades = grading.grade(view := env.unwrapped.game.view(0))
-    rewards = [copy.deepcopy(env).step(actions.describe(a))[1] for a in view.legal_actions]
-    gains = grading.move_values(view)[[*view.legal_actions]] - grades.values[grades.expert]
-    assert rewards == gains.tolist() and len(set(rewards)) > 2
+    for action in view.legal_actions:
+        gain = grades.values[action] - grades.values[grades.expert]
+        reward = copy.deepcopy(env).step(actions.describe(action))[1]
+        assert reward == pytest.approx(gain, abs=5 * grades.error(action, grades.expert))
+
+
+def test_the_graded_reward_draws_new_samples_that_only_the_seed_repeats():
+    env = gymnasium.make(ID, task="round", reward="graded")
+    same_view = {
+        "hands": [["TH", "3H", "4C"], ["5C", "6D"], ["5D", "9S"], ["6S", "9C"]],
+        "discard": ["7H"],
+    }
+
+    def rewards(seed):
+        paid = []
+        for episode in range(4):
+            env.reset(seed=None if episode else seed, options=same_view | {"dealer": 3})
+            paid.append(env.step("show 3H")[1])
+        return paid
+
+    first = rewards(0)
+    assert rewards(0) == first != rewards(1) and len(set(first)) > 2
 
 
 def test_an_unreadable_reply_is_an_illegal_action():
