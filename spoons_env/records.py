@@ -5,8 +5,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from spoons_env import files
 from spoons_env._checks import read_json
-from spoons_env.files import write_whole
 
 __all__ = ["load", "save"]
 
@@ -23,7 +23,7 @@ def save(record: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
             f"This record is over the limit of {MAX_BYTES:,} bytes, and so could not be loaded. "
             "Record a shorter match."
         )
-    write_whole(path, data)
+    files.write_whole(path, data)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

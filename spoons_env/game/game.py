@@ -57,7 +57,7 @@ class Game(OwnsArrays):
     """
 
     _lock = Lock()  # one for all games, which hold it only briefly
-    _names: tuple[str, ...] = ()
+    _labels = record_format.Labels()
 
     def __init__(
         self,
@@ -148,9 +148,9 @@ class Game(OwnsArrays):
     @classmethod
     def _replaying(cls, record: Mapping[str, Any]) -> Iterator["Game"]:
         """Yield the same `Game` object as it was dealt, and again after each move."""
-        rules, seed, set_up, names, moves = record_format.decode(record)
+        rules, seed, set_up, labels, moves = record_format.decode(record)
         game = cls._dealt(rules, seed, set_up)
-        game._names = names
+        game._labels = labels
         yield game
         for number, (seat, action) in enumerate(moves, 1):
             try:
@@ -176,11 +176,11 @@ class Game(OwnsArrays):
     @property
     def names(self) -> tuple[str, ...]:
         """Who plays each seat, for the record and the replay page. It is empty until it is set."""
-        return self._names
+        return self._labels.names
 
     @names.setter
     def names(self, names: Sequence[str]) -> None:
-        self._names = record_format.checked_names(names, self._rules)
+        self._labels = self._labels._replace(names=record_format.checked_names(names, self._rules))
 
     @property
     def to_act(self) -> tuple[int, ...]:
@@ -230,6 +230,18 @@ class Game(OwnsArrays):
         """All that the seat knows now."""
         return View._of(self._state, self._seat(seat), self._move_log, self._moves_made)
 
+    @locked
+    def round_view(self, seat: int) -> View:
+        """The seat's view as if the totals were all 0, and this round were the last.
+
+        `grading` then values a move by the chance to win the round.
+        """
+        state = self._state.copy()
+        public = state.view(GAME)[0]["public"]
+        public["scores"] = 0
+        public["rules"]["max_rounds"] = public["round"] + 1
+        return View._of(state, self._seat(seat), self._move_log, self._moves_made)
+
     def _events(self, since: int = 0) -> tuple[Event, ...]:
         return as_events(self._move_log.events(self._moves_made, since))
 
@@ -256,7 +268,7 @@ class Game(OwnsArrays):
     def clone(self) -> "Game":
         """An independent copy, with the same luck to come."""
         twin = self._holding(self._move_log, self._state.copy(), self._moves_made)
-        twin._names = self._names
+        twin._labels = self._labels
         return twin
 
     __copy__ = clone
@@ -269,4 +281,4 @@ class Game(OwnsArrays):
                 "This game was sampled from a view or copied out of a batch, so its earlier moves "
                 "are not known. Record a Game, a single environment, or Batch(records=True)."
             )
-        return record_format.encode(self._rules, *opening, self._names, self._moves)
+        return record_format.encode(self._rules, *opening, self._labels, self._moves)

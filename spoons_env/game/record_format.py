@@ -1,19 +1,32 @@
 """The format of a record: a match as JSON-ready data, and back."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from spoons_env import actions
 from spoons_env._checks import MAX_SEED, keyed, listed, whole
 from spoons_env.game.setups import SetUp
 from spoons_env.messages import brief
-from spoons_env.rules import ENV_VERSION, HOUSE_RULES, RULE_NAMES, Rules
+from spoons_env.rules import ENV_VERSION, RULE_NAMES, Rules
 
-VERSION = 3
+VERSION = 4
 MAX_NAME = 200
-_KEYS = ("version", "env", "rules", "seed", "setup", "names", "actions")
+_MAX_MOVES = 10**9
+
+
+class Labels(NamedTuple):
+    """What a record tells of a match besides its play. None stands for what is not known."""
+
+    names: tuple[str, ...] = ()
+    visitor: str | None = None
+    started: str | None = None
+    hints: tuple[int, ...] | None = None
+
+
+_KEYS = ("version", "env", "rules", "seed", "setup", *Labels._fields, "actions")
 
 
 def checked_names(given: object, rules: Rules) -> tuple[str, ...]:
@@ -27,30 +40,24 @@ def checked_names(given: object, rules: Rules) -> tuple[str, ...]:
 
 
 def encode(
-    rules: Rules, seed: int, set_up: SetUp, names: Sequence[str], moves: Iterable[tuple[int, int]]
+    rules: Rules, seed: int, set_up: SetUp, labels: Labels, moves: Iterable[tuple[int, int]]
 ) -> dict[str, Any]:
-    """Write the oldest version that can hold the match, so that older releases can open it."""
-    version = 1
-    if rules.house_rules:
-        version = 3
-    elif names or rules.race_only:
-        version = 2
-    options = asdict(rules)
-    for name in ("race_only", *HOUSE_RULES):  # version 1 does not know these
-        if options[name] == getattr(Rules, name):
-            del options[name]
-    return {
-        "version": version,
+    known = labels._asdict()
+    if not labels.names:
+        del known["names"]
+    head = {
+        "version": VERSION,
         "env": ENV_VERSION,
-        "rules": options,
+        "rules": asdict(rules),
         "seed": seed,
-        "setup": json.loads(json.dumps(set_up.parts)),  # a copy
-        **({"names": list(names)} if names else {}),
-        "actions": [[seat, actions.describe(action)] for seat, action in moves],
+        "setup": set_up.parts,
+        **{key: value for key, value in known.items() if value is not None},
     }
+    played = [[seat, actions.describe(action)] for seat, action in moves]
+    return json.loads(json.dumps(head)) | {"actions": played}  # a copy, with lists for tuples
 
 
-def decode(record: object) -> tuple[Rules, int, SetUp, tuple[str, ...], Iterator[tuple[int, int]]]:
+def decode(record: object) -> tuple[Rules, int, SetUp, Labels, Iterator[tuple[int, int]]]:
     """Check a record. Its moves are read lazily, so that the first faulty one is reported."""
     # The version comes first, as a later one may have keys that this one lacks.
     if isinstance(record, Mapping):
@@ -74,9 +81,29 @@ def decode(record: object) -> tuple[Rules, int, SetUp, tuple[str, ...], Iterator
     rules = Rules(**keyed("the record's rules", parts.get("rules", {}), RULE_NAMES))
     seed = whole("The record's seed", parts["seed"], 0, MAX_SEED)
     set_up = SetUp.checked(rules, parts.get("setup", {}))
-    names = checked_names(parts.get("names") or (), rules)
+    labels = _decode_labels(parts, rules)
     moves = _decode_moves(listed("The record's actions", parts["actions"]), rules)
-    return rules, seed, set_up, names, moves
+    return rules, seed, set_up, labels, moves
+
+
+def _decode_labels(parts: Mapping[str, Any], rules: Rules) -> Labels:
+    visitor, started, hints = parts.get("visitor"), parts.get("started"), parts.get("hints")
+    if visitor is not None and not (isinstance(visitor, str) and 0 < len(visitor) <= MAX_NAME):
+        raise ValueError(
+            f"The record's visitor must be a text of 1 to {MAX_NAME} letters, not {brief(visitor)}."
+        )
+    if started is not None:
+        try:
+            started = datetime.fromisoformat(started).isoformat()
+        except (TypeError, ValueError):
+            raise ValueError(
+                "The record's started must be a time, as in 2027-01-31T09:30:00+00:00, "
+                f"not {brief(started)}."
+            ) from None
+    if hints is not None:
+        numbers = listed("The record's hints", hints)
+        hints = tuple(whole("A hinted move's number", each, 0, _MAX_MOVES) for each in numbers)
+    return Labels(checked_names(parts.get("names") or (), rules), visitor, started, hints)
 
 
 def _decode_moves(moves: list[Any], rules: Rules) -> Iterator[tuple[int, int]]:

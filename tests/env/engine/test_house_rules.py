@@ -145,7 +145,6 @@ def test_expert_does_not_save_an_eight_that_is_not_wild():
 def test_a_record_of_version_3_opens():
     game = Game.replay(records.load(DATA / "record-version-3.json"))
     assert game.rules.house_rules == ("powers", "hand_size", "deck") and game.is_over
-    assert game.record()["version"] == 3 and Game(seed=0).record()["version"] == 1
 
 
 @pytest.mark.parametrize("house", [{"powers": "KQ"}, {"deck": "23456789TJQKA/CDHS/1"}], ids=str)

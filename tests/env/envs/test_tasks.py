@@ -45,7 +45,7 @@ def test_a_stored_record_of_version_2_opens():
     record = records.load(DATA / "record-version-2.json")
     game = Game.replay(record)
     assert game.names == ("greedy", "expert", "regulars.dumper.up") and game.rules.race_only
-    assert game.record() == record and game.is_over
+    assert game.record()["actions"] == record["actions"] and game.is_over
 
 
 def test_the_tasks_are_as_they_were_published():

@@ -16,6 +16,23 @@ def test_a_committed_record_replays_as_its_transcript_says(name):
     assert transcript(game) == path.with_suffix(".txt").read_text("utf-8")
 
 
+@pytest.mark.parametrize(
+    "name", ["records/four", "record-version-2", "record-version-3", "records/version-4"]
+)
+def test_a_record_of_any_version_opens_whole_and_is_written_in_the_current_one(name):
+    stored = records.load(DATA / f"{name}.json")
+    written = Game.replay(stored).clone().record()
+    assert written == stored | {"version": 4, "rules": vars(Rules(**stored["rules"]))}
+
+
+def test_a_round_view_forgets_the_totals_and_the_rounds_to_come():
+    game = do(position("3H", "KS 4C", "TD"), "play 3H")
+    usual, alone = game.view(1), game.round_view(1)
+    assert (usual.scores, usual.rules.max_rounds) == ((0, 25, 30), None)
+    assert (alone.scores, alone.rules.max_rounds, alone.round) == ((0, 0, 0), 2, 1)
+    assert (alone.hand, alone.history()) == (usual.hand, usual.history())
+
+
 def test_a_record_replays_exactly(tmp_path):
     *_, game = wander(0, 500, etiquette=True, num_players=5)
     records.save(game.record(), tmp_path / "game.json")
@@ -37,7 +54,10 @@ def test_a_record_reads_the_same_however_it_was_typed_or_saved(tmp_path, encodin
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 4, "new": 1}, "format version 4"),
+        ({"version": 5, "new": 1}, "format version 5"),
+        ({"visitor": 7}, "visitor must be a text"),
+        ({"started": "01/02/2027"}, "started must be a time, as in"),
+        ({"hints": [-1]}, "hinted move's number"),
         ({"env": "spoons-v1"}, "spoons-v1"),
         ({"rules": {"num_player": 3}}, "Did you mean 'num_players'"),
         ({"actions": [[0, "draw"], [0, "draw"]]}, "Move 2 of the record: Seat 0 may not"),
