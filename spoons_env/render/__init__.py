@@ -11,6 +11,7 @@ from spoons_env._checks import one_of
 from spoons_env.game import Game, Table, View
 from spoons_env.render.frames import Film
 from spoons_env.render.page import ASSETS, Mistake, Opinion, replay_page
+from spoons_env.render.wording import move_label
 from spoons_env.text import narrate, table_text
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Film",
     "Mistake",
     "Opinion",
+    "move_label",
     "narrate",
     "replay_page",
     "table_picture",

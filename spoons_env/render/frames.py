@@ -7,15 +7,14 @@ from spoons_env import actions
 from spoons_env.cards import NAMES, SUIT_WORDS
 from spoons_env.engine.state import GAME
 from spoons_env.events import PRIVATE, Event, Kind
-from spoons_env.game import Game
-from spoons_env.rules import MAX_PLAYERS, Phase, Rules
+from spoons_env.game import Game, View
+from spoons_env.render.wording import CALLS, SEATS, card_reasons, race_reasons
+from spoons_env.rules import Phase, Rules
 from spoons_env.text import card_text, narrate
 from spoons_env.text.names import YOU, by_suit
 from spoons_env.text.position import status_text
 
 Frame = dict[str, Any]
-# The page puts the names in, so that nothing here can change them or take them for markup.
-SEATS = tuple(f"@{seat}" for seat in range(MAX_PLAYERS))
 _FACE_DOWN = "??"
 _CARDS_OF_THE_PILE = 3
 _CALL_OF_RANK = {
@@ -23,18 +22,13 @@ _CALL_OF_RANK = {
     "J": actions.CALL_SPOONS,
     "T": actions.CALL_REPEAT,
 }
-_CALLS = {
-    actions.CALL_ROLLER_COASTER: "Roller coaster!",
-    actions.CALL_SPOONS: "Spoons!",
-    actions.CALL_REPEAT: "Repeat!",
-    actions.PASS: "…",
-}
+_CALLS = {**CALLS, actions.PASS: "…"}
+_TURNS = {Kind.PLAY, Kind.DRAW, Kind.PASS, Kind.HUNT, Kind.GRAB, Kind.ROUND_START}
 _REMARKS = {
     Kind.DRAW: "Draws",
     Kind.PASS: "Passes",
     Kind.HUNT: "Hunts: +{count}",
     Kind.PENALTY: "Draws {count}",
-    Kind.RACE_LOST: "No spoon!",
     Kind.RAZZ: "Bzzz!",
     Kind.OUT: "Out!",
 }
@@ -110,7 +104,8 @@ def _before_the_deal(game: Game, seat: int, action: int) -> Game:
 class Film:
     """Follows a match, and makes a frame of the table for each move that can be seen.
 
-    With a `seat`, the frames hold only what that seat knows, and call it "you".
+    With a `seat`, the frames hold only what that seat knows, and call it "you". As a round ends,
+    the hands are turned over for it.
     """
 
     def __init__(self, seat: int | None = None) -> None:
@@ -138,7 +133,7 @@ class Film:
         self._before = game.clone()
 
     def _hands(self, game: Game) -> list[list[str]]:
-        if self._seat is None:
+        if self._seat is None or game.is_over:  # as is a round's last position, before the deal
             return [by_suit(hand) for hand in game.reveal().hands]
         view = game.view(self._seat)
         hands = [
@@ -148,12 +143,22 @@ class Film:
         hands[self._seat] = by_suit(view.hand)
         return hands
 
+    def _reasons(self, events: Sequence[Event], view: View) -> list[str]:
+        reasons = card_reasons(events, view)
+        if self._seat is not None and self._before is not None:
+            reasons += race_reasons(events, self._before.view(self._seat))
+        return reasons
+
     def _frame(self, game: Game, events: Sequence[Event]) -> Frame:
         view = game.view(self._seat or 0)
         count = view.rules.num_players
         race: list[list[int]] = [[] for _ in range(count - 1)]
         if self.frames and self.frames[-1]["phase"] == Phase.SPOONS:
             race = _race(events, self.frames[-1]["race"])
+        reasons = self._reasons(events, view)
+        # A reason stays in view until the next turn, through a dealer's choices.
+        is_a_turn = any(event.kind in _TURNS for event in events)
+        standing = self.frames[-1]["why"] if self.frames and not is_a_turn else []
         frame: Frame = {
             "phase": view.phase.value,
             "due": status_text(view, self._names[:count]),
@@ -171,7 +176,8 @@ class Film:
             "loser": _actor(events, Kind.RACE_LOST),
             "played": _actor(events, Kind.PLAY),
             "says": _remarks(events, view.rules, view.discard[-1]),
-            "news": list(_news(events, self._names)),
+            "news": [*_news(events, self._names), *reasons],
+            "why": standing + reasons,
         }
         for seat, (hand, shown) in enumerate(zip(self._hands(game), view.shown, strict=True)):
             frame[f"hand{seat}"] = "".join(hand)

@@ -5,14 +5,14 @@ import html
 import json
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from spoons_env.game import Game, View
 from spoons_env.messages import brief
-from spoons_env.render.frames import SEATS, Film, Frame
-from spoons_env.text import move_text
+from spoons_env.render.frames import Film, Frame
+from spoons_env.render.wording import move_label
 from spoons_env.text.names import seat_names
 
 ASSETS = Path(__file__).parent / "assets"
@@ -43,6 +43,8 @@ class Mistake(NamedTuple):
     """The action that would have been better."""
     cost: float
     """How much higher the seat's chance to win would have been, from 0 to 1."""
+    of: str = "match"
+    """What that is the chance to win: the "match" or the "round"."""
 
 
 def _choice(view: View, action: int, opinion: Opinion, words: dict[str, int]) -> list[Any]:
@@ -51,8 +53,7 @@ def _choice(view: View, action: int, opinion: Opinion, words: dict[str, int]) ->
     A move is stored as the index of its text in `words`, which grows as new ones are met.
     """
     numbers = {
-        legal: words.setdefault(move_text(view, legal, SEATS), len(words))
-        for legal in view.legal_actions
+        legal: words.setdefault(move_label(view, legal), len(words)) for legal in view.legal_actions
     }
     moves = [(numbers[a], round(1000 * float(opinion.probabilities[a]))) for a in numbers]
     value = None if opinion.value is None else round(float(opinion.value), 3)
@@ -62,9 +63,10 @@ def _choice(view: View, action: int, opinion: Opinion, words: dict[str, int]) ->
 def _costly(view: View, action: int, mistake: Mistake) -> dict[str, Any]:
     return {
         "seat": view.seat,
-        "made": move_text(view, action, SEATS),
-        "better": move_text(view, mistake.better, SEATS),
+        "made": move_label(view, action),
+        "better": move_label(view, mistake.better),
         "cost": float(mistake.cost),
+        "of": mistake.of,
     }
 
 
@@ -104,11 +106,13 @@ def replay_page(
     agent: str = "",
     opinions: Mapping[int, Opinion] | None = None,
     mistakes: Mapping[int, Mistake] | None = None,
+    reviewed: Collection[int] = (),
 ) -> str:
     """The HTML of a page that replays the game, and needs neither a server nor a network.
 
     `opinions` are those of the agent of that name, by the number of the move, counted from 0.
-    `mistakes` are the moves to mark as costly, by the same numbers.
+    `mistakes` are the moves to mark as costly, by the same numbers. A seat that has none is shown
+    as not reviewed, unless it is among the seats in `reviewed`.
     """
     if not isinstance(game, Game):
         raise ValueError(f"game must be a Game, not {brief(game)}. Use Game.replay for a record.")
@@ -118,6 +122,7 @@ def replay_page(
         "rules": vars(game.rules),
         "over": game.is_over,
         "agent": agent,
+        "reviewed": [int(seat) for seat in reviewed],
         **_story(game, opinions or {}, mistakes or {}),
     }
     text = json.dumps(data, separators=(",", ":"), allow_nan=False)

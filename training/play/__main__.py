@@ -6,7 +6,8 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -33,7 +34,8 @@ class Play(Flags):
     seat: int = 0
     """Your seat. A GIF shows its hand, and a replay page marks its costliest moves."""
     rounds: int | None = None
-    """Stop after this many rounds; by default the match goes to 500."""
+    """Stop after this many rounds; by default the match goes to 500. With --web, the start
+    screen offers one round first."""
     etiquette: bool = False
     """Make your own calls, and razz the others' slips."""
     rules: tuple[str, ...] = ()
@@ -64,6 +66,9 @@ class Play(Flags):
     """Play in a browser. With --watch or --replay, show the replay page there."""
     host: str = "127.0.0.1"
     """The address to listen on. With any other, visitors need the secret that is printed."""
+    public_url: str | None = None
+    """The address at which visitors reach the server through a proxy, such as
+    https://hub.example/user/me/proxy/8104/. They then need the secret that is printed."""
     port: int = within(8104, 0, 65_535)
     """The port to listen on; 0 takes a free one."""
     visitors: int = within(32, 1, 64)
@@ -147,14 +152,17 @@ def _play(options: Play) -> dict[str, Any]:
     if human is not None:
         display.say(f"You are seat {human}. Type help for the moves, or hint for advice.", "cyan")
     is_unseen = options.watch and (options.web or (options.record and options.delay == 0))
+    started = datetime.now(UTC).isoformat(timespec="seconds")
+    hints: set[int] = set()
     try:
         with suppress(EOFError, KeyboardInterrupt), torch_threads(1):
             if is_unseen:
                 session.play_unseen(game, players, display)
             else:
-                session.play(game, players, human, display, delay)
+                session.play(game, players, human, display, delay, hints)
     finally:
-        records.save(game.record(), path)
+        labels = {} if options.watch else {"started": started, "hints": sorted(hints)}
+        records.save(game.record() | labels, path)
         say(f"\nThe record is in {path}")
     return game.record()
 
@@ -174,8 +182,9 @@ def _replay(path: Path, options: Play) -> dict[str, Any]:
 
 def _warn_of_idle_flags(options: Play) -> None:
     given = options.given()
+    address = ["host", "port", "public_url"]
     if options.replay:
-        outputs = {"gif", "html", "explain", "seat", "all_hands", "web", "host", "port"}
+        outputs = {"gif", "html", "explain", "seat", "all_hands", "web", *address}
         idle = given.keys() - {"replay", *outputs}
         why = dict.fromkeys(idle, "a replay shows the record as it is")
     elif options.watch:
@@ -185,7 +194,7 @@ def _warn_of_idle_flags(options: Play) -> None:
     else:
         why = {"delay": "it needs --watch or --web"}
     if not options.web:
-        why |= dict.fromkeys(["host", "port", "visitors"], "it needs --web")
+        why |= dict.fromkeys([*address, "visitors"], "it needs --web")
     if not options.gif:
         why["all_hands"] = "it needs --gif"
         if (options.watch or options.replay) and not (options.html or options.web):
@@ -201,7 +210,7 @@ def _page(record: dict[str, Any], options: Play) -> str:
 
     people = [seat for seat, name in enumerate(Game.replay(record).names) if name == HUMAN]
     reviewed = [options.seat] if "seat" in options.typed else people
-    return page_of(record, options.explain, mistakes(record, reviewed))
+    return page_of(record, options.explain, reviewed, mistakes(record, reviewed))
 
 
 def _one_match(options: Play) -> str:
@@ -220,22 +229,27 @@ def _one_match(options: Play) -> str:
 
 def _serve(options: Play) -> None:
     require("web")
+    from training._common.rules import rule_options
     from training.play.web import server
+    from training.play.web.address import Address
     from training.play.web.app import Defaults
     from training.play.web.roster import Roster
 
+    address = Address(options.host, options.public_url)
     with server.listen(options.host, options.port) as listener:
         if options.watch or options.replay:
-            server.serve_replay(_one_match(options), listener, options.host)
+            server.serve_replay(_one_match(options), listener, address)
             return
         rules = _rules(options)
+        if "rounds" not in options.typed and "target_score" not in rule_options(options.rules):
+            rules = replace(rules, max_rounds=1)  # a newcomer should not begin with 500 points
         against = _agent_names(options, rules)
         hint = against.pop(options.seat)
         server.serve_table(
             Roster([*against, options.explain or hint], hint),
             Defaults(rules, against, options.seat, options.delay, options.explain),
             listener,
-            options.host,
+            address,
             record=options.record or Path("spoons-games"),
             places=options.visitors,
             seed=options.seed,

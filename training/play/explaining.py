@@ -1,6 +1,6 @@
 """The replay page of a record, with what an agent makes of each move."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,16 @@ from training.agents import load
 from training.agents.fit import check_fit
 
 _TRIES = 20  # how often a `Player` asks a policy that gives no probabilities
+_FEW_MOVES = 3
 
 
 def _opinion(adviser: Player, view: View, action: int) -> Opinion:
     chances = adviser.probabilities(view)
     if adviser.counts_tries:
-        return Opinion(chances.tolist(), adviser.value(), bool(chances[action] == 0), _TRIES)
+        # Tries that scatter miss some moves by chance, as those of a bot's random spoons do.
+        is_decided = np.count_nonzero(chances) <= (1 if view.phase == Phase.SPOONS else _FEW_MOVES)
+        disagrees = is_decided and chances[action] == 0
+        return Opinion(chances.tolist(), adviser.value(), bool(disagrees), _TRIES)
     # As it really plays, its favourite is over twice as likely as the move made.
     temperature = 1 if view.phase == Phase.SPOONS else adviser.temperature
     disagrees = chances[action] < chances.max() * 0.5**temperature
@@ -46,7 +50,12 @@ def opinions(record: Mapping[str, Any], agent: str) -> dict[int, Opinion]:
     return found
 
 
-def page_of(record: Mapping[str, Any], agent: str | None, mistakes: Mapping[int, Mistake]) -> str:
-    """The page, with that agent's opinions and with those moves marked as costly."""
+def page_of(
+    record: Mapping[str, Any],
+    agent: str | None,
+    reviewed: Collection[int],
+    mistakes: Mapping[int, Mistake],
+) -> str:
+    """The page, with that agent's opinions, and with the reviewed seats' costly moves marked."""
     explained = opinions(record, agent) if agent else {}
-    return replay_page(Game.replay(record), agent or "", explained, mistakes)
+    return replay_page(Game.replay(record), agent or "", explained, mistakes, reviewed)

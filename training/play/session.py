@@ -7,20 +7,20 @@ from typing import Any
 from spoons_env import Game, Phase, View, text
 from spoons_env.bots import Player
 from spoons_env.events import Kind
+from training.play.hints import NO_HINT, hinted_moves
 from training.play.screen import HELP, Screen
 
 _MOVES_IN_A_HINT = 6
 _REPLAY_HELP = "Enter shows the next move; a number goes that many on; end, or quit."
 
 
-def _hint(view: View, adviser: Player) -> str:
-    chances = adviser.probabilities(view)
-    likeliest = sorted(view.legal_actions, key=lambda action: -chances[action])[:_MOVES_IN_A_HINT]
-    moves = (f"{text.short_move_text(view, action)} {chances[action]:.0%}" for action in likeliest)
-    return f"{adviser.name}: {', '.join(moves)}"
+def _hint(view: View, adviser: Player) -> str | None:
+    likeliest = hinted_moves(view, adviser)[:_MOVES_IN_A_HINT]
+    moves = [f"{text.short_move_text(view, action)} {chance:.0%}" for action, chance in likeliest]
+    return f"{adviser.name}: {', '.join(moves)}" if moves else None
 
 
-def _ask_move(game: Game, seat: int, screen: Screen, adviser: Player) -> int:
+def _ask_move(game: Game, seat: int, screen: Screen, adviser: Player, hints: set[int]) -> int:
     view = game.view(seat)
     screen.show_table(game)
     while True:
@@ -32,7 +32,10 @@ def _ask_move(game: Game, seat: int, screen: Screen, adviser: Player) -> int:
         elif word == "table":
             screen.show_table(game)
         elif word == "hint":
-            screen.say(_hint(view, adviser))
+            hint = _hint(view, adviser)
+            if hint:
+                hints.add(len(game.record()["actions"]))
+            screen.say(hint or NO_HINT)
         elif word:
             try:
                 return text.parse_move(view, typed)
@@ -43,9 +46,17 @@ def _ask_move(game: Game, seat: int, screen: Screen, adviser: Player) -> int:
 
 
 def play(
-    game: Game, players: list[Player], human: int | None, screen: Screen, delay: float
+    game: Game,
+    players: list[Player],
+    human: int | None,
+    screen: Screen,
+    delay: float,
+    hints: set[int],
 ) -> None:
-    """Play the match to its end. The agent in the human's seat only gives hints."""
+    """Play the match to its end. The agent in the human's seat only gives hints.
+
+    The number of each move that had one is added to `hints`.
+    """
     while not game.is_over:
         seat = game.to_act[0]
         if screen.tell_news(game) and human is None:
@@ -53,7 +64,7 @@ def play(
                 screen.show_table(game)
             time.sleep(delay)
         if seat == human:
-            game.apply(seat, _ask_move(game, seat, screen, players[seat]))
+            game.apply(seat, _ask_move(game, seat, screen, players[seat], hints))
         else:
             game.apply(seat, players[seat].choose(game.view(seat)))
     screen.tell_news(game)

@@ -33,3 +33,25 @@ export function makeClosable(dialog) {
     if (event.target === dialog || event.target.closest(".close")) dialog.close();
   };
 }
+
+/** Adds an entry to the history, so that Back uncovers the table and does not leave the site. */
+export function coverTable() {
+  const isInNotebook = self !== top;
+  if (!isInNotebook && !history.state?.isCover) history.pushState({ ...history.state, isCover: true }, "");
+}
+
+export function openDialog(dialog) {
+  coverTable();
+  if (!dialog.open) dialog.showModal();
+}
+
+/** Back closes a dialog, or else calls `uncover`, which says whether it found anything to close. */
+export function listenToBack(uncover = () => false) {
+  addEventListener("popstate", () => {
+    if (history.state?.isCover) return; // this is Forward
+    const dialog = document.querySelector("dialog[open]");
+    dialog?.close();
+    const hasUncovered = uncover();
+    if (!dialog && !hasUncovered) history.back(); // a button has closed it already
+  });
+}

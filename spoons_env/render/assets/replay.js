@@ -1,9 +1,9 @@
 // The replay page. `page.py` gathers its data, and joins the scripts into one.
-import { byId, make, makeClosable, shape } from "./dom.js";
+import { byId, listenToBack, make, makeClosable, openDialog, shape } from "./dom.js";
 import { drawPlot } from "./plot.js";
 import { rulesLine, rulesSheet } from "./rules.js";
 import { animateMove, drawTable } from "./table.js";
-import { counted, drawNews, verdict, who, words } from "./words.js";
+import { counted, distinct, drawNews, verdict, who, words } from "./words.js";
 
 const EVERYBODY = -1, MILLISECONDS_A_MOVE = 700;
 
@@ -14,7 +14,8 @@ function unpacked(base64) {
 
 const stored = JSON.parse(byId("data").textContent), { checksum } = byId("data").dataset;
 const data = typeof stored === "string" ? await unpacked(stored) : stored;
-const { names, rules, mistakes } = data;
+const { rules, mistakes } = data, names = distinct(data.names);
+const reviewed = [...data.reviewed, ...mistakes.map(({ seat }) => seat)];
 const frames = [];
 for (const changes of data.frames) frames.push({ ...frames.at(-1), ...changes });
 const choices = data.choices.map(([at, seat, disagrees, value, tries, made, moves]) => (
@@ -86,24 +87,28 @@ function drawMarks() {
     ticks.push(...found.map((stop) => tick(kind, stop.at, row, row + 1)));
     byId(`${kind}-tally`).textContent = counted(found.length, noun);
   }
+  const isReviewed = reviewed.some(knows);
+  if (!isReviewed) byId("cost-tally").textContent = "Not reviewed";
+  byId("back-cost").disabled = byId("next-cost").disabled = !isReviewed;
   byId("marks").setAttribute("viewBox", `0 0 ${Math.max(last, 1)} 3`);
   byId("marks").replaceChildren(...ticks);
 }
 
 function noteThePlace() {
   try {
-    history.replaceState({ checksum, at, viewer }, "");
+    history.replaceState({ ...history.state, checksum, at, viewer }, "");
   } catch {} // a notebook's frame may not
 }
 
-function go(position) {
+function show(position) {
   const before = at;
   at = Math.min(Math.max(position ?? at, 0), last);
   const frame = frames[at];
-  const bottom = viewer === EVERYBODY ? Math.max(names.indexOf("human"), 0) : viewer;
+  const bottom = viewer === EVERYBODY ? Math.max(data.names.indexOf("human"), 0) : viewer;
   const view = { names, rules, bottom, knows };
   byId("slider").value = at;
   byId("round").value = frame.round;
+  byId("this-round").textContent = `Round ${frame.round + 1}`;
   byId("position").textContent = `${at} of ${last}`;
   byId("due").replaceChildren(...words(frame.due, names));
   drawTable(frame, view);
@@ -111,15 +116,28 @@ function go(position) {
   drawNews(byId("news"), frames, at, names, knows);
   drawMistakes();
   if (data.agent) drawOpinions();
-  if (at === last && timer) togglePlay();
+  if (at === last) pause();
   clearTimeout(noting);
   noting = setTimeout(noteThePlace, 100); // browsers limit how often
 }
 
+function pause() {
+  clearInterval(timer);
+  timer = null;
+  byId("play").textContent = "Play";
+}
+
+/** Whoever asks for a position wants to look at it. */
+function go(position) {
+  pause();
+  show(position);
+}
+
 function togglePlay() {
-  if (!timer && at === last) go(0);
-  timer = timer ? clearInterval(timer) : setInterval(() => go(at + 1), MILLISECONDS_A_MOVE);
-  byId("play").textContent = timer ? "Pause" : "Play";
+  if (timer) return pause();
+  if (at === last) show(0);
+  timer = setInterval(() => show(at + 1), MILLISECONDS_A_MOVE);
+  byId("play").textContent = "Pause";
 }
 
 function lookAs(seat) {
@@ -127,7 +145,7 @@ function lookAs(seat) {
   byId("valued").disabled = viewer !== EVERYBODY; // another seat's values would hint at its hand
   if (viewer !== EVERYBODY) byId("valued").value = viewer;
   drawMarks();
-  go(at);
+  show(at);
   noteThePlace();
 }
 
@@ -139,6 +157,7 @@ function jump(towards, { find, part }) {
   document.documentElement.style.scrollPaddingTop = `${byId("controls").offsetHeight}px`;
   scrollTo(0, 0); // so that as much of the table as can be stays in view
   byId(part).scrollIntoView({ block: "nearest" });
+  document.querySelector(".piles")?.scrollIntoView({ block: "nearest" }); // even if a long panel is then cut off
 }
 
 const COMMANDS = [
@@ -173,17 +192,21 @@ byId("round").onchange = (event) => go(roundStarts[event.target.selectedIndex]);
 byId("viewer").append(new Option("All hands", EVERYBODY), ...seatOptions((seat) => `As seat ${seat} knew it`));
 byId("viewer").onchange = (event) => lookAs(Number(event.target.value));
 byId("valued").append(...seatOptions((seat) => `seat ${seat}`));
-byId("valued").value = Math.max(names.indexOf(data.agent), 0);
+byId("valued").value = Math.max(data.names.indexOf(data.agent), 0);
 byId("valued").onchange = drawOpinions;
 
 byId("in-force").prepend(...rulesLine(rules));
 byId("sheet").append(...rulesSheet(rules));
-byId("open-rules").onclick = () => byId("rules").showModal();
+byId("open-rules").onclick = () => {
+  pause();
+  openDialog(byId("rules"));
+};
 makeClosable(byId("rules"));
+listenToBack();
 
 const { tries } = choices[0] ?? {};
 byId("agent").textContent = tries ? `${data.agent}'s choices in ${tries} tries` : `What ${data.agent} would play next`;
 byId("opinion").hidden = byId("mark-stops").hidden = !data.agent;
-byId("cost-stops").hidden = !mistakes.length;
+byId("cost-stops").hidden = !reviewed.length;
 byId("value").hidden = choices.every(({ value }) => value === null);
 lookAs(viewer);

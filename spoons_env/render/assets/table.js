@@ -31,7 +31,7 @@ function smallHand(frame, seat, view) {
 
 function plate(frame, seat, view) {
   const size = handOf(frame, seat).length, hasCards = !view.rules.race_only;
-  const remark = frame.says.find(([speaker]) => speaker === seat);
+  const remark = frame.loser === null && frame.says.find(([speaker]) => speaker === seat); // or it would cover the race's result
   const facts = make("div", "facts",
     hasCards ? make("span", size === 1 ? "size last" : "size", counted(size, "card")) : "",
     make("span", "total", `${frame.scores[seat]} pts`),

@@ -2,10 +2,18 @@
 import { make } from "./dom.js";
 
 const NEWS_FRAMES = 20;
+const BADGE_COLOURS = ["Blue", "Orange", "Green", "Pink", "Violet", "Teal", "Yellow", "Grey"]; // as in base.css
 
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const listed = (items) => new Intl.ListFormat("en-GB").format(items);
 export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 export const badge = (seat) => make("span", `badge seat-${seat}`, String(seat));
+
+/** Players who have the same name are told apart by their badges' colours. */
+export function distinct(names) {
+  const isShared = (name) => names.indexOf(name) !== names.lastIndexOf(name);
+  return names.map((name, seat) => (isShared(name) ? `${BADGE_COLOURS[seat]} ${name}` : name));
+}
 
 export function who(seat, names) {
   const node = make("span", "who", badge(seat), make("bdi", "", names[seat]));
@@ -33,10 +41,10 @@ export function drawNews(box, frames, at, names, knows = () => true) {
 }
 
 /** What a better move was worth, where `cost` is a difference of two chances to win. */
-export function verdict({ made, better, cost }, names) {
+export function verdict({ made, better, cost, of }, names) {
   const line = (label, ...parts) => make("p", "", make("span", "note", label), " ", ...parts);
   return make("div", "verdict",
     line("Chosen:", ...words(made, names)),
     line("Better:", ...words(better, names)),
-    make("p", "worth", `+${(100 * cost).toFixed(1)}% chance to win the match`));
+    make("p", "worth", `+${(100 * cost).toFixed(1)}% chance to win the ${of}`));
 }

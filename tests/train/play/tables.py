@@ -15,6 +15,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 from spoons_env import Game, Rules, cards, records, render
 from spoons_env.events import Kind
 from training.play.web import lobby
+from training.play.web.address import Address
 from training.play.web.app import Defaults, table_app
 from training.play.web.ledger import open_ledger
 from training.play.web.roster import Roster
@@ -24,13 +25,21 @@ HOST = "127.0.0.1"
 
 @contextmanager
 def table(
-    record, against=("expert",), places=8, seed=0, host=HOST, delay=0, seat=0, explain=None, **rules
+    record,
+    against=("expert",),
+    places=8,
+    seed=0,
+    address=None,
+    delay=0,
+    seat=0,
+    explain=None,
+    **rules,
 ):
     """The app, as the command would make it."""
     defaults = Defaults(Rules(**rules), list(against), seat, delay, explain)
     with open_ledger(record) as ledger:
         visitors = lobby.Lobby(ledger, Roster(against, "expert"), places, seed)
-        yield table_app(visitors, defaults, host, ledger.secret)
+        yield table_app(visitors, defaults, address or Address(HOST), ledger.secret)
 
 
 class _Quiet(WSGIRequestHandler):
@@ -117,7 +126,10 @@ def listening(app, record):
 
 _SEEN_IN = (Kind.DEALT, Kind.DREW, Kind.UPCARD, Kind.PLAY, Kind.SHOW)
 _LETTERS = str.maketrans("♣♦♥♠", "CDHS")
-_STATE_KEYS = "match move seat names rules since frames points waiting legal objections kings"
+_STATE_KEYS = (
+    "match move seat names rules since frames results freshResult waiting legal labels objections "
+    "kings"
+)
 _FRAME_KEYS = "phase due acts top pile stock suit way dealer round scores points race loser"
 
 
@@ -137,10 +149,12 @@ def _seen_by_round(events):
 
 def _audit_frame(frame, seat, seen):
     keys = {re.sub(r"\d", "", key) for key in frame}
-    assert keys == {*_FRAME_KEYS.split(), "played", "says", "news", "hand", "shown"}
+    assert keys == {*_FRAME_KEYS.split(), "played", "says", "news", "why", "hand", "shown"}
+    if frame["points"]:  # the round is over, and its hands are turned over
+        frame = {key: value for key, value in frame.items() if not key.startswith("hand")}
     assert _cards_in(frame) <= seen.get(frame["round"], {"JC"})  # the race alone lies on a Jack
     for other in set(range(len(frame["scores"]))) - {seat}:
-        assert frame[f"hand{other}"].rstrip("?") == frame[f"shown{other}"]
+        assert frame["points"] or frame[f"hand{other}"].rstrip("?") == frame[f"shown{other}"]
     assert all(isinstance(line, str) or line[0] == seat for line in frame["news"])
 
 
@@ -159,6 +173,7 @@ def audit(sent, game, seat):
         answer = json.loads(body) if "application/json" in headers else body.decode()
         if isinstance(answer, dict) and "frames" in answer:
             assert set(answer) == set(_STATE_KEYS.split())
+            assert len(answer.pop("results")) == view.round + (view.phase == "over")
             for frame in answer.pop("frames"):
                 _audit_frame(frame, seat, seen)
         if path.startswith("/api/review/"):

@@ -13,8 +13,12 @@ from helpers import DATA, ROOT
 from PIL import Image
 
 from spoons_env import Game, Rules, records
+from training.play.web import server
+
+needs_a_terminal = pytest.mark.skipif(sys.platform == "win32", reason="needs pexpect.spawn")
 
 
+@needs_a_terminal
 def test_a_round_in_a_real_terminal(tmp_path):
     args = ["-m", "training.play", "--rounds", "1", "--seed", "1", "--etiquette"]
     terminal = pexpect.spawn(sys.executable, args, cwd=tmp_path, encoding="utf-8", timeout=200)
@@ -24,12 +28,18 @@ def test_a_round_in_a_real_terminal(tmp_path):
     terminal.expect("cannot read")
     while True:
         terminal.sendline("hint")
-        if terminal.expect([r"champion: (.+?) \d+%", pexpect.EOF]):
+        if terminal.expect([r"(?:champion:|(?s:no hint.*?)table:) (.+?)(?: \d+%|,)", pexpect.EOF]):
             break
         terminal.sendline(re.sub(r"\x1b\[[0-9;]*m", "", terminal.match[1]))
     terminal.close()
     assert terminal.exitstatus == 0
-    assert Game.replay(records.load(next(tmp_path.glob("spoons-*.json")))).is_over
+    record = records.load(next(tmp_path.glob("spoons-*.json")))
+    own = [
+        number
+        for number, (seat, words) in enumerate(record["actions"])
+        if seat == 0 and not words.startswith("spoon")
+    ]
+    assert Game.replay(record).is_over and record["hints"] == own
 
 
 @pytest.mark.parametrize("typed", ["", "help\nquit\n"])
@@ -70,13 +80,14 @@ runpy.run_module("training.play", run_name="__main__", alter_sys=True)
 """
 
 
+@needs_a_terminal
 def test_the_server_opens_its_page_plays_master_without_torch_and_stops(tmp_path):
-    flags = "--web --port 0 --against master --players 3 --seat 2 --rounds 1 --seed 0"
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    flags = "--web --port 0 --against master --players 3 --seat 2 --seed 0"
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "DISPLAY": ":0"}
     args = ["-c", WITHOUT_TRAIN, *flags.split()]
-    with pexpect.spawn(sys.executable, args, cwd=tmp_path, env=environment, timeout=250) as server:
-        server.expect(r"opened (http://127\.0\.0\.1:\d+/)\s")
-        url = server.match[1].decode()
+    with pexpect.spawn(sys.executable, args, cwd=tmp_path, env=environment, timeout=250) as process:
+        process.expect(r"opened (http://127\.0\.0\.1:\d+/)\s")
+        url = process.match[1].decode()
         browser = request.build_opener(request.HTTPCookieProcessor(), request.ProxyHandler({}))
         assert b"<title>Spoons" in browser.open(url).read()
         menu = json.load(browser.open(f"{url}api/menu"))
@@ -84,11 +95,12 @@ def test_the_server_opens_its_page_plays_master_without_torch_and_stops(tmp_path
         for route, body in (("start", choices), ("advance", {})):
             as_json = json.dumps(body).encode(), {"Content-Type": "application/json"}
             browser.open(request.Request(f"{url}api/{route}", *as_json)).close()
-        server.sendintr()
-        server.expect(pexpect.EOF)
+        process.sendintr()
+        process.expect(pexpect.EOF)
     record = records.load(tmp_path / "spoons-games/match.json")
-    assert server.exitstatus == 0 and b"Traceback" not in server.before
+    assert process.exitstatus == 0 and b"Traceback" not in process.before
     assert record["names"] == ["master", "master", "human"] and record["actions"]
+    assert record["rules"]["max_rounds"] == 1  # the short match that is offered first
 
 
 @pytest.mark.parametrize(
@@ -99,6 +111,36 @@ def test_a_replay_or_a_watched_match_is_served_as_its_page(command, flags):
     with mock.patch("training.play.web.server._run") as run:
         assert command("play", "--web", "--port", 0, *flags)[0] == 0
     assert "<title>Spoons replay" in run.call_args.args[0].test_client().get("/").text
+
+
+@pytest.mark.parametrize(
+    ("flags", "length"),
+    [("--rounds 3", (3, 500)), ("--rules target_score=500", (None, 500))],
+)
+def test_the_start_screen_begins_with_a_length_that_was_typed(command, flags, length):
+    with mock.patch("training.play.web.server.serve_table") as serve:
+        assert command("play", "--web", "--port", 0, *flags.split())[0] == 0
+    rules = serve.call_args.args[1].rules
+    assert (rules.max_rounds, rules.target_score) == length
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+def test_no_browser_is_started_without_a_display(command, monkeypatch):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"):
+        monkeypatch.delenv(name, raising=False)
+    flags = "--web", "--port", 0, "--replay", DATA / "records/set-up.json"
+    with mock.patch("waitress.create_server"), mock.patch.object(server, "threading") as threading:
+        assert command("play", *flags)[0] == 0 and not threading.Thread.called
+        monkeypatch.setenv("DISPLAY", ":0")
+        assert command("play", *flags)[0] == 0 and threading.Thread.called
+
+
+@pytest.mark.parametrize(
+    "url", ["hub.example/x", "ftp://hub.example", "https://", "http://a:b", "https://a/?key=1"]
+)
+def test_a_public_url_that_is_no_address_is_refused(command, url):
+    status, _, err = command("play", "--web", "--port", 0, "--public-url", url)
+    assert status == 2 and "--public-url must be" in err
 
 
 def test_a_port_in_use_is_refused_with_the_remedy(command):

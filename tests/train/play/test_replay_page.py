@@ -92,6 +92,13 @@ def test_keys_buttons_and_the_slider_move_through_a_whole_match(show, match):
     page.clock.run_for(2200)
     page.click("#play")
     assert at(page) >= before + 3 and page.text_content("#play") == "Play"
+    for control in ("#next-race", "#next-round", "#open-rules"):
+        page.click("#play")
+        page.click(control)
+        paused_at = at(page)
+        page.clock.run_for(2200)
+        assert at(page) == paused_at and page.text_content("#play") == "Play"
+    page.click("#rules .close")
     page.fill("#slider", "77")
     assert at(page) == 77
     page.keyboard.press("End")
@@ -105,8 +112,9 @@ def test_names_stay_text_and_the_page_fits_a_phone(show, size):
     game.names = names = [*HOSTILE, *["W" * 200] * (size - 3)]
     page = show(render.replay_page(game, HOSTILE[1], opinions(game.record(), "expert")), 340)
     page.keyboard.press("End")
-    shown = page.locator(".seat > .who").all_text_contents()
-    assert sorted(shown) == [f"{seat}{name}" for seat, name in enumerate(names)]
+    shown = sorted(page.locator(".seat > .who").all_text_contents())
+    assert shown[:3] == [f"{seat}{name}" for seat, name in enumerate(HOSTILE)]
+    assert all(text.endswith(name) for text, name in zip(shown, names, strict=True))
     assert page.locator("img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
 
@@ -241,6 +249,11 @@ def test_the_page_says_which_rules_are_in_force_and_what_wins(show):
     ]
     page.click("#open-rules")
     assert page.locator("#sheet .powers b").all_text_contents() == ["King", "Queen", "Jack", "Two"]
+    assert page.locator("#sheet .steps li").last.text_content() == (
+        "Mind your manners. Call each card that you play: “Roller coaster!” for a Queen, “Spoons!” "
+        "for a Jack and its rank for any other. Do not play on after a reversal. Whoever slips "
+        "draws 1 if somebody razzes them."
+    )
     page = show(render.replay_page(Game(Rules(race_only=True), 0)))
     assert "The race alone: its loser scores 100" in page.inner_text("#in-force")
 
@@ -267,10 +280,13 @@ def test_the_next_race_or_disagreement_is_in_view_under_a_small_header(show, siz
     assert page.locator("#controls").bounding_box()["height"] < 0.15 * size[1]
     for lost in [event for event in game.events() if event.kind.name == "RACE_LOST"][:3]:
         page.click("#next-race")
-        assert page.text_content(".result") == f"No spoon for {lost.actor}{game.names[lost.actor]}"
-        assert is_in_view(page, "#race")
+        result = page.text_content(".result")
+        assert re.fullmatch(rf"No spoon for {lost.actor}(\w+ )?{game.names[lost.actor]}", result)
+        assert is_in_view(page, "#race") and page.locator(".bubble").count() == 0
         page.click("#next-mark")
         assert is_in_view(page, ".disagrees") and is_in_view(page, ".move.made")
+        assert is_in_view(page, ".heap")
+        expect(page.locator("#this-round" if size[0] < 900 else "#round")).to_be_in_viewport()
         page.keyboard.press("Shift+R")
     page.locator("#story").scroll_into_view_if_needed()
     news, newest = (page.locator(each).first.bounding_box() for each in ("#news", "#news p"))
@@ -302,6 +318,13 @@ def test_even_the_longest_match_is_small(show):
     page.wait_for_selector(".seat")
     page.keyboard.press("End")
     assert totals(page)[0] == f"{game.view(0).scores[0]} pts"
+
+
+def test_a_bot_does_not_disagree_with_its_own_random_spoons():
+    game = play(Game(Rules(8, race_only=True, max_rounds=12), 0), "expert", 0)
+    found, moves = opinions(game.record(), "expert"), game.record()["actions"]
+    assert any(each.probabilities[actions.parse(moves[n][1])] == 0 for n, each in found.items())
+    assert not any(each.disagrees for each in found.values())
 
 
 def test_explanations_and_hints_are_not_sharpened():

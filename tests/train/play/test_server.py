@@ -3,7 +3,10 @@
 import json
 import re
 import shutil
+import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from datetime import UTC, datetime
 from unittest import mock
 
 import numpy as np
@@ -11,9 +14,10 @@ import pytest
 from helpers import DATA, ROOT, position
 from tables import Visitor, audit, dealing, listening, saved, table
 
-from spoons_env import OBSERVATION_SIZE, Rules, actions, bots, grading, records, render
+from spoons_env import OBSERVATION_SIZE, Game, Rules, actions, bots, grading, records, render
 from training.play import reviewing
 from training.play.web import lobby, match, roster, server
+from training.play.web.address import Address
 
 SEED = 10**15 + 7  # which no other number in an answer looks like
 
@@ -27,7 +31,9 @@ def app(tmp_path):
 def test_each_move_is_saved_and_a_repeated_request_makes_none(app, tmp_path):
     visitor = Visitor(app)
     first = visitor.start()
-    assert visitor.post("start", after=None, against=["eager"] * 3, rules={}).json["match"] == 0
+    assert visitor.post("start", after=None, against=["expert"] * 3, rules={}).json["match"] == 0
+    stale = visitor.post("start", after=None, against=["eager"] * 3, rules={})
+    assert stale.status_code == 400 and "Another tab" in stale.text
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: visitor.post("play", words=first["legal"][0]), range(4)))
     made = records.load(tmp_path / "match.json")["actions"]
@@ -54,7 +60,7 @@ def test_restarts_change_nothing_in_a_match(tmp_path):
                 if visitor.state["legal"]:
                     visitor.play()
     first, second = (saved(tmp_path / name / "match.json") for name in ("steady", "restarted"))
-    assert first.is_over and first.record() == second.record()
+    assert first.is_over and first.record()["actions"] == second.record()["actions"]
 
 
 def test_a_stored_folder_of_the_first_version_goes_on(tmp_path):
@@ -65,7 +71,48 @@ def test_a_stored_folder_of_the_first_version_goes_on(tmp_path):
         visitor.client.set_cookie(name, "a-visitor")
         assert visitor.follow("advance")["move"] == 2
         visitor.finish()
-    assert saved(tmp_path / "games/match.json").is_over
+    record = records.load(tmp_path / "games/match.json")
+    assert Game.replay(record).is_over and "visitor" in record
+    assert not {"started", "hints"} & record.keys()  # which nobody knows
+
+
+def test_a_record_says_who_played_when_and_with_which_hints(tmp_path):
+    before = datetime.now(UTC).replace(microsecond=0)
+    with table(tmp_path) as app:
+        first, second = Visitor(app), Visitor(app)
+        hinted = first.start()["move"]
+        first.post("hint")
+        assert records.load(tmp_path / "match.json")["hints"] == [hinted]
+        second.start()
+    with table(tmp_path) as app:
+        first.at(app).play()
+        first.start()
+    one, other, again = (records.load(tmp_path / f"match{n}.json") for n in ("", "-2", "-3"))
+    assert one["visitor"] == again["visitor"] != other["visitor"]
+    assert one["visitor"] not in (tmp_path / "match.visitors").read_text()
+    assert (one["hints"], one["actions"][hinted][0], again["hints"]) == ([hinted], 0, [])
+    assert before <= datetime.fromisoformat(one["started"]) <= datetime.now(UTC)
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_the_only_place_is_kept_until_the_match_ends_and_the_review_after_it(tmp_path, restarts):
+    with ExitStack() as stack:
+
+        def serve():
+            stack.close()
+            return stack.enter_context(table(tmp_path, places=1, max_rounds=1, max_turns=8))
+
+        first = Visitor(app := serve())
+        first.start()
+        app = serve() if restarts else app
+        second = Visitor(app)
+        assert second.post("start", after=None, against=["eager"] * 3, rules={}).status_code == 503
+        first.at(app).finish()
+        second.start()
+        first.at(serve() if restarts else app)
+        for path in ("/api/review/0", "/replay"):
+            assert first.client.get(path).status_code == 200
+        assert first.follow("advance", since=None)["frames"][-1]["phase"] == "over"
 
 
 def test_visitors_have_their_own_matches_up_to_the_limit(tmp_path, monkeypatch):
@@ -162,7 +209,7 @@ def test_other_hidden_cards_seeds_picks_and_razzes_change_no_byte(tmp_path):
 
     first = twin("a", "4C 5C", "AD", 1, "spoon 0", "spoon 0")
     assert first == twin("b", "KD 8S", "TS", 2, "spoon 1", "spoon 0")
-    assert json.loads(first[-3])["moves"][0]["move"].startswith("spoon")
+    assert "Picks are secret, so there is no hint" in json.loads(first[-3])["instead"]
     first = twin("c", "4C 5C", "AD", 1, "pass", "razz", etiquette=True)
     assert first == twin("d", "KD 8S", "TS", 2, "pass", "pass", etiquette=True)
 
@@ -182,8 +229,8 @@ def test_a_review_reads_no_hidden_card(tmp_path):
         return told(tmp_path / name, game, ["play 3H", "play 5H", "play 4H"], ["show 6H"])
 
     first = twin("a", "4C", 1)
-    assert json.loads(first[-1])[0]["better"] == "play 6♥"
-    assert first == twin("b", "9S", 2)
+    assert json.loads(first[-1])[0]["better"] == "Play 6♥"
+    assert first[-1] == twin("b", "9S", 2)[-1]
 
 
 def test_an_agent_that_fails_does_not_show_its_hand(app, tmp_path, capsys):
@@ -234,14 +281,51 @@ def test_a_link_from_another_site_opens_the_table(app):
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "table.example"])
 def test_off_loopback_the_secret_is_needed(tmp_path, host):
-    with table(tmp_path, host=host) as app:  # which listens nowhere
+    with table(tmp_path, address=Address(host)) as app:  # which listens nowhere
         client, secret = app.test_client(), records.load(tmp_path / "match.visitors")["secret"]
         for path in ("/", "/?key=wrong", "/?key=é", "/api/menu", "/static/main.js", "/replay"):
             assert client.get(path).status_code == 403
-        assert server.address(host, 1, secret).endswith(f":1/?key={secret}")
+        assert Address(host).url(1, secret).endswith(f":1/?key={secret}")
         assert client.get(f"/?key={secret}").status_code == 200
         assert client.get("/api/menu").status_code == 200
         assert client.get("/api/menu", headers={"Host": "elsewhere.example"}).status_code == 403
+
+
+@pytest.mark.parametrize("name", ["lab_pc", "LAB_PC.local", "lab_pc.uni.example", "192.0.2.7"])
+def test_a_machine_goes_by_each_of_its_names(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(socket, "gethostname", lambda: "lab_pc")
+    monkeypatch.setattr(socket, "getfqdn", lambda: "lab_pc.uni.example")
+    with table(tmp_path, address=Address("0.0.0.0")) as app:  # which listens nowhere
+        key = {"key": records.load(tmp_path / "match.visitors")["secret"]}
+        client = app.test_client(use_cookies=False)
+        for host, status in ((name, 200), ("elsewhere.example", 403)):
+            headers = {"Host": f"{host}:8104", "Origin": f"http://{host}:8104"}
+            assert client.get("/", query_string=key, headers=headers).status_code == status
+
+
+@pytest.mark.parametrize("host", ["hub.example", "localhost:8104"])  # as a proxy passes it on
+def test_behind_a_proxy_the_public_page_is_answered_if_it_has_the_secret(tmp_path, host):
+    address = Address("127.0.0.1", "https://Hub.example:443/user/me/proxy/8104")
+    with table(tmp_path, address=address) as app:
+        client, secret = app.test_client(), records.load(tmp_path / "match.visitors")["secret"]
+        assert address.url(1, secret) == f"https://hub.example/user/me/proxy/8104/?key={secret}"
+        assert client.get("/", f"http://{host}").status_code == 403
+        page = client.get(f"/?key={secret}", f"http://{host}")
+        assert page.status_code == 200 and "Path" not in str(page.headers.getlist("Set-Cookie"))
+        body = {"after": None, "against": ["expert"] * 3, "rules": {}}
+        for origin, status in (("https://elsewhere.example", 403), ("https://hub.example", 200)):
+            answer = client.post(
+                "/api/start", f"http://{host}", json=body, headers={"Origin": origin}
+            )
+            assert answer.status_code == status
+
+
+def test_every_address_of_ipv6_takes_in_ipv4(monkeypatch):
+    monkeypatch.setattr(socket, "has_dualstack_ipv6", lambda: True)
+    with mock.patch.object(socket, "create_server") as create:
+        for host in ("::", "::1", "0.0.0.0"):
+            server.listen(host, 0)
+            assert create.call_args.kwargs["dualstack_ipv6"] == (host == "::")
 
 
 def test_a_page_chooses_only_among_the_servers_agents(tmp_path):
@@ -286,8 +370,9 @@ def test_an_illegal_move_is_refused_with_its_reason(app):
 
 def test_a_review_names_a_clear_mistake_and_is_silent_on_noise():
     def review(hand, words):
-        view = position(hand, "4C 5D", "6C 3D", max_rounds=1).view(0)
-        return view, reviewing.costliest([reviewing.Move(0, view, actions.parse(words))])
+        game = position(hand, "4C 5D", "6C 3D", max_rounds=1)
+        move = reviewing.Move.at(0, game, 0, actions.parse(words))
+        return move.view, reviewing.costliest([move])
 
     view, [(_, mistake)] = review("4H", "show 4H")
     values = grading.move_values(view, samples=4096)
@@ -296,6 +381,20 @@ def test_a_review_names_a_clear_mistake_and_is_silent_on_noise():
     assert review("4H", "play 4H")[1] == []
     for words in ("play 7C", "play 7S"):  # which differ only in their suits' names
         assert review("7C 7S 9D", words)[1] == []
+
+
+@pytest.mark.parametrize(
+    ("scores", "of"), [([0, 0, 0], "match"), ([470, 0, 0], "round"), ([0, 470, 470], "round")]
+)
+def test_a_blunder_in_a_match_that_is_decided_is_measured_by_its_round(scores, of):
+    game = position("4H", "4C 5D", "6C 3D", scores=scores)
+    move = reviewing.Move.at(0, game, 0, actions.parse("show 4H"))
+    [(_, mistake)] = reviewing.costliest([move])
+    assert (mistake.better, mistake.of) == (actions.parse("play 4H"), of)
+    if of == "round":  # which going out would have won
+        alone = position("4H", "4C 5D", "6C 3D", max_rounds=1).view(0)
+        chance = grading.move_values(alone, samples=4096)[move.action]
+        assert mistake.cost == pytest.approx(1 - chance, abs=0.05)
 
 
 def test_expert_stands_in_for_a_network_that_cannot_explain_the_house_rules(tmp_path):
@@ -307,7 +406,7 @@ def test_expert_stands_in_for_a_network_that_cannot_explain_the_house_rules(tmp_
             assert f'"agent":"{agent}"' in visitor.client.get("/replay").text
 
 
-def test_the_manual_grades_a_folder_and_makes_a_data_set(tmp_path, monkeypatch, capsys):
+def test_the_manual_makes_a_data_set(tmp_path, monkeypatch):
     with table(tmp_path / "spoons-games", max_rounds=1, seat=1) as app:
         for rules in ({}, {"race_only": True}):
             visitor = Visitor(app)
@@ -315,10 +414,9 @@ def test_the_manual_grades_a_folder_and_makes_a_data_set(tmp_path, monkeypatch, 
             visitor.finish()
         visitor.start()
     monkeypatch.chdir(tmp_path)
-    manual = (ROOT / "docs/playing.md").read_text("utf-8")
+    manual = (ROOT / "docs/people.md").read_text("utf-8")
     for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
         exec(code, {})
-    assert re.fullmatch(r"match.json [-+]\d+\.\d%\n", capsys.readouterr().out)
     data = np.load("people.npz")
     assert data["observation"].shape == (len(data["action"]), OBSERVATION_SIZE)
     assert (

@@ -2,14 +2,21 @@
 
 import json
 import re
+import threading
 from contextlib import ExitStack
+from unittest import mock
 
 import pytest
 from helpers import position, rest_of_deck
 from playwright.sync_api import expect
 from tables import audit, dealing, listening, saved, serving, table
+from waitress import wasyncore
+from werkzeug.exceptions import NotFound
+from werkzeug.middleware.http_proxy import ProxyMiddleware
 
-from spoons_env import Phase, Rules, actions, text
+from spoons_env import Phase, Rules, actions, records, text
+from training.play.web import roster, server
+from training.play.web.address import Address
 
 SIZES = {1280: 720, 375: 667}
 WIDTHS = pytest.mark.parametrize("width", SIZES)
@@ -163,11 +170,16 @@ def test_the_start_screen_sets_the_match_and_teaches_its_rules(visit, stack, rec
     page.click("#house summary")
     page.uncheck("[name=powers][value='8']")
     expect(page.locator("#how")).to_contain_text("Eights have no power")
-    expect(page.locator("#stand-in")).to_be_visible()
+    expect(page.locator("#house #stand-in")).to_contain_text("champion can play only with the")
     page.select_option("[name=deck]", label="One deck")
     page.fill("[name=hand_size]", "18")
+    page.click("#house summary")
     page.click("#deal")
-    expect(page.locator("#refusal")).to_contain_text("takes 55 cards")
+    expect(page.locator("#hand-fault")).to_be_in_viewport()
+    assert (
+        page.text_content("#hand-fault")
+        == "With 3 players and 52 cards, each can be dealt 1 to 17."
+    )
     page.select_option("[name=deck]", label="Two decks, from Seven up")
     page.dblclick("#deal")
     expect(page.locator("#in-force")).to_contain_text("Hands of 18 cards")
@@ -186,7 +198,9 @@ def test_objections_the_hint_the_keyboard_and_a_double_click(seated, record):
     click(page, "play TH", click_count=2)
     assert "play TS" in offered(page) and made(record) == ["play TH"]
     page.keyboard.press("h")
-    expect(page.locator("#prompt")).to_have_text(re.compile(r"expert: \w+ \w+[♣♠] 100%"))
+    expect(page.locator("#prompt")).to_have_text(
+        re.compile(r"strongly expert .*: Play \w+[♣♠] 100%")
+    )
     expect(page.locator(".hinted")).to_be_focused()
     while page.evaluate("document.activeElement.dataset.move") != "play 8C":
         page.keyboard.press("ArrowRight")
@@ -234,6 +248,7 @@ def test_the_pace_can_change_and_a_new_match_stops_the_old_one(seated, record):
     click(page, "draw" if "draw" in offered(page) else "play 9C")
     page.click("#new-match")
     page.click("#deal")
+    page.click("#give-up")
     page.select_option("#pace", label="Instant")
     assert offered(page) == ["play 3H", "play 9H"] and page.is_hidden("#trouble")
 
@@ -249,31 +264,119 @@ def test_a_secret_pick_is_answered_without_a_pause(seated):
 def test_a_review_after_each_round_and_the_replay_marks_the_same_move(seated, visit, record):
     game = position("6H", "3H 4H", "5H 9D", stock="KC", target_score=10)
     page = seated(game)
+    page.click("#hint")
+    page.wait_for_selector(".hinted")
     click(page, "show 6H")
     while offered(page):
         click(page, offered(page)[0])
-    expect(page.locator("#review .verdict").first).to_contain_text("Chosen: show 6♥Better: play 6♥")
+    expect(page.locator("#review .verdict").first).to_contain_text(
+        "Chosen: Show 6♥ and drawBetter: Play 6♥"
+    )
+    expect(page.locator("#review")).to_contain_text(re.compile("with expert in.*You had a hint"))
     reviewed = page.locator("#review .verdict").all_text_contents()
     replay = visit(page.url + page.get_attribute("#replay", "href"))
     expect(replay.locator("#cost-tally")).to_contain_text(f"{len(reviewed)} costly move")
     assert replay.text_content("#costs .verdict") == reviewed[0]
+    replay.select_option("#viewer", "1")
+    assert replay.text_content("#cost-tally") == "Not reviewed"
+
+
+def test_a_rounds_result_turns_the_hands_over_and_outlasts_a_reload(seated):
+    page = seated(position("KH", "KS 4C", "TD"))
+    click(page, "play KH")
+    page.wait_for_selector("#scores[open]")
+    page.reload()
+    expect(page.locator("#review")).to_contain_text("None: no other move")
+    assert page.locator("#standings td:last-child").all_text_contents() == ["0", "25", "30"]
+    assert page.text_content("#standings caption") == "As a last card, K♥ has no power."
+    for place in ("#standings", "#table"):
+        cards = page.locator(f"{place} .chip").evaluate_all(
+            "(all) => all.map((n) => n.dataset.card)"
+        )
+        assert cards == ["4C", "KS", "TD"]
+    page.click("#go-on")
+    expect(page.locator("#round")).to_have_text("Round 2")
+    page.reload()
+    assert offered(page) and page.is_hidden("#scores")
+
+
+def test_the_prompt_offers_an_eight_and_a_hint_to_show_leaves_the_cards_playable(seated, record):
+    page = seated(position("TH 8S 3H 4H", "4D 5D", "4S 5S", discard="2H"))
+    assert page.text_content("#prompt") == (
+        "As the first card, 2♥ has no power. "
+        "Your turn: play hearts, another Two, or your wild Eight."
+    )
+    with mock.patch.object(roster.Agent, "hinted_moves", return_value=[(actions.show("3H"), 1)]):
+        page.click("#hint")
+        expect(page.locator("#prompt")).to_contain_text("Show 3♥ and draw 100%")
+    click(page, "play TH")
+    offered(page)
+    assert made(record) == ["play TH"]
 
 
 @pytest.mark.slow
-def test_the_next_round_waits_for_the_visitor(seated):
-    page = seated(position("3H", "KS 4C", "TD"))
+def test_with_no_match_the_prompt_offers_the_eight_and_the_draw(seated):
+    page = seated(position("5S 8H", "4D 5D", "4S 5S", discard="6D"))
+    assert (
+        page.text_content("#prompt") == "You have no match. Play your wild Eight, or draw a card."
+    )
+    names = page.locator(".seat bdi").all_text_contents()
+    assert names == ["Orange eager", "Green eager", "You"]
+
+
+@pytest.mark.slow
+def test_a_win_looks_like_one(seated):
+    page = seated(position("3H", "KS 4C", "TD", max_rounds=1))
     click(page, "play 3H")
-    expect(page.locator("#review")).to_contain_text("None: no other move")
-    assert page.locator("#standings td:last-child").all_text_contents() == ["0", "25", "30"]
-    page.click("#go-on")
-    expect(page.locator("#round")).to_have_text("Round 2")
+    expect(page.locator("#scores-title")).to_have_text("You win!")
+    expect(page.locator("#scores")).to_have_css("border-top-color", "rgb(247, 201, 85)")
+
+
+def test_back_returns_to_the_table_and_deal_asks_before_it_ends_a_match(visit, stack, record):
+    url = stack.enter_context(serving(stack.enter_context(table(record))))
+    old_tab, page = visit(url, 375), visit(url, 375)
+    old_tab.check("[name=size][value='5']")
+    page.click("#deal")
+    before = offered(page)
+    for button, cover in (("#open-rules", "#rules"), ("#new-match", "#start")):
+        page.click(button)
+        page.go_back()
+        expect(page.locator(cover)).to_be_hidden()
+    page.click("#new-match")
+    page.click("#deal")
+    page.click("#keep")
+    assert offered(page) == before and len(list(record.parent.glob("*.json"))) == 1
+    old_tab.click("#deal")
+    old_tab.click("#give-up")
+    expect(old_tab.locator(".seat")).to_have_count(5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("strips", [True, False])
+def test_a_visitor_plays_through_a_proxy(visit, stack, record, strips):
+    """The proxy has a path of its own, which it may take off, and names the server as the host."""
+    listener = stack.enter_context(server.listen("127.0.0.1", 0))
+    path, target = "/user/me/8104/", f"http://127.0.0.1:{listener.getsockname()[1]}/"
+    options = {path: {"target": target, "remove_prefix": strips}}
+    public = stack.enter_context(serving(ProxyMiddleware(NotFound(), options))) + path[1:]
+    address = Address("127.0.0.1", public)
+    app = stack.enter_context(table(record, address=address))
+    behind = server.create(app, listener, address)
+    threading.Thread(target=behind.run, daemon=True).start()
+    stack.callback(behind.trigger.pull_trigger, lambda: wasyncore.close_all(behind._map))
+    page = visit(public)
+    expect(page.locator("body")).to_contain_text("This table is private")
+    page.goto(address.url(0, records.load(record.with_suffix(".visitors"))["secret"]))
+    page.click("#deal")
+    assert offered(page)
+    assert {cookie["path"] for cookie in page.context.cookies()} == {path.rstrip("/")}
 
 
 def crowded():
-    """Eight players, of whom the visitor has 25 cards."""
+    """Eight players with totals over 100, of whom the visitor has 25 cards."""
     own = "JH " + " ".join(f"{rank}{suit}" for rank in "3456QK" for suit in "CDHS")
     hands = [own] + [" ".join(rest_of_deck(own.split(), ["7H"])[n::7][:5]) for n in range(7)]
-    return position(*hands, dealer=7, etiquette=True)
+    return position(*hands, dealer=7, scores=[340] * 8, etiquette=True)
 
 
 IS_IN_VIEW = """(node) => {
@@ -284,17 +387,19 @@ IS_IN_VIEW = """(node) => {
 
 
 OTHER_SCREENS = [
-    pytest.param(size, marks=pytest.mark.slow) for size in [(375, 667), (667, 375), (1280, 600)]
+    pytest.param(size, marks=pytest.mark.slow) for size in [(375, 553), (667, 375), (1280, 600)]
 ]
 
 
-@pytest.mark.parametrize("size", [(375, 553), *OTHER_SCREENS], ids=str)
+@pytest.mark.parametrize("size", [(375, 667), *OTHER_SCREENS], ids=str)
 def test_25_cards_and_the_pile_stay_in_view_at_a_table_of_eight(seated, size):
     page = seated(crowded(), *size)
     for move in ("play JH", "call spoons", "spoon 6"):
         offered(page)
         parts = page.locator("#hand .card, .heap .card:last-child, #bar button, .spoon.offered")
         hidden = parts.evaluate_all(f"(all) => all.filter((n) => !({IS_IN_VIEW})(n)).length")
+        own, hand = (page.locator(each).bounding_box() for each in (".near .seat", "#hand"))
+        assert own["y"] + own["height"] <= hand["y"] + 1 or own["x"] + own["width"] <= hand["x"]
         assert hidden == 0 and page.locator("#hand .card").count() >= 24
         click(page, move)
 

@@ -11,15 +11,18 @@ from werkzeug.exceptions import HTTPException
 
 from spoons_env import Rules, bots
 from spoons_env.render import ASSETS
+from training._common.checks import PLAYERS
 from training._common.messages import say
 from training._common.rules import rule_options
 from training.play.explaining import page_of
+from training.play.web.address import Address
 from training.play.web.guard import digest, guard, set_cookie
 from training.play.web.lobby import Full, Lobby, Unplayable
 from training.play.web.match import Match, Refused
 
 Body = TypeVar("Body", bound=BaseModel)
 MAX_REQUEST_BYTES = 16_384
+_SIZES = range(PLAYERS[0], PLAYERS[1] + 1)
 
 
 @dataclass(frozen=True)
@@ -63,10 +66,10 @@ def _text(message: str, status: int) -> Response:
     return Response(message, status, mimetype="text/plain")
 
 
-def _guarded_app(host: str, secret: str) -> Flask:
+def _guarded_app(address: Address, secret: str) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
-    guard(app, host, secret)
+    guard(app, address, secret)
 
     def in_private(public: str) -> Callable[[Exception], Response]:
         """An error may quote a hidden hand, or this machine's paths."""
@@ -92,14 +95,14 @@ def _replay_response(page: str) -> Response:
     return Response(page, headers={"Content-Security-Policy": "frame-ancestors 'none'"})
 
 
-def replay_app(page: str, host: str, secret: str) -> Flask:
-    app = _guarded_app(host, secret)
+def replay_app(page: str, address: Address, secret: str) -> Flask:
+    app = _guarded_app(address, secret)
     app.add_url_rule("/", "replay", lambda: _replay_response(page))
     return app
 
 
-def table_app(lobby: Lobby, defaults: Defaults, host: str, secret: str) -> Flask:
-    app = _guarded_app(host, secret)
+def table_app(lobby: Lobby, defaults: Defaults, address: Address, secret: str) -> Flask:
+    app = _guarded_app(address, secret)
     cookie = f"spoons-visitor-{digest(secret)[:8]}"
 
     def visitor() -> str:
@@ -128,6 +131,8 @@ def table_app(lobby: Lobby, defaults: Defaults, host: str, secret: str) -> Flask
             "rules": vars(defaults.rules),
             "delay": defaults.delay,
             "latest": lobby.latest_number(visitor()),
+            "isRunning": lobby.is_running(visitor()),
+            "usualHands": {size: Rules(size).cards_dealt for size in _SIZES},
         }
 
     @app.get("/api/pulse")
@@ -181,6 +186,6 @@ def table_app(lobby: Lobby, defaults: Defaults, host: str, secret: str) -> Flask
         if not match.game.is_over:
             abort(403, "The replay shows every hand, so it opens when the match is over.")
         agent = defaults.explain and lobby.roster.fitting(defaults.explain, match.game.rules)
-        return _replay_response(page_of(match.game.record(), agent, match.mistakes()))
+        return _replay_response(page_of(match.game.record(), agent, [match.seat], match.mistakes()))
 
     return app

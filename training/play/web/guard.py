@@ -1,15 +1,13 @@
 """Which requests the server answers: those for its own name, from its own page, with its secret."""
 
 import hashlib
-import ipaddress
 import secrets
-import socket
-from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, request
 
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
-EVERY_ADDRESS = ("0.0.0.0", "::")
+from training.play.web.address import Address
+
+_PROXY = "Behind a proxy, start the server with --public-url and this page's address."
 _YEAR = 365 * 24 * 3600
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -25,35 +23,22 @@ def digest(text: str) -> str:
 
 
 def set_cookie(response: Response, name: str, value: str) -> None:
-    response.set_cookie(name, value, max_age=_YEAR, httponly=True, samesite="Lax")
+    """With no path, it goes to the page's folder alone, and not to others behind the same proxy."""
+    response.set_cookie(name, value, max_age=_YEAR, path=None, httponly=True, samesite="Lax")
 
 
-def _is_own_name(asked: str, host: str) -> bool:
-    """Another site can point its name at this machine, and would then count as our own page."""
-    try:
-        name = urlsplit(f"//{asked}").hostname or ""
-        if name in (*LOOPBACK, host.lower()):
-            return True
-        if host not in EVERY_ADDRESS:
-            return False
-        machine = socket.gethostname().lower()
-        return name in (machine, f"{machine}.local") or bool(ipaddress.ip_address(name))
-    except ValueError:
-        return False
-
-
-def _is_from_another_site() -> bool:
+def _is_from_another_site(host_header: str, address: Address) -> bool:
     if request.method == "GET" and request.path == "/":  # a link to the table may be anywhere
         is_a_link = request.headers.get("Sec-Fetch-Dest") == "document"
         if is_a_link:
             return False
-    own = (None, f"http://{request.host}", f"https://{request.host}")
+    own = (None, f"http://{host_header}", f"https://{host_header}", address.public_origin)
     site = request.headers.get("Sec-Fetch-Site", "none")
     return request.origin not in own or site not in ("none", "same-origin")
 
 
-def guard(app: Flask, host: str, secret: str) -> None:
-    """Off loopback, a browser needs `?key=SECRET` once, and a cookie then stands for it."""
+def guard(app: Flask, address: Address, secret: str) -> None:
+    """Where the secret is needed, `?key=SECRET` gives it once, and a cookie then stands for it."""
     cookie = f"spoons-key-{digest(secret)[:8]}"  # the servers on a host share their cookies
 
     def is_secret(given: str) -> bool:
@@ -61,12 +46,13 @@ def guard(app: Flask, host: str, secret: str) -> None:
 
     @app.before_request
     def check() -> None:
-        if not _is_own_name(request.host, host):
-            abort(403, "This server does not go by that name. Use the address that it printed.")
-        if _is_from_another_site():
-            abort(403, "This server answers only its own page.")
+        host_header = request.headers.get("Host", "")  # request.host is empty for lab_pc
+        if not address.goes_by(host_header):
+            abort(403, f"This server has another name. Use the address that it printed. {_PROXY}")
+        if _is_from_another_site(host_header, address):
+            abort(403, f"This server answers only its own page. {_PROXY}")
         keys = request.args.get("key", ""), request.cookies.get(cookie, "")
-        if host not in LOOPBACK and not any(map(is_secret, keys)):
+        if address.needs_secret and not any(map(is_secret, keys)):
             abort(403, "This table is private. Use the whole address that the server printed.")
 
     @app.after_request

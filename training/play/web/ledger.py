@@ -63,6 +63,11 @@ class Ledger:
         own = [pair for pair in enumerate(self._contents.matches) if pair[1].visitor == visitor]
         return own[-1] if own and self.path(own[-1][1]).exists() else None
 
+    def last_saves(self) -> dict[str, float]:
+        """For each visitor, the time at which their last match was last saved."""
+        paths = {entry.visitor: self.path(entry) for entry in self._contents.matches}
+        return {visitor: path.stat().st_mtime for visitor, path in paths.items() if path.exists()}
+
     def unused_name(self) -> str:
         """A name that no file has, and no match has had."""
         taken = {*os.listdir(self._first.parent), *(each.record for each in self._contents.matches)}

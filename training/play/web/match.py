@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from spoons_env import Game, Phase, View, actions, records, text
-from spoons_env.render import Film, Mistake
+from spoons_env.render import Film, Mistake, move_label
 from training._common.messages import printable
+from training.play.hints import NO_HINT
 from training.play.reviewing import HUMAN, Move, costliest
 from training.play.web.roster import Roster
 
@@ -43,20 +44,23 @@ def _objections(view: View) -> dict[str, str]:
     return found
 
 
-def _words(view: View, action: int) -> str:
-    """A move as people read it. The page puts a name in the place of @2."""
-    return text.move_text(view, action, [f"@{seat}" for seat in range(view.rules.num_players)])
-
-
-def _reviewed(move: Move, mistake: Mistake) -> dict[str, Any]:
+def _reviewed(move: Move, mistake: Mistake, hinted_by: str | None) -> dict[str, Any]:
     return {
         "top": move.view.discard[-1],
         "suit": move.view.suit,
         "hand": move.view.hand,
-        "made": _words(move.view, move.action),
-        "better": _words(move.view, mistake.better),
+        "made": move_label(move.view, move.action),
+        "better": move_label(move.view, mistake.better),
         "cost": mistake.cost,
+        "of": mistake.of,
+        "hintedBy": hinted_by,
     }
+
+
+def _result(frame: dict[str, Any]) -> dict[str, Any]:
+    """How a round ended, from its last frame."""
+    hands = [frame[f"hand{seat}"] for seat in range(len(frame["points"]))]
+    return {"hands": hands, **{key: frame[key] for key in ("points", "scores", "why")}}
 
 
 class Match:
@@ -90,13 +94,14 @@ class Match:
         self._own_moves: list[Move] = []
         self._reviews: dict[int, list[tuple[Move, Mistake]]] = {}
         self.moves = len(record["actions"])
+        self._hints = set(record.get("hints", ()))
         self._is_saved = path.exists()
         for made, position in enumerate(Game.positions(record)):
             self._film.add(position)
             if made < self.moves:
                 seat, words = record["actions"][made]
                 if seat == self.seat:
-                    self._own_moves.append(Move(made, position.view(seat), actions.parse(words)))
+                    self._own_moves.append(Move.at(made, position, seat, actions.parse(words)))
 
     def _name_the_players(self) -> None:
         """A pool's members are drawn from the seed, and must be those who have played so far."""
@@ -116,7 +121,8 @@ class Match:
 
     def save(self) -> None:
         if not self._is_saved:
-            records.save(self.game.record(), self._path)
+            hints = {"hints": sorted(self._hints)} if self._hints else {}
+            records.save(self.game.record() | hints, self._path)
             self._is_saved = True
 
     def _is_an_agent_due(self) -> bool:
@@ -133,7 +139,7 @@ class Match:
         legal = _moves(view)
         if words not in legal:
             raise Refused(_objections(view).get(words, "That is not possible now."))
-        self._own_moves.append(Move(move, view, legal[words]))
+        self._own_moves.append(Move.at(move, self.game, self.seat, legal[words]))
         self._apply(self.seat, legal[words])
 
     def advance(self) -> None:
@@ -145,13 +151,25 @@ class Match:
             if time.monotonic() > deadline:
                 break
 
+    def _fresh_result(self) -> int | None:
+        """The last frame of the round before, unless the visitor has moved since."""
+        view = self.game.view(self.seat)
+        has_moved = self._own_moves and self._own_moves[-1].view.round == view.round
+        if has_moved or self.game.is_over:
+            return None
+        return max(
+            (n for n, frame in enumerate(self._film.frames) if frame["points"]), default=None
+        )
+
     def state(self, since: int | None) -> dict[str, Any]:
         """What the page is told, with the frames from `since` on. It is saved before it is told."""
         self.save()
         view, frames = self.game.view(self.seat), self._film.frames
+        fresh_result = self._fresh_result()
         if since is None or since > len(frames):
-            since = max(len(frames) - _FRAMES_OF_NEWS, 0)
+            since = max((fresh_result or len(frames)) - _FRAMES_OF_NEWS, 0)
         is_asked = self._is_asked(self.moves)
+        legal = _moves(view) if is_asked else {}
         # A member's name gives its habits away, so until the end it goes by its pool's.
         names = self.game.names if self.game.is_over else self._agents
         return {
@@ -162,9 +180,11 @@ class Match:
             "rules": vars(view.rules),
             "since": since,
             "frames": frames[since:],
-            "points": [frame["points"] for frame in frames if frame["points"]],
+            "results": [_result(frame) for frame in frames if frame["points"]],
+            "freshResult": fresh_result,
             "waiting": self._is_an_agent_due(),
-            "legal": list(_moves(view)) if is_asked else [],
+            "legal": list(legal),
+            "labels": {name: move_label(view, action) for name, action in legal.items()},
             "objections": _objections(view) if is_asked else {},
             "kings": view.kings,
         }
@@ -173,12 +193,16 @@ class Match:
         if not self._is_asked(move):
             raise Refused("It is not your move.")
         view = self.game.view(self.seat)
-        chances = self._adviser.probabilities(view, move)
-        likeliest = sorted(_moves(view).items(), key=lambda pair: -chances[pair[1]])
+        names = {action: name for name, action in _moves(view).items()}
         moves = [
-            {"move": name, "words": _words(view, action), "chance": float(chances[action])}
-            for name, action in likeliest[:_MOVES_IN_A_HINT]
+            {"move": names[action], "words": move_label(view, action), "chance": chance}
+            for action, chance in self._adviser.hinted_moves(view, move)[:_MOVES_IN_A_HINT]
         ]
+        if not moves:
+            return {"agent": self._adviser.name, "moves": [], "instead": NO_HINT}
+        self._hints.add(move)
+        self._is_saved = False
+        self.save()
         return {"agent": self._adviser.name, "moves": moves}
 
     def _costliest(self, round_number: int) -> list[tuple[Move, Mistake]]:
@@ -191,7 +215,10 @@ class Match:
         return self._reviews[round_number]
 
     def review(self, round_number: int) -> list[dict[str, Any]]:
-        return [_reviewed(move, mistake) for move, mistake in self._costliest(round_number)]
+        return [
+            _reviewed(move, mistake, self._adviser.name if move.number in self._hints else None)
+            for move, mistake in self._costliest(round_number)
+        ]
 
     def mistakes(self) -> dict[int, Mistake]:
         """Those of every round of a finished match, by the number of the move."""

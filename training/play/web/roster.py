@@ -11,6 +11,7 @@ from spoons_env.messages import brief
 from training._common.messages import printable
 from training.agents.fit import check_fit, members, origin_of
 from training.agents.spec import parse_agent
+from training.play.hints import hinted_moves
 
 STAND_IN = "expert"
 """Plays under the house rules that a network would misread."""
@@ -38,10 +39,10 @@ class Agent:
             self._reseed(move)
             return self._player.choose(view)
 
-    def probabilities(self, view: View, move: int) -> np.ndarray:
+    def hinted_moves(self, view: View, move: int) -> list[tuple[int, float]]:
         with self._lock:
             self._reseed(move)
-            return self._player.probabilities(view)
+            return hinted_moves(view, self._player)
 
 
 class Roster:

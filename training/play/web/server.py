@@ -3,11 +3,14 @@
 import gc
 import logging
 import mimetypes
+import os
 import secrets
 import socket
+import sys
 import threading
 import webbrowser
 from pathlib import Path
+from typing import Any
 
 import waitress
 from flask import Flask
@@ -15,8 +18,8 @@ from flask import Flask
 from spoons_env import Game, Rules, bots, grading
 from training._common.machine import torch_threads
 from training._common.messages import say
+from training.play.web.address import Address
 from training.play.web.app import MAX_REQUEST_BYTES, Defaults, replay_app, table_app
-from training.play.web.guard import EVERY_ADDRESS, LOOPBACK
 from training.play.web.ledger import open_ledger
 from training.play.web.lobby import Lobby
 from training.play.web.roster import Roster
@@ -28,8 +31,9 @@ def listen(host: str, port: int) -> socket.socket:
     if not host:
         raise ValueError("--host is empty. Name an address of this machine, or leave it out.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with_ipv4 = host == "::" and socket.has_dualstack_ipv6()
     try:
-        return socket.create_server((host, port), family=family)
+        return socket.create_server((host, port), family=family, dualstack_ipv6=with_ipv4)
     except OSError as error:
         raise ValueError(
             f"Cannot listen on {host}, port {port}: {error.strerror}. --host must be an address of "
@@ -37,35 +41,38 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def address(host: str, port: int, secret: str) -> str:
-    name = socket.gethostname() if host in EVERY_ADDRESS else host
-    if ":" in name:
-        name = f"[{name}]"
-    key = "" if host in LOOPBACK else f"?key={secret}"
-    return f"http://{name}:{port}/{key}"
+def _has_a_browser() -> bool:
+    """With no display, `webbrowser` would start one that takes over this terminal."""
+    named = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    return named or sys.platform in ("win32", "darwin")
 
 
-def _run(app: Flask, listener: socket.socket, host: str, secret: str) -> None:
+def create(app: Flask, listener: socket.socket, address: Address) -> Any:
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    server = waitress.create_server(
+    return waitress.create_server(
         app,
         sockets=[listener],
         threads=_THREADS,
         connection_limit=_CONNECTIONS,
         max_request_body_size=MAX_REQUEST_BYTES,
+        url_prefix=address.prefix,
     )
-    url = address(host, listener.getsockname()[1], secret)
+
+
+def _run(app: Flask, listener: socket.socket, address: Address, secret: str) -> None:
+    server = create(app, listener, address)
+    url = address.url(listener.getsockname()[1], secret)
     print(url, flush=True)
     say("Open that address in a browser. Ctrl-C stops the server.")
-    # On a thread, because a browser that runs in the terminal does not return.
-    threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+    if _has_a_browser():  # on a thread, because some do not return until they are closed
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     server.run()
 
 
-def serve_replay(page: str, listener: socket.socket, host: str) -> None:
+def serve_replay(page: str, listener: socket.socket, address: Address) -> None:
     secret = secrets.token_urlsafe(16)
-    _run(replay_app(page, host, secret), listener, host, secret)
+    _run(replay_app(page, address, secret), listener, address, secret)
 
 
 def _warm_up(roster: Roster, defaults: Defaults) -> None:
@@ -83,7 +90,7 @@ def serve_table(
     roster: Roster,
     defaults: Defaults,
     listener: socket.socket,
-    host: str,
+    address: Address,
     record: Path,
     places: int,
     seed: int | None,
@@ -92,6 +99,7 @@ def serve_table(
         _warm_up(roster, defaults)
         gc.freeze()  # or a full collection, over all that the compiler left, would delay a move
         with open_ledger(record) as ledger:
-            app = table_app(Lobby(ledger, roster, places, seed), defaults, host, ledger.secret)
+            lobby = Lobby(ledger, roster, places, seed)
+            app = table_app(lobby, defaults, address, ledger.secret)
             say(f"Each move is saved in {record}. Up to {places} visitors can play at a time.")
-            _run(app, listener, host, ledger.secret)
+            _run(app, listener, address, ledger.secret)

@@ -5,58 +5,43 @@ import { animate, byId, make, withAttributes } from "../assets/dom.js";
 import { seatNode } from "../assets/table.js";
 import { capitalised, words } from "../assets/words.js";
 
-const SIGNS = { C: "♣", D: "♦", H: "♥", S: "♠" };
 const SHAKE = { translate: ["0", "-4px", "4px", "-3px", "0"] };
-const cardText = ([rank, suit]) => rank.replace("T", "10") + SIGNS[suit];
+const ON_THE_TABLE = /^(play|show|seat|spoon) /; // the moves that need no button
 const all = (selector) => [...document.querySelectorAll(selector)];
 
 let turn = null; // what is being asked: { frame, state, play, isShowing }
 
-function question({ frame, state: { legal, kings }, isShowing }) {
-  const canPlay = legal.some((move) => move.startsWith("play"));
-  const rank = RANK_WORDS[frame.top.at(-2)], suit = SUIT_WORDS[frame.suit];
+function turnQuestion({ top, suit }, { legal, rules }) {
+  const plays = legal.filter((move) => move.startsWith("play")).map((move) => move.slice(-2));
+  const rank = top.at(-2);
+  if (!plays.length) return legal.includes("draw") ? "You have no match, so draw a card." : "You can neither play nor draw.";
+  if (legal.includes("draw")) return "You have no match. Play your wild Eight, or draw a card.";
+  const hasWildCard = rules.powers.includes("8") && rank !== "8" && plays.some((card) => card[0] === "8");
+  if (hasWildCard) return `Your turn: play ${SUIT_WORDS[suit]}, another ${RANK_WORDS[rank]}, or your wild Eight.`;
+  return `Your turn: play ${SUIT_WORDS[suit]}, or another ${RANK_WORDS[rank]}.`;
+}
+
+function question({ frame, state, isShowing }) {
   switch (frame.phase) {
-    case "turn":
-      if (isShowing) return "Pick the match to show. You keep it, and draw one.";
-      if (canPlay) return `Your turn: play ${suit}, or another ${rank}.`;
-      return legal.includes("draw") ? "You have no match, so draw a card." : "You can neither play nor draw.";
+    case "turn": return isShowing ? "Pick the match to show. You keep it, and draw one." : turnQuestion(frame, state);
     case "answer":
-      return canPlay ? "Answer the Two with an Ace or a Two." : "A Two! Draw until you find an Ace or a Two.";
+      return state.legal.includes("draw") ? "A Two! Draw until you find an Ace or a Two." : "Answer the Two with an Ace or a Two.";
     case "show_king": return "You deal and hold a King. Pick it to show it, and name who starts.";
     case "name_starter": return "Pick the player who starts. It may be you.";
-    case "target": return `Pick the player who draws ${kings + 1}.`;
+    case "target": return `Pick the player who draws ${state.kings + 1}.`;
     case "suit": return "Name the suit for your Eight.";
-    case "spoons": return frame.race.flat().length ? "Somebody beat you to it. Grab another!" : "Spoons! Grab one from the table.";
+    case "spoons": return frame.race.flat().length ? "Pick again." : "Spoons! Pick one. Picks are secret, so take your time.";
     case "call": return "Call the card that you played.";
     case "reversal": return "Play has reversed, so it is no longer your turn.";
     case "razz": return `${frame.due} They would draw 1.`;
   }
 }
 
-/** The moves that have a button, with its label. The first is the one to stress, if it is marked. */
-function buttonLabels({ phase, top }) {
-  switch (phase) {
-    case "turn": return { draw: "Draw a card", pass: "Pass" };
-    case "answer": return { draw: "Hunt" };
-    case "suit": {
-      const suits = Object.entries(SUIT_WORDS).map(([suit, word]) => [`name ${word}`, suitLabel(suit, word)]);
-      return { ...Object.fromEntries(suits), pass: "Say nothing" };
-    }
-    case "call":
-      return {
-        "call rank": `${RANK_WORDS[top.at(-2)]}!`,
-        "call roller coaster": "Roller coaster!",
-        "call spoons": "Spoons!",
-        "call repeat": "Repeat!",
-        pass: "Say nothing",
-      };
-    case "reversal": return { pass: "Wait", "jump in": "Play on anyway" };
-    case "razz": return { razz: "Razz!", pass: "Let it go" };
-    default: return {};
-  }
+function buttonLabel(move, { labels }) {
+  const suit = Object.keys(SUIT_WORDS).find((each) => move === `name ${SUIT_WORDS[each]}`);
+  if (suit) return make("span", "suit-label", suitSign(suit), make("span", "", capitalised(SUIT_WORDS[suit])));
+  return make("span", "", ...words(labels[move], []));
 }
-
-const suitLabel = (suit, word) => make("span", "suit-label", suitSign(suit), make("span", "", capitalised(word)));
 
 function offer(node, move, label) {
   node.classList.add("offered");
@@ -82,9 +67,10 @@ function withdraw(node) {
   node.onclick = null;
 }
 
-function tell(kind, text, names = []) {
+function tell(kind, text, names = [], reasons = []) {
+  const why = reasons.length ? make("span", "why", ...words(reasons.join(" "), names), " ") : "";
   byId("prompt").className = kind;
-  byId("prompt").replaceChildren(...words(text, names));
+  byId("prompt").replaceChildren(why, ...words(text, names));
 }
 
 function toggleShowing() {
@@ -93,21 +79,21 @@ function toggleShowing() {
 }
 
 /** To draw while holding a match, one must show it. With several, a second click says which. */
-function showButton(shows) {
+function showButton(shows, state) {
   if (shows.length === 1) {
-    const label = make("span", "", ...words(`Show ${cardText(shows[0].slice(-2))} and draw`, []));
-    return withAttributes(offer(make("button", "", label), shows[0]), { id: "show" });
+    return withAttributes(offer(make("button", "", buttonLabel(shows[0], state)), shows[0]), { id: "show" });
   }
   const button = make("button", "offered", turn.isShowing ? "Play instead" : "Show a match and draw");
   button.onclick = (event) => event.detail <= 1 && toggleShowing();
   return withAttributes(button, { id: "show" });
 }
 
-function offerButtons({ frame, state: { legal } }) {
-  const labels = Object.entries(buttonLabels(frame)).filter(([move]) => legal.includes(move));
-  const buttons = labels.map(([move, label]) => offer(make("button", legal.length === 1 ? "primary" : "", label), move));
+function offerButtons({ frame, state }) {
+  const { legal } = state, moves = legal.filter((move) => !ON_THE_TABLE.test(move));
+  if (frame.phase !== "reversal") moves.sort((a, b) => (a === "pass") - (b === "pass")); // the first has the focus
+  const buttons = moves.map((move) => offer(make("button", legal.length === 1 ? "primary" : "", buttonLabel(move, state)), move));
   const shows = legal.filter((move) => move.startsWith("show"));
-  if (frame.phase === "turn" && shows.length) buttons.push(showButton(shows));
+  if (frame.phase === "turn" && shows.length) buttons.push(showButton(shows, state));
   byId("buttons").replaceChildren(...buttons);
 }
 
@@ -129,7 +115,7 @@ function offerSeatsAndSpoons({ state: { legal, names } }) {
   for (const move of legal) {
     const [kind, number] = move.split(" ");
     if (kind === "seat") offer(seatNode(number), move, `Name seat ${number}, ${names[number]}`);
-    if (kind === "spoon") offer(document.querySelector(`[data-spoon="${number}"]`), move, `Grab spoon ${number}`);
+    if (kind === "spoon") offer(document.querySelector(`[data-spoon="${number}"]`), move, `Pick spoon ${number}`);
   }
 }
 
@@ -143,7 +129,7 @@ function draw() {
   offerButtons(turn);
   offerCards(turn);
   offerSeatsAndSpoons(turn);
-  tell("question", question(turn), turn.state.names);
+  tell("question", question(turn), turn.state.names, turn.frame.why);
   byId("hint").disabled = false;
   if (document.body.matches(".keyboard") && !document.querySelector("dialog[open]")) choices()[0]?.focus();
 }
@@ -158,24 +144,20 @@ export function offerMoves(frame, state, play) {
 }
 
 /** Offers nothing, and says what the table is waiting for. */
-export function withdrawMoves(text, names) {
+export function withdrawMoves(text, names, reasons) {
   turn = null;
   clear();
-  tell("note", text, names);
+  tell("note", text, names, reasons);
   byId("hint").disabled = true;
 }
 
-export function showHint({ agent, moves }) {
-  const [best] = moves;
-  if (turn.frame.phase === "turn") {
-    const hasToggle = byId("show") && !byId("show").dataset.move;
-    turn.isShowing = Boolean(hasToggle) && best.move.startsWith("show");
-    draw();
-  }
-  const likely = moves.filter((each) => each === best || each.chance >= 0.005);
+/** Points at the adviser's favourite. It leaves alone what a click on a card does. */
+export function showHint({ agent, moves, instead }) {
+  if (!moves.length) return tell("advice", instead);
+  const [best] = moves, likely = moves.filter((each) => each === best || each.chance >= 0.005);
   tell("advice", likely.map((each) => `${each.words} ${Math.round(100 * each.chance)}%`).join(" · "), turn.state.names);
-  byId("prompt").prepend(make("bdi", "adviser", `${agent}:`), " ");
-  const control = choices().find((node) => node.dataset.move === best.move);
+  byId("prompt").prepend(make("span", "whose", "How strongly ", make("bdi", "adviser", agent), " favours each move:"), " ");
+  const control = choices().find((node) => node.dataset.move === best.move) ?? byId("show");
   control.classList.add("hinted");
   if (document.body.matches(".keyboard")) control.focus();
 }

@@ -1,8 +1,8 @@
 // The live table. The server holds the match; this shows its frames at a pace, and sends moves.
-import { byId, makeClosable } from "../assets/dom.js";
+import { byId, coverTable, listenToBack, makeClosable, openDialog } from "../assets/dom.js";
 import { rulesLine, rulesSheet } from "../assets/rules.js";
 import { animateMove, drawTable } from "../assets/table.js";
-import { drawNews } from "../assets/words.js";
+import { distinct, drawNews } from "../assets/words.js";
 import { ask, showTrouble } from "./api.js";
 import { offerMoves, showHint, withdrawMoves } from "./controls.js";
 import { listenToKeys } from "./keys.js";
@@ -24,6 +24,7 @@ let mustRetry = false;
 function showScreen(id) {
   for (const screen of ["start", "game"]) byId(screen).hidden = screen !== id;
   byId("resume").hidden = !state;
+  if (id === "start" && state) coverTable();
   scrollTo(0, 0);
 }
 
@@ -35,7 +36,7 @@ function showFrame(number) {
     animateMove(frames[shown], frame, view, Math.min(0.7 * milliseconds(), LONGEST_FLIGHT_MS));
   }
   drawNews(byId("news"), frames, number, names);
-  withdrawMoves(frame.due, names);
+  withdrawMoves(frame.due, names, frame.why);
   byId("round").textContent = `Round ${frame.round + 1}`;
   shown = number;
 }
@@ -46,11 +47,13 @@ function openScores(goOn) {
   return showScores(lastRound, state, { isOver, goOn: isOver ? "Close" : goOn });
 }
 
-/** Takes in an answer. Unless it follows on from the frames that we have, its last is shown now. */
+/** Names the result that ends at this frame. A tab notes the last one that its visitor has read. */
+const resultName = (number) => `${state.match}:${number}`;
+
+/** Takes in an answer. Unless it follows on from our frames, its last or an unread result is shown. */
 function accept(answer) {
   const followsOn = answer.match === state?.match && answer.since === frames.length;
-  state = answer;
-  menu.latest = answer.match;
+  state = { ...answer, names: distinct(answer.names) };
   if (!followsOn) frames = new Array(answer.since);
   frames.push(...answer.frames);
   if (followsOn) return;
@@ -59,7 +62,9 @@ function accept(answer) {
   byId("scores").close();
   showScreen("game");
   shown = -1;
-  showFrame(frames.length - 1);
+  const isUnread = state.freshResult !== null && sessionStorage.read !== resultName(state.freshResult);
+  showFrame(isUnread ? state.freshResult : frames.length - 1);
+  answered = isUnread ? frames[shown] : null;
 }
 
 async function showNewFrames(signal) {
@@ -69,6 +74,7 @@ async function showNewFrames(signal) {
     signal.throwIfAborted();
     if (frame.points.length && !state.rules.race_only) await openScores("Next round");
     signal.throwIfAborted();
+    if (frame.points.length) sessionStorage.read = resultName(shown);
     showFrame(shown + 1);
   }
 }
@@ -131,9 +137,25 @@ function cope(error) {
   if (state) withdrawMoves(error.status === FAILED ? "Trying again…" : "Waiting for the server…", state.names);
 }
 
+function mayAbandon() {
+  const dialog = byId("abandon");
+  dialog.returnValue = "";
+  openDialog(dialog);
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}
+
 async function deal(choices) {
-  accept(await ask("start", { ...choices, after: menu.latest }));
+  const { latest, isRunning } = await ask("menu"); // as another tab may have dealt since
+  if (isRunning && !(await mayAbandon())) return;
+  accept(await ask("start", { ...choices, after: latest }));
+  sessionStorage.removeItem("read");
   showScreen("game");
+  follow("advance");
+}
+
+function resume() {
+  showScreen("game");
+  if (state) showFrame(shown); // an old tab has none yet
   follow("advance");
 }
 
@@ -171,16 +193,17 @@ byId("hint").onclick = async () => {
   }
 };
 byId("open-scores").onclick = () => openScores("Close");
-byId("open-rules").onclick = () => byId("rules").showModal();
+byId("open-rules").onclick = () => openDialog(byId("rules"));
 byId("new-match").onclick = byId("again").onclick = () => {
   stopFollowing();
   showScreen("start");
 };
-byId("resume").onclick = () => {
-  showScreen("game");
-  showFrame(shown);
-  follow("advance");
-};
+byId("resume").onclick = byId("keep").onclick = resume;
+listenToBack(() => {
+  const isCovered = Boolean(state) && byId("game").hidden;
+  if (isCovered) resume();
+  return isCovered;
+});
 makeClosable(byId("rules"));
 makeClosable(byId("scores"));
 listenToKeys();

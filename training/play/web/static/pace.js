@@ -18,7 +18,8 @@ export function setUpPace(delay) {
 /** Waits long enough to take a frame in. A change of pace ends the wait. */
 export function linger(frame) {
   const isEventful = frame.race.flat().length > 0 || frame.points.length > 0;
-  const moves = isEventful ? 2.2 : 1 + 0.4 * Math.min(frame.says.length, 1);
+  const toRead = 2 * frame.why.filter((reason) => frame.news.includes(reason)).length;
+  const moves = toRead + (isEventful ? 2.2 : 1 + 0.4 * Math.min(frame.says.length, 1));
   return new Promise((resolve) => {
     const done = () => {
       menu.removeEventListener("change", done);

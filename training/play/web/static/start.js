@@ -2,7 +2,7 @@
 import { RANK_WORDS, card, spoonSign } from "../assets/cards.js";
 import { byId, make } from "../assets/dom.js";
 import { ALL_POWERS, FULL_DECK, rulesSheet } from "../assets/rules.js";
-import { counted } from "../assets/words.js";
+import { counted, listed } from "../assets/words.js";
 
 const SIZES = [3, 4, 5, 6, 7, 8], MIXED = "", STAND_IN = "expert";
 const LENGTHS = [[500, 1], [500, 3], [200, null], [500, null]]; // a target score, and the most rounds
@@ -46,7 +46,7 @@ function chosenRules(defaults) {
   const race_only = fields.race_only.checked;
   const cardRules = {
     powers: [...fields.powers].filter((box) => box.checked).map((box) => box.value).join(""),
-    hand_size: fields.hand_size.valueAsNumber || null,
+    hand_size: fields.hand_size.value === "" ? null : fields.hand_size.valueAsNumber,
     deck: fields.deck.value,
   };
   return {
@@ -69,11 +69,31 @@ function chosenOpponents(agents, rules) {
   return { wanted, seated: wanted.map((name) => (fits(name) ? name : STAND_IN)) };
 }
 
+/** Says who is replaced, under the house rule that causes it if that is in view. */
+function showStandIn(wanted, seated, rules) {
+  const replaced = [...new Set(wanted.filter((name, i) => name !== seated[i]))], note = byId("stand-in");
+  const rule = rules.powers === ALL_POWERS ? fields.deck : byId("powers");
+  (byId("house").open ? rule : byId("everybody")).parentNode.after(note);
+  note.hidden = !replaced.length;
+  note.textContent = `${listed(replaced)} can play only with the usual cards and powers, so you will play ${STAND_IN} instead.`;
+}
+
+/** Says beside the field why that many cards cannot be dealt, if they cannot. */
+function checkHandSize(rules, usual) {
+  const [ranks, suits, copies] = rules.deck.split("/"), inDeck = ranks.length * suits.length * copies;
+  const most = Math.floor((inDeck - 1) / rules.num_players), size = rules.hand_size ?? usual;
+  const isSound = Number.isInteger(size) && size >= 1 && size <= most;
+  fields.hand_size.placeholder = `${usual}, as usual`;
+  byId("hand-fault").hidden = rules.race_only || (isSound && !fields.hand_size.validity.badInput);
+  byId("hand-fault").textContent = `With ${rules.num_players} players and ${inDeck} cards, each can be dealt 1 to ${most}.`;
+}
+
 function refresh(menu) {
   const rules = chosenRules(menu.rules), { wanted, seated } = chosenOpponents(menu.agents, rules);
   seatMenus().forEach((each, i) => (each.parentNode.hidden = i >= wanted.length));
   byId("everybody").value = new Set(wanted).size === 1 ? wanted[0] : MIXED;
-  byId("stand-in").hidden = seated.every((name, i) => name === wanted[i]);
+  showStandIn(wanted, seated, rules);
+  checkHandSize(rules, menu.usualHands[rules.num_players]);
   byId("card-rules").disabled = rules.race_only;
   byId("refusal").textContent = "";
   byId("how").replaceChildren(...rulesSheet(rules));
@@ -111,12 +131,18 @@ function fill({ agents, against, rules }) {
 export function setUpStart(menu, deal) {
   fill(menu);
   refresh(menu);
-  form.onchange = ({ target }) => {
+  byId("house").ontoggle = () => refresh(menu);
+  form.oninput = ({ target }) => {
     if (target === byId("everybody")) for (const each of seatMenus()) each.value = target.value;
     refresh(menu);
   };
   form.onsubmit = async (event) => {
     event.preventDefault();
+    if (!byId("hand-fault").hidden) {
+      byId("house").open = true;
+      fields.hand_size.focus();
+      return fields.hand_size.scrollIntoView({ block: "center" });
+    }
     const rules = chosenRules(menu.rules);
     byId("deal").disabled = true;
     try {
