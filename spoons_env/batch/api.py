@@ -8,7 +8,7 @@ import numpy as np
 
 from spoons_env._checks import flag, seed_or_random, whole
 from spoons_env._locks import locked
-from spoons_env.batch import queries, starts
+from spoons_env.batch import branching, queries, starts
 from spoons_env.batch.action_checks import checked_actions
 from spoons_env.batch.adviser import Adviser
 from spoons_env.batch.runner import Runner
@@ -198,6 +198,44 @@ class Batch:
         """Wait for the steps made with `wait=False`, and raise if one had an illegal action."""
         if self._gpu:
             self._gpu.wait()
+
+    @locked
+    def branch(self, rows: Any, seeds: Seeds = None) -> tuple["Batch", Step]:
+        """Copy some games into a new batch, to try other moves there. This one is left as it is.
+
+        A copy has its row's rules, cards, opponents and events, and the memories of the players
+        that are seated or have been asked by `suggest`. The new batch has this one's options and
+        device, and its steps are as wide.
+
+        Args:
+            rows: The games to copy, by number or as a truth value for each. Numbers may repeat.
+            seeds: Without them, a copy has its row's luck to come. With one for each copy, or one
+                to spread over them all, that luck is drawn anew, alike for equal seeds. It is what
+                no player knows: the stock's order, later deals and episodes, the lots, and the
+                players' random choices. The hands and the secret picks stay, and so does the order
+                of a stock that was turned over unshuffled. Such a game has no `record`.
+
+        Returns:
+            The new batch, and its first step. That has the choices that are due, and no results.
+
+        Raises:
+            ValueError: `rows` or `seeds` is not valid, or `reset` has not been called. If a policy
+                with a memory cannot be copied, it is a `bots.PolicyError`.
+        """
+        if self._tensors:
+            rows, seeds = map(self._tensors.to_numpy, (rows, seeds))
+        rows = branching.checked_rows(rows, len(self))
+        self._download()
+        runner = self._runner.taken(rows)
+        if seeds is not None:
+            branching.redraw_luck(runner, seeds)
+        twin, step = Batch._over(runner), branching.first_step(runner)
+        if self._tensors:
+            tensors = type(self._tensors)(runner.steps.layout, self._tensors.device)
+            twin._hold(runner, tensors, self._gpu and type(self._gpu)(runner, tensors.device))
+            step = tensors.from_arrays(step)
+        twin._advisers = [(policy, own.taken(rows, runner.width)) for policy, own in self._advisers]
+        return twin, step
 
     @locked
     def save(self) -> bytes:

@@ -8,12 +8,14 @@ from spoons_env.batch.policies import policy_kernels
 from spoons_env.batch.runner import Runner
 from spoons_env.batch.step import cpu
 from spoons_env.batch.step.buffers import CALLER, LANE
+from spoons_env.batch.step.redrawn import RedrawnGame, RedrawnLog
 from spoons_env.cards import NAMES
 from spoons_env.engine.dealing import begin_match, clear_tally, deal
 from spoons_env.engine.entry import NO_JOURNAL
 from spoons_env.engine.journal import JOURNAL
 from spoons_env.engine.moves import move
 from spoons_env.engine.state import GAME, OVER, SEATS, Array, players
+from spoons_env.events import Kind
 from spoons_env.game import Game
 
 
@@ -81,7 +83,14 @@ def points_by_round(runner: Runner) -> np.ndarray:
     now = buffers.games.view(GAME)["public"]
     rounds = (now["round"] + (now["phase"] == OVER)).max()
     points = np.full((runner.count, rounds, runner.width), -1, np.int32)
-    _replay_points(games, buffers.lanes, buffers.moves, NO_JOURNAL, points)
+    redrawn, lanes = list(logs.redraws(buffers)), buffers.lanes.copy()
+    lanes.view(LANE)["move_count"][redrawn] = 0  # only their logs can replay these
+    _replay_points(games, lanes, buffers.moves, NO_JOURNAL, points)
+    for row in redrawn:
+        game, first = copy_game(runner, row), games.view(GAME)["public"]["round"][row]
+        scored = [event.value for event in game.events() if event.kind == Kind.SCORE]
+        by_round = np.reshape(scored, (-1, game.rules.num_players))
+        points[row, first : first + len(by_round), : game.rules.num_players] = by_round
     return points
 
 
@@ -90,7 +99,8 @@ def copy_game(runner: Runner, row: int) -> Game:
     runner.check_under_way()
     state = runner.buffers.state(row)
     if move_log := runner.move_logs.move_log(runner.buffers, row):
-        game = Game._holding(move_log, state.copy(), len(move_log.moves))
+        kind = RedrawnGame if isinstance(move_log, RedrawnLog) else Game
+        game = kind._holding(move_log, state.copy(), len(move_log.moves))
     else:
         game = Game._at(state, is_whole=False)
     adapters = runner.seating.adapters

@@ -1,5 +1,6 @@
 """The rules of each game in a batch."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
@@ -40,6 +41,11 @@ class Rulebook:
         self.sizes = np.array([kind.num_players for kind in self._kinds])[self._kind_of]
         """The most seats that each game can have."""
         self.possible = dict.fromkeys(r for kind in self._kinds for r in self._variants(kind))
+
+    def taken(self, rows: np.ndarray) -> "Rulebook":
+        twin = copy.copy(self)
+        twin._kind_of, twin.sizes = self._kind_of[rows], self.sizes[rows]
+        return twin
 
     def new_games(self) -> np.ndarray:
         games = np.concatenate([new_games(kind) for kind in self._kinds])

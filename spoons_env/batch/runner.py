@@ -14,7 +14,15 @@ from spoons_env.batch.policies.adapters import Query
 from spoons_env.batch.policies.seating import Seating
 from spoons_env.batch.rulebook import Rulebook
 from spoons_env.batch.step import cpu
-from spoons_env.batch.step.buffers import CALLER, LANE, MAX_GAMES, NEXT_STEP, Buffers, new_plan
+from spoons_env.batch.step.buffers import (
+    CALLER,
+    FIRST_LOG_LENGTH,
+    LANE,
+    MAX_GAMES,
+    NEXT_STEP,
+    Buffers,
+    new_plan,
+)
 from spoons_env.batch.step.history import MAX_HISTORY
 from spoons_env.batch.step.move_logs import MoveLogs
 from spoons_env.batch.step.outputs import Step, StepMaker, arrays_of
@@ -25,7 +33,6 @@ from spoons_env.messages import brief
 
 MAX_HISTORY_ROWS = 2**26
 MODES = ("sampled", "greedy")
-_FIRST_LOG_LENGTH = 256  # moves
 
 
 class Runner(OwnsArrays):
@@ -83,6 +90,29 @@ class Runner(OwnsArrays):
         super().__setstate__(state)
         self.buffers = Buffers(*(np.require(array, requirements="W") for array in self.buffers))
 
+    def taken(self, rows: np.ndarray) -> "Runner":
+        """Make an independent runner of copies of these rows, with their players' memories."""
+        self.check_under_way()
+        count = whole("The number of games", len(rows), 1, MAX_GAMES)
+        self._check_room(count, depth=self.buffers.events.shape[2])
+        twin = Runner.__new__(Runner)
+        vars(twin).update(vars(self))
+        twin.lock = Lock()
+        twin.count, twin.all_rows = count, np.arange(count)
+        twin.rulebook = self.rulebook.taken(rows)
+        twin.buffers = self.buffers.taken(rows)
+        twin.seating = self.seating.taken(rows, self.width)
+        twin.steps = StepMaker(count, self.width, self.history)
+        twin.move_logs = self.move_logs.taken(rows)
+        return twin
+
+    def _check_room(self, count: int, depth: int) -> None:
+        if count * self.width * depth > MAX_HISTORY_ROWS:
+            raise ValueError(
+                f"{count:,} games of {self.width} seats with {depth:,} events each is over "
+                f"the limit of {MAX_HISTORY_ROWS:,} events. Use fewer games or less history."
+            )
+
     def check_idle(self) -> None:
         if self._asking:
             raise ValueError("A policy cannot reset the games that it is playing. Use a copy.")
@@ -96,11 +126,7 @@ class Runner(OwnsArrays):
         self.seating = Seating(players, self.rulebook.sizes)
         self.seating.check_rules(self.rulebook.possible)
         depth = max(self.history, self.seating.history)
-        if self.count * self.width * depth > MAX_HISTORY_ROWS:
-            raise ValueError(
-                f"{self.count:,} games of {self.width} seats with {depth:,} events each is over "
-                f"the limit of {MAX_HISTORY_ROWS:,} events. Use fewer games or less history."
-            )
+        self._check_room(self.count, depth)
         # With events, a policy that has a memory may be asked for advice.
         keeps_moves = self.records or self.seating.reads_the_past or depth
         self.buffers = self.buffers._replace(
@@ -108,7 +134,7 @@ class Runner(OwnsArrays):
             pools=self.seating.pools,
             events=np.zeros((self.count, self.width, depth, len(Event._fields)), np.int16),
             event_totals=np.zeros((self.count, self.width if depth else 0), np.int64),
-            moves=np.zeros((self.count, _FIRST_LOG_LENGTH if keeps_moves else 0), np.int16),
+            moves=np.zeros((self.count, FIRST_LOG_LENGTH if keeps_moves else 0), np.int16),
         )
         self.buffers.lane("seated")[:, : self.width] = self.seating.codes
 

@@ -10,6 +10,7 @@ from spoons_env.batch.step import episodes
 from spoons_env.batch.step.buffers import TO_START
 from spoons_env.batch.step.move_logs import pack_moves
 from spoons_env.batch.step.outputs import Step
+from spoons_env.batch.step.redrawn import RedrawnLog
 from spoons_env.engine import entry
 from spoons_env.engine.sampling import WORK, set_beliefs
 from spoons_env.engine.state import GAME, blank
@@ -17,9 +18,14 @@ from spoons_env.game import Game, View
 from spoons_env.game.setups import NO_SET_UP, SetUp
 
 
-def _roots(seed: object, count: int) -> np.ndarray:
-    if isinstance(seed, np.ndarray) and (seed.dtype, seed.shape) == (np.uint64, (count,)):
-        return seed
+def checked_roots(seed: object, count: int) -> np.ndarray:
+    """Take one seed for all the games or one for each, and return one for each."""
+    is_array = isinstance(seed, np.ndarray) and seed.dtype.kind in "iu" and seed.shape == (count,)
+    is_list = isinstance(seed, list | tuple | range) and len(seed) == count
+    if is_array or (is_list and set(map(type, seed)) <= {int}):  # type: ignore[call-overload]
+        given = np.asarray(seed)  # checking each seed alone would cost more than a branch
+        if given.dtype.kind in "iu" and given.min(initial=0) >= 0:
+            return given.astype(np.uint64)
     roots = np.empty(count, np.uint64)
     if not (isinstance(seed, list | tuple | range) or np.ndim(seed)):  # type: ignore[arg-type]
         episodes.spread_seed(np.uint64(whole("seed", seed, 0, MAX_SEED)), roots)
@@ -34,7 +40,7 @@ def _roots(seed: object, count: int) -> np.ndarray:
 def seed_games(runner: Runner, seed: object, rows: np.ndarray | None = None) -> None:
     """Give these games new roots, from one seed or one each, and count their episodes from 0."""
     rows = runner.all_rows if rows is None else rows
-    runner.buffers.lane("root")[rows] = _roots(seed, len(rows))
+    runner.buffers.lane("root")[rows] = checked_roots(seed, len(rows))
     runner.buffers.lane("episode")[rows] = 0
 
 
@@ -130,5 +136,7 @@ def _copy_moves(runner: Runner, game: Game, rows: np.ndarray) -> None:
     runner.buffers = runner.buffers.with_room_for(len(moves))
     runner.buffers.moves[rows, : len(moves)] = moves
     runner.buffers.lane("move_count")[rows] = len(moves)
+    log = game._move_log
+    redraws = log.redraws_by(len(moves)) if isinstance(log, RedrawnLog) else ()
     for row in rows.tolist():
-        runner.move_logs.begin(runner.buffers, row, game._move_log.opening)
+        runner.move_logs.begin(runner.buffers, row, log.opening, redraws)

@@ -41,6 +41,11 @@ class TensorSteps:
             for (shape, _), like in zip(layout, empty, strict=True)
         ]
 
+    @staticmethod
+    def to_numpy(given: Any) -> Any:
+        """A tensor as an array, and anything else as it is."""
+        return given.numpy(force=True) if torch.is_tensor(given) else given
+
     def new(self) -> Step:
         return Step(
             *(

@@ -7,7 +7,13 @@ from spoons_env.cards import JACK, KING, QUEEN
 from spoons_env.engine.bits import KINGS, QUEENS, copies, lowest
 from spoons_env.engine.journal import note
 from spoons_env.engine.memory import forget_round, remember_draws
-from spoons_env.engine.piles import add_card, discard, empty_pile, take_from_stock
+from spoons_env.engine.piles import (
+    add_card,
+    discard,
+    empty_pile,
+    shuffle_into_stock,
+    take_from_stock,
+)
 from spoons_env.engine.race import start_race
 from spoons_env.engine.state import (
     DECK,
@@ -51,6 +57,20 @@ def seed_streams(game: State, seed: np.uint64) -> None:
 
 
 @compiled
+def redraw_luck(game: State, seed: np.uint64, keeps_stock: bool) -> None:
+    """Draw anew what no player knows: the stock's order, and all the random numbers to come."""
+    public, secret = game["public"], game["secret"]
+    seed_streams(game, seed)
+    secret["deal"][0] = derive(seed, _FIRST_ROUND + public["round"])
+    if not keeps_stock:
+        once = twice = 0
+        for place in range(public["stock_size"]):
+            card = 1 << int(np.int64(secret["stock"][place]))
+            once, twice = once | card, twice | (once & card)
+        shuffle_into_stock(game, once, twice, secret["deal"])
+
+
+@compiled
 def clear_tally(game: State) -> None:
     tally = game["tally"]
     tally["rounds"] = tally["blocked"] = tally["races"] = 0
@@ -80,6 +100,7 @@ def _clear_table(game: State) -> None:
     forget_round(public)
     public["turns"] = 0
     public["direction"] = 1
+    game["secret"]["turned_over"] = False
     for seat in range(SEATS):
         game["hands"][seat, 0] = game["hands"][seat, 1] = public["hand_sizes"][seat] = 0
 

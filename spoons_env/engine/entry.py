@@ -5,7 +5,7 @@ import numpy as np
 from spoons_env._compile import compiled, short_kernel
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.engine.bits import lowest
-from spoons_env.engine.dealing import begin_match, clear_tally, deal, deal_set_up
+from spoons_env.engine.dealing import begin_match, clear_tally, deal, deal_set_up, redraw_luck
 from spoons_env.engine.journal import JOURNAL
 from spoons_env.engine.legal import Legal, is_legal, legal_for, legal_now, random_legal, write_mask
 from spoons_env.engine.moves import move
@@ -13,7 +13,7 @@ from spoons_env.engine.observation import write_observation
 from spoons_env.engine.sampling import WORK, look, sample_game
 from spoons_env.engine.scoring import winners, write_rewards
 from spoons_env.engine.state import GAME, SIGHT, Array, Journal, State, blank
-from spoons_env.engine.streams import episode_seed
+from spoons_env.engine.streams import episode_seed, next_bits
 
 NO_JOURNAL = blank(JOURNAL)  # never written, so every game and thread can share it
 
@@ -52,6 +52,16 @@ def start_set_up(
     for seat in range(len(scores)):
         game["public"]["scores"][seat] = scores[seat]
     deal_set_up(game, journal.view(JOURNAL)[0], placed, unnamed)
+
+
+@short_kernel
+def redraw(raw: Array, seed: np.uint64, keeps_stock: bool) -> None:
+    redraw_luck(raw.view(GAME)[0], seed, keeps_stock)
+
+
+@short_kernel
+def next_seed(raw_games: Array, row: int, seat: int) -> np.uint64:
+    return next_bits(raw_games.view(GAME)[row]["secret"]["streams"][seat])
 
 
 @compiled

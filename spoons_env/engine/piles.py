@@ -4,9 +4,10 @@ import numpy as np
 
 from spoons_env._compile import compiled, inlined
 from spoons_env.cards import KING
+from spoons_env.engine.bits import lowest
 from spoons_env.engine.journal import note
 from spoons_env.engine.memory import remember_draws
-from spoons_env.engine.state import NOBODY, Hand, Journal, Public, State, power_of
+from spoons_env.engine.state import NOBODY, Array, Hand, Journal, Public, State, power_of
 from spoons_env.engine.streams import shuffle
 from spoons_env.events import Kind
 
@@ -49,6 +50,19 @@ def take_from_stock(game: State) -> int:
     return int(np.int64(game["secret"]["stock"][game["public"]["stock_size"]]))
 
 
+@inlined
+def shuffle_into_stock(game: State, once: int, twice: int, stream: Array) -> None:
+    """Make these cards the stock, in an order that depends on the stream alone."""
+    stock, count = game["secret"]["stock"], 0
+    for left in (once, twice):
+        while left:
+            stock[count] = lowest(left)
+            count += 1
+            left &= left - 1
+    shuffle(stream, stock, count)
+    game["secret"]["turned_over"] = False
+
+
 @compiled
 def refill(game: State, journal: Journal) -> None:
     """The pile, less its top card, becomes the stock."""
@@ -60,6 +74,8 @@ def refill(game: State, journal: Journal) -> None:
         secret["stock"][count - 1 - depth] = public["pile"][depth]
     if public["rules"]["reshuffle"]:
         shuffle(secret["chance"], secret["stock"], count)
+    else:
+        secret["turned_over"] = True
     public["stock_size"] = count
     named = public["suit"]
     empty_pile(public)

@@ -24,7 +24,7 @@ from spoons_env.engine.bits import (
 )
 from spoons_env.engine.dealing import clear_tally, seed_streams
 from spoons_env.engine.memory import FIRST_SUIT_KIND, close_place, oldest_place, unseen_by
-from spoons_env.engine.piles import add_card, remove_card
+from spoons_env.engine.piles import add_card, remove_card, shuffle_into_stock
 from spoons_env.engine.state import (
     DECK,
     KIND_BYTES,
@@ -36,7 +36,7 @@ from spoons_env.engine.state import (
     players,
     record,
 )
-from spoons_env.engine.streams import any_of, below, next_bits, shuffle, uniform
+from spoons_env.engine.streams import any_of, below, next_bits, uniform
 
 Sight: TypeAlias = Any
 Work: TypeAlias = Any
@@ -250,14 +250,7 @@ def sample_game(sight: Sight, game: State, work: Work, stream: Array) -> None:
     game["public"] = sight["public"]
     _deal_hands(sight, game, work, stream)
     game["hands"][seat, 0], game["hands"][seat, 1] = sight["hand"][0], sight["hand"][1]
-    count = 0
-    for copy in range(2):
-        left = work["unseen"][copy]
-        while left:
-            secret["stock"][count] = lowest(left)
-            count += 1
-            left &= left - 1
-    shuffle(stream, secret["stock"], count)
+    shuffle_into_stock(game, work["unseen"][0], work["unseen"][1], stream)
     seed_streams(game, next_bits(stream) >> np.uint64(11))
     clear_tally(game)
     for other in range(SEATS):

@@ -91,6 +91,7 @@ SECRET = record(
     ("to_act", "i8"),  # the seats that owe a choice
     ("picks", "u1", SEATS),  # secret choices made so far; 0 for none
     ("stock", "u1", DECK),  # top last
+    ("turned_over", "?"),  # the stock is an unshuffled pile, so everybody knows its order
 )
 
 # What has happened since an interface last reported it.

@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from spoons_env.batch.step.cpu import ALL_GOOD
 from spoons_env.batch.step.history import MAX_HISTORY, write_histories
 from spoons_env.batch.step.move_logs import MoveLogs
 from spoons_env.batch.step.outputs import Step
+from spoons_env.batch.step.redrawn import RedrawnLog
 from spoons_env.batch.step.threads import run_in_parts
 from spoons_env.bots import Choices, CompiledNetwork, PolicyError
 from spoons_env.bots.bot import is_plain_bot
@@ -24,6 +25,7 @@ from spoons_env.bots.decide import ASKED, ASKED_OFF_THE_RACE, new_settings
 from spoons_env.bots.pools import policy_name
 from spoons_env.bots.protocols import is_asked, skips_race
 from spoons_env.bots.search import SCRATCH
+from spoons_env.engine.entry import next_seed
 from spoons_env.engine.state import GAME, blank
 from spoons_env.engine.streams import rewind
 from spoons_env.features.api import as_read, describe_into
@@ -80,6 +82,24 @@ class PolicyAdapter(OwnsArrays):
         """Answer these rows with a legal action each."""
         raise NotImplementedError
 
+    def taken(self, slots: np.ndarray) -> Self:
+        """An adapter for a branch, whose slot i has the memory that `slots[i]` has here."""
+        return self
+
+    def _twin(self, slots: np.ndarray) -> Self:
+        twin = copy.copy(self)
+        twin.tracker = self.tracker and self.tracker.taken(slots)
+        return twin
+
+    def _copied(self, copier: Any, *args: Any) -> Any:
+        try:
+            return copier(*args)
+        except Exception as error:
+            raise PolicyError(
+                f"A branch needs a copy of the policy {brief(self.name)}, and copying it raised "
+                f"{_described(error)}. Give it a working __deepcopy__, or for probabilities a fork."
+            ) from error
+
     def track(self, query: Query, rows: np.ndarray) -> tuple[np.ndarray, dict[int, int]]:
         """Return a mask of the rows to reset, and the last move that each stale row saw."""
         self.tracker = self.tracker or MemoryTracker(query.step.scores.size)
@@ -129,6 +149,17 @@ class SearchAdapter(PolicyAdapter):
             run_in_parts(work, some, query.threads, least=1)
 
 
+def _last_seeds(query: Query, row: int, count: int) -> list[np.uint64]:
+    """The last numbers that were drawn from the stream of the row's seat."""
+    seat = int(query.buffers.lane("seat")[row])
+    if isinstance(log := query.move_logs.move_log(query.buffers, row), RedrawnLog):
+        seeds = log.seeds_of_choices(seat)
+        return seeds[len(seeds) - count :]
+    state = query.buffers.state(row).copy()
+    rewind(state.view(GAME)[0]["secret"]["streams"][seat], count)
+    return [next_seed(state, 0, seat) for _ in range(count)]
+
+
 class ViewAdapter(PolicyAdapter):
     """Asks a policy that has `act`. One with a `reset` gets a copy for each slot."""
 
@@ -139,6 +170,15 @@ class ViewAdapter(PolicyAdapter):
         self.remembers = hasattr(policy, "reset")
         self._copies: dict[int, Any] = {}
 
+    def taken(self, slots: np.ndarray) -> Self:
+        twin = self._twin(slots)
+        twin._copies = {
+            new: self._copied(copy.deepcopy, self._copies[old])
+            for new, old in enumerate(slots.tolist())
+            if old in self._copies
+        }
+        return twin
+
     def _guarded(self, query: Query, row: int, call: Any, *args: Any) -> Any:
         try:
             return call(*args)
@@ -148,12 +188,8 @@ class ViewAdapter(PolicyAdapter):
     def _catch_up(self, query: Query, row: int, player: Any, last_seen: int) -> None:
         """Give it the random numbers that it had, so that it makes the choices that it made."""
         missed = self.choices_since(query, row, last_seen)
-        state = query.buffers.state(row).copy()
-        seat = int(query.buffers.lane("seat")[row])
-        rewind(state.view(GAME)[0]["secret"]["streams"][seat], len(missed))
         views, rngs = [], []
-        for view in missed:
-            seed = policy_kernels.next_seed(state, 0, seat)
+        for view, seed in zip(missed, _last_seeds(query, row, len(missed)), strict=True):
             if self.would_answer(query, row, view):
                 views.append(view)
                 rngs.append(np.random.default_rng(seed))
@@ -182,7 +218,7 @@ class ViewAdapter(PolicyAdapter):
         listed = rows.tolist()
         views = [query.move_logs.view(buffers, row) for row in listed]
         rngs = [
-            np.random.default_rng(policy_kernels.next_seed(buffers.games, row, view.seat))
+            np.random.default_rng(next_seed(buffers.games, row, view.seat))
             for row, view in zip(listed, views, strict=True)
         ]
         if hasattr(self.policy, "act_many") and not self.remembers:
@@ -218,6 +254,9 @@ class _SlotReportingChoices(Choices):
 class BatchAdapter(PolicyAdapter):
     """Asks a policy that has `probabilities`, about all of its rows at once."""
 
+    _shares_policy = False
+    """Whether the batch that this one was branched from asks the very same object."""
+
     def __init__(self, policy: Any) -> None:
         super().__init__(policy.fork() if hasattr(policy, "fork") else policy)
         is_ours = isinstance(policy, bots.Trained)
@@ -225,6 +264,24 @@ class BatchAdapter(PolicyAdapter):
         self.reads_the_past = self.remembers or not is_ours
         wanted = getattr(policy, "history", None)
         self.history = whole("A policy's history", 0 if wanted is None else wanted, 0, MAX_HISTORY)
+
+    def taken(self, slots: np.ndarray) -> Self:
+        twin, policy = self._twin(slots), self.policy
+        if isinstance(policy, bots.Trained):
+            memories = policy.memories
+            copies = np.zeros((len(slots), memories.shape[1]), np.float32)
+            known = slots < len(memories)
+            copies[known] = memories[slots[known]]
+            twin.policy = policy.fork(copies) if self.remembers else policy.fork()
+        elif self.remembers or self.tracker is None:  # until it is asked, it may have a memory
+            forks = hasattr(policy, "fork")
+            twin.policy = (
+                self._copied(policy.fork) if forks else self._copied(copy.deepcopy, policy)
+            )
+            twin.tracker = None  # we cannot read its memory, so it is shown the past again
+        else:
+            twin._shares_policy = True
+        return twin
 
     def _choices(self, query: Query, rows: np.ndarray, first: np.ndarray) -> Choices:
         buffers, step = query.buffers, query.step
@@ -264,6 +321,9 @@ class BatchAdapter(PolicyAdapter):
         shape = choices.action_mask.shape
         weights = self._guarded(query, rows, self._ask, choices)
         if getattr(choices, "slot_was_read", False):
+            if self._shares_policy:
+                what = "has begun to read slots, which a branch numbers anew. Give it a fork()."
+                raise self.failure(query.buffers, rows[0], what)
             self.remembers = True
             if stale and self.tracker:  # it has answered without its memory, so ask again
                 self.tracker.forget(query.slots(rows))

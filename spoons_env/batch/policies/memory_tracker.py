@@ -23,6 +23,11 @@ class MemoryTracker(OwnsArrays):
         self._moves = np.zeros(slots, np.int64)  # how many moves had been made by then
         self._invalid = np.zeros(slots, bool)
 
+    def taken(self, slots: np.ndarray) -> "MemoryTracker":
+        twin = MemoryTracker(0)
+        vars(twin).update({name: by_slot[slots] for name, by_slot in vars(self).items()})
+        return twin
+
     def invalidate(self) -> None:
         """Note that any slot may have missed a choice since it was last asked."""
         self._invalid[:] = True

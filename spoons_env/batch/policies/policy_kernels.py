@@ -14,7 +14,7 @@ from spoons_env.bots.search import SCRATCH, search
 from spoons_env.engine.legal import is_legal, random_legal, write_mask
 from spoons_env.engine.sampling import look
 from spoons_env.engine.state import GAME, SPOONS, Array
-from spoons_env.engine.streams import next_bits, uniform
+from spoons_env.engine.streams import uniform
 
 
 @kernel
@@ -53,11 +53,6 @@ def draw_legal(raw_games: Array, raw_lanes: Array, rows: Array, actions: Array) 
     for row in rows:
         stream = games[row]["secret"]["streams"][lanes[row]["seat"]]
         actions[row] = random_legal(legal_in(lanes[row]), stream)
-
-
-@kernel
-def next_seed(raw_games: Array, row: int, seat: int) -> np.uint64:
-    return next_bits(raw_games.view(GAME)[row]["secret"]["streams"][seat])
 
 
 @kernel

@@ -1,8 +1,9 @@
 """Who plays each seat of each game, as the numbers that the step reads."""
 
+import copy
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -57,10 +58,22 @@ class Seating(OwnsArrays):
             row[:] = row.cumsum()
             row[max(members) :] = 2  # beyond any draw, whatever the rounding
         self.history = max((adapter.history for adapter in self.adapters), default=0)
-        self.asked = [a for a in self.adapters if not isinstance(a, RuleBotAdapter)]
+        self.asked = self._needing_python()
         """The policies that need Python."""
         self.reads_the_past = any(adapter.reads_the_past for adapter in self.adapters)
         del self._codes, self._pools  # the identities in them would not survive a copy
+
+    def _needing_python(self) -> list[PolicyAdapter]:
+        return [adapter for adapter in self.adapters if not isinstance(adapter, RuleBotAdapter)]
+
+    def taken(self, rows: np.ndarray, width: int) -> Self:
+        """The same players for copies of these rows, each with a copy of its memory there."""
+        if not self.asked:
+            return self
+        twin, slots = copy.copy(self), (rows[:, None] * width + np.arange(width)).ravel()
+        twin.adapters = [adapter.taken(slots) for adapter in self.adapters]
+        twin.asked = twin._needing_python()
+        return twin
 
     def check_rules(self, possible: Iterable[Rules]) -> None:
         for adapter, rules in itertools.product(self.asked, possible):

@@ -8,7 +8,8 @@ import numpy as np
 
 from spoons_env.rules import ENV_VERSION
 
-VERSIONS = {"Batch": 2, "Trajectories": 1}  # a Batch of version 1 has no moves
+# A Batch of version 1 has no moves, and one of version 2 has nothing that branches need.
+VERSIONS = {"Batch": 3, "Trajectories": 1}
 
 
 def leaf_fields(records: np.ndarray, prefix: str) -> Iterator[tuple[str, np.ndarray]]:

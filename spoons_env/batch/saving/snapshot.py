@@ -5,23 +5,30 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from spoons_env._checks import MAX_SEED, whole
+from spoons_env._checks import MAX_SEED, flag, whole
+from spoons_env._compile import kernel
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.batch import starts
 from spoons_env.batch.runner import Runner
 from spoons_env.batch.saving import archives
 from spoons_env.batch.saving.validate import is_valid
+from spoons_env.batch.step import episodes
 from spoons_env.batch.step.buffers import Buffers
 from spoons_env.batch.step.outputs import Step
-from spoons_env.engine.state import GAME, SEATS, new_games
+from spoons_env.batch.step.redrawn import Redraw, Redraws
+from spoons_env.engine.dealing import deal
+from spoons_env.engine.entry import NO_JOURNAL
+from spoons_env.engine.journal import JOURNAL
+from spoons_env.engine.state import DECK, GAME, SEATS, Array, new_games
 from spoons_env.game.move_log import Opening
 from spoons_env.game.setups import SetUp
 from spoons_env.game.view import stored_rules
 from spoons_env.rules import HOUSE_RULES, Rules
 
 Saved = Mapping[str, np.ndarray]
-_OF_A_LANE = ("root", "episode", "asked", "unseen")
+_OF_A_LANE = ("root", "episode", "asked", "unseen", "draws")
 _NOT_IN_VERSION_1 = (*HOUSE_RULES, "copies")
+_NOT_IN_VERSION_2 = ("game.secret.turned_over", "origin.secret.turned_over", "lane.draws")
 _OTHER_BATCH = (
     "This was saved from a batch with another number of games, other rules or another length "
     "of history. Restore it into a batch that was made with the same arguments."
@@ -61,6 +68,8 @@ def _pasts(runner: Runner) -> dict[str, np.ndarray]:
             seed, set_up = opening
             dealt.append((row, seed, set_up.parts))
     arrays |= {"past.sizes": sizes, "past.moves": moves, "past.dealt": np.array(json.dumps(dealt))}
+    if redraws := move_logs.redraws(buffers) if kept else {}:
+        arrays["past.redrawn"] = np.array(json.dumps([*redraws.items()]))
     if placed:
         arrays["past.placed"] = np.array([*placed])
         arrays |= _fields(np.concatenate([*placed.values()]), "origin")
@@ -75,7 +84,7 @@ def save(runner: Runner) -> bytes:
 def _fill(arrays: Saved, saved: Saved, drawn_sizes: list[int]) -> None:
     """Copy the saved arrays into `arrays`, whose shapes, types and rules they must match."""
     for name, array in arrays.items():
-        found = saved.get(name)
+        found = saved.get(name, np.zeros_like(array) if name in _NOT_IN_VERSION_2 else None)
         if found is None and (rule := name.rpartition(".rules.")[2]) in _NOT_IN_VERSION_1:
             found = np.full_like(array, new_games(Rules()).view(GAME)["public"]["rules"][rule])
         if found is None or (found.shape, found.dtype) != (array.shape, array.dtype):
@@ -106,6 +115,37 @@ def _openings(saved: Saved, games: np.ndarray) -> dict[int, Opening]:
     return openings
 
 
+def _redraws(saved: Saved) -> dict[int, Redraws]:
+    def checked(moves: object, seed: object, keeps_stock: object) -> Redraw:
+        numbers = whole("A move", moves, 0, 2**31), whole("A seed", seed, 0, MAX_SEED)
+        return Redraw(*numbers, flag("A stock's order", keeps_stock))
+
+    try:
+        listed = json.loads(str(saved.get("past.redrawn", "[]")))
+        return {row: tuple(checked(*each) for each in made) for row, made in listed}
+    except (ValueError, TypeError, RecursionError):
+        raise ValueError(_INVALID) from None
+
+
+@kernel
+def _deal_rounds_again(raw_games: Array, raw_journal: Array) -> None:
+    games = raw_games.view(GAME)
+    for row in range(len(games)):
+        deal(games[row], raw_journal.view(JOURNAL)[0])
+
+
+def _find_turned_stocks(raw_games: Array) -> None:
+    """Before version 3 these were not marked. Take any stock that its deal did not make."""
+    games = raw_games.view(GAME)
+    if not (never_shuffled := ~games["public"]["rules"]["reshuffle"]).any():
+        return
+    dealt = raw_games.copy()
+    _deal_rounds_again(dealt, NO_JOURNAL)
+    in_stock = np.arange(DECK) < games["public"]["stock_size"][:, None]
+    differs = in_stock & (games["secret"]["stock"] != dealt.view(GAME)["secret"]["stock"])
+    games["secret"]["turned_over"] = never_shuffled & differs.any(axis=1)
+
+
 def _read_pasts(saved: Saved, buffers: Buffers) -> tuple[dict[int, Opening], Saved]:
     """Read the openings and the moves. Version 1 has none, so its matches begin where saved."""
     games = buffers.games.reshape(-1, GAME.itemsize)
@@ -134,7 +174,10 @@ def restore(runner: Runner, data: bytes) -> Step:
     _fill(_arrays(buffers), saved, runner.rulebook.drawn_sizes)
     if not is_valid(buffers.games.view(GAME)) or (buffers.event_totals < 0).any():
         raise ValueError(_INVALID)
+    if "game.secret.turned_over" not in saved:
+        _find_turned_stocks(buffers.games)
     openings, past = _read_pasts(saved, buffers)
+    redraws = _redraws(saved)
     if past["lost"].any():
         runner.seating.check_none_remembers()
     runner.buffers = buffers
@@ -142,6 +185,9 @@ def restore(runner: Runner, data: bytes) -> Step:
     starts.open_lanes(runner)
     for name in ("asked", "unseen"):
         buffers.lane(name)[:] = saved[f"lane.{name}"]
+    if "lane.draws" in saved:  # a branch's members were drawn from an earlier root
+        buffers.lane("draws")[:] = saved["lane.draws"]
+        episodes.seat_players(buffers.lanes, buffers.pools)
     runner.move_logs.mark(buffers, past["joined"] | past["lost"], past["lost"])
     if buffers.keeps_moves:
         runner.buffers = buffers.with_room_for(int(past["sizes"].max()))
@@ -149,5 +195,5 @@ def restore(runner: Runner, data: bytes) -> Step:
         moves = runner.buffers.moves
         moves[np.arange(moves.shape[1]) < past["sizes"][:, None]] = past["moves"]
         for row, opening in openings.items():
-            runner.move_logs.begin(buffers, row, opening)
+            runner.move_logs.begin(buffers, row, opening, redraws.get(row, ()))
     return starts.advance(runner)

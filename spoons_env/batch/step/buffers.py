@@ -22,6 +22,7 @@ Plan: TypeAlias = Any
 
 MAX_GAMES = 2**20
 MAX_TABLE_SIZES = 64
+FIRST_LOG_LENGTH = 256  # moves
 # What a lane is waiting for. The last two come only in the middle of a step.
 TO_START, PLACED, FINISHED, FOR_CALLER, FOR_POLICY, LOG_FULL = range(6)
 # When a finished game restarts.
@@ -34,6 +35,7 @@ SHAPED = REWARDS.index("shaped")
 LANE = record(
     ("root", "u8"),
     ("episode", "i8"),  # the next one
+    ("draws", "u8"),  # the seed from which pools draw this episode's members
     ("started", "i8"),  # episodes so far, whatever their roots
     ("legal", "i8", 3),
     ("move_count", "i4"),
@@ -94,6 +96,19 @@ class Buffers(NamedTuple):
         if moves < length:
             return self
         return self._replace(moves=np.pad(self.moves, ((0, 0), (0, 2 * moves - length))))
+
+    def taken(self, rows: Array) -> "Buffers":
+        """Copy these rows. What all rows share is never written, and so is not copied."""
+        count = len(self.events)
+        lanes = self.lanes.reshape(count, -1).take(rows, axis=0).ravel()
+        moves = lanes.view(LANE)["move_count"].max() + FIRST_LOG_LENGTH if self.keeps_moves else 0
+        return self._replace(
+            games=self.games.reshape(count, -1).take(rows, axis=0).ravel(),
+            lanes=lanes,
+            events=self.events.take(rows, axis=0),
+            event_totals=self.event_totals.take(rows, axis=0),
+            moves=self.moves[rows, :moves],
+        )
 
     def without_moves(self) -> "Buffers":
         return self._replace(moves=self.moves[:, :0].copy())

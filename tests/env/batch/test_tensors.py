@@ -107,6 +107,19 @@ def test_a_save_opens_on_the_other_device_and_a_copy_plays_on_alike(device):
             assert_same(played(each, step, 20), expected)
 
 
+@on_devices
+@pytest.mark.parametrize("seeds", [None, [4, 4, 5]])
+def test_a_branch_is_the_same_on_every_device(device, seeds):
+    options = {"players": TABLE, "history": 2, "num_players": [4, 8], "target_score": 70}
+    ours, usual = (Batch(9, 0, device=d, **options) for d in (device, None))
+    assert_same(*(played(each, each.reset(), 20) for each in (ours, usual)))
+    rows = torch.tensor([8, 2, 2], device=ours.lineups().device)
+    branch, step = ours.branch(rows, seeds and torch.tensor(seeds))
+    assert step.observation.device == rows.device
+    assert_same(played(branch, step, 40), played(*usual.branch([8, 2, 2], seeds), 40))
+    assert ours.save() == usual.save()
+
+
 @everywhere
 def test_out_is_written_over_whatever_it_holds(device):
     options = {"players": TABLE[:4], "history": 3, "max_rounds": 1, "device": device}
