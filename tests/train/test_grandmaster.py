@@ -1,5 +1,7 @@
 """The recipe in `tools/grandmaster`."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -35,15 +37,15 @@ def test_a_branch_that_makes_the_same_move_has_the_same_return(monkeypatch):
     assert best.std() > 0.1 and torch.equal(best, other)
 
 
-def test_a_return_mixes_the_next_three_values_by_lambda():
+def test_a_return_mixes_the_next_three_values_by_lambda(monkeypatch):
+    drawn = Mock(wraps=branches.other_moves)  # once a step
+    monkeypatch.setattr(branches, "other_moves", drawn)
+
     class Counting:
         """Its value is the number of the step."""
 
-        steps = 0
-
         def outputs(self, found):
-            self.steps += 1
-            return bots.make("master").outputs(found)[0], self.steps
+            return bots.make("master").outputs(found)[0], 1 + drawn.call_count
 
     lessons = branches.Branches(8, np.random.default_rng(0)).collect(Counting(), 1)
     assert len(lessons.pairs) > 1

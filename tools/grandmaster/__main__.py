@@ -18,7 +18,7 @@ import training
 from spoons_env import actions
 from spoons_env.bots import CompiledNetwork
 from tools.grandmaster import tables
-from tools.grandmaster.branches import Branches
+from tools.grandmaster.branches import Branches, Lessons
 from training._cli import command
 from training._common.files import is_unused
 from training._common.machine import torch_threads
@@ -67,7 +67,7 @@ def network_of(name: str) -> Network:
     return copy.deepcopy(policy.network)
 
 
-def gaps_and_values(network: Network, lessons: Inputs) -> tuple[Tensor, Tensor]:
+def gaps_and_values(network: Network, lessons: Lessons) -> tuple[Tensor, Tensor]:
     """How much better it takes each lesson's first move to be, and its value of the position."""
     count = len(lessons.pairs)
     two_each = torch.full((count,), 2)
@@ -83,12 +83,12 @@ def gaps_and_values(network: Network, lessons: Inputs) -> tuple[Tensor, Tensor]:
     return VALUE_OF_A_LOGIT * (first - second), values
 
 
-def loss_of(network: Network, teacher: Network, lessons: Inputs) -> Tensor:
+def loss_of(network: Network, teacher: Network, lessons: Lessons) -> Tensor:
     best, other = lessons.returns.unbind(1)
     targets, imitated = best - other, lessons.imitated.nonzero().squeeze(1)
     if len(imitated):
         with torch.no_grad():
-            targets[imitated], _ = gaps_and_values(teacher, lessons._take(imitated))
+            targets[imitated], _ = gaps_and_values(teacher, lessons.take(imitated))
     gaps, values = gaps_and_values(network, lessons)
     weights = torch.where(lessons.imitated, _IMITATION_WEIGHT, 1.0)
     errors = weights * (gaps - targets) ** 2 + _VALUE_WEIGHT * (values - best) ** 2
@@ -120,7 +120,7 @@ def main(recipe: Recipe) -> None:
     optimizer = Optimizer(network, "muon", weight_decay=0)
     rng = np.random.default_rng([_TRAINING, recipe.seed])
     workers = [Branches(recipe.games, own) for own in rng.spawn(_THREADS)]
-    recent: deque[Inputs] = deque(maxlen=_ITERATIONS_KEPT)
+    recent: deque[Lessons] = deque(maxlen=_ITERATIONS_KEPT)
     learned = updates = iterations = 0
     with ThreadPoolExecutor(_THREADS) as pool:
         while learned < recipe.lessons:
@@ -129,16 +129,16 @@ def main(recipe: Recipe) -> None:
             count = _LESSONS_A_GAME * recipe.games
             playing = [pool.submit(worker.collect, player, count) for worker in workers]
             if recent:
-                lessons = Inputs._joined([recent[-1], recent[0]])
+                lessons = Lessons.joined([recent[-1], recent[0]])
                 order = torch.as_tensor(rng.permutation(len(lessons.pairs)))
                 for rows in order.tensor_split(max(len(order) // _MINIBATCH, 1)):
                     network.zero_grad()
-                    loss_of(network, teacher, lessons._take(rows)).backward()
+                    loss_of(network, teacher, lessons.take(rows)).backward()
                     updates += 1
                     share = min(updates / _WARM_UP, 1) * max(1 - learned / recipe.lessons, 0)
                     optimizer.step(share * recipe.learning_rate)
                 learned += len(recent[-1].pairs)
-            recent.append(Inputs._joined([each.result() for each in playing]))
+            recent.append(Lessons.joined([each.result() for each in playing]))
             iterations += 1
             if (finished := learned >= recipe.lessons) or iterations % _ITERATIONS_A_SAVE == 0:
                 decisions = sum(worker.decisions for worker in workers)
