@@ -1,5 +1,6 @@
 """Events as sentences."""
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 
 from spoons_env import actions
@@ -23,6 +24,7 @@ _SLIPS = {
 }
 _SENTENCES = {
     Kind.ROUND_START: "{who} deal{s}.",
+    **dict.fromkeys(PRIVATE, "{who} get{s} {card}."),
     Kind.UPCARD: "The pile starts with {card}.",
     Kind.REVERSE: "Play now goes {way}.",
     Kind.STARTER: "{who} name{s} {whom} to start.",
@@ -60,6 +62,32 @@ def _template(event: Event) -> str:
     return _SENTENCES[event.kind]
 
 
+def _sentence(names: Sequence[str], spell: Callable[[str], str], event: Event) -> str:
+    actor, _, value, count = event
+    who = names[actor]
+    s, es = ("", "") if who == YOU else ("s", "es")
+    # What `value` means depends on the kind. Each reading is made, and a template uses one.
+    text = _template(event).format(
+        who=who,
+        s=s,
+        es=es,
+        card=spell(NAMES[value % len(NAMES)]),
+        value=value,
+        count=count,
+        whom=names[value % len(names)],
+        way=direction_text(value),
+        suit=SUIT_WORDS[value % len(SUIT_WORDS)],
+        cause=_CAUSES.get(PHASES[value % len(PHASES)]),
+    )
+    return capitalised(text)
+
+
+@functools.lru_cache(256)
+def _teller(names: tuple[str, ...], spell: Callable[[str], str]) -> Callable[[Event], str]:
+    """It keeps its sentences, because a prompt tells of each event many times."""
+    return functools.cache(functools.partial(_sentence, names, spell))
+
+
 def narrate(
     events: Iterable[Event], names: Sequence[str], spell: Callable[[str], str] = card_text
 ) -> list[str]:
@@ -67,31 +95,13 @@ def narrate(
 
     `names` has a name for each absolute seat, and `spell` writes a card's name.
     """
+    tell = _teller(tuple(names), spell)
     lines: list[str] = []
-    receiving = None
+    last = None
     for event in events:
-        actor, kind, value, count = event
-        who = names[actor]
-        # What `value` means depends on the kind. Each reading is made, and a template uses one.
-        card = spell(NAMES[value % len(NAMES)])
-        s, es = ("", "") if who == YOU else ("s", "es")
-        if kind not in PRIVATE:
-            text = _template(event).format(
-                who=who,
-                s=s,
-                es=es,
-                card=card,
-                value=value,
-                count=count,
-                whom=names[value % len(names)],
-                way=direction_text(value),
-                suit=SUIT_WORDS[value % len(SUIT_WORDS)],
-                cause=_CAUSES.get(PHASES[value % len(PHASES)]),
-            )
-            lines.append(capitalised(text))
-        elif receiving == (actor, kind):
-            lines[-1] = f"{lines[-1][:-1]} {card}."
+        if event.kind in PRIVATE and last and (last.actor, last.kind) == (event.actor, event.kind):
+            lines[-1] = f"{lines[-1][:-1]} {spell(NAMES[event.value])}."
         else:
-            lines.append(capitalised(f"{who} get{s} {card}."))
-        receiving = actor, kind
+            lines.append(tell(event))
+        last = event
     return lines

@@ -1,5 +1,6 @@
 """The words for cards, suits, seats and the direction of play."""
 
+import functools
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -40,14 +41,20 @@ def places_to(view: "View", seat: int) -> int:
     return (seat - view.seat) * view.direction % view.rules.num_players
 
 
-def relative_seat_names(view: "View") -> list[str]:
-    """Name each absolute seat as the actions do, such as "seat +1" for the next player."""
-    return [f"seat +{places_to(view, seat)}" for seat in range(view.rules.num_players)]
+@functools.cache
+def _in_order(seat: int, direction: int, count: int) -> tuple[int, ...]:
+    return tuple((seat + place * direction) % count for place in range(count))
 
 
-def seats_in_order(view: "View") -> list[int]:
+def seats_in_order(view: "View") -> tuple[int, ...]:
     """The absolute seats from the viewer on, in the direction of play."""
-    return sorted(range(view.rules.num_players), key=lambda seat: places_to(view, seat))
+    return _in_order(view.seat, view.direction, view.rules.num_players)
+
+
+@functools.cache
+def relative_names(order: tuple[int, ...]) -> tuple[str, ...]:
+    """Name each absolute seat as the actions do, such as "seat +1" for the next in that order."""
+    return tuple(f"seat +{order.index(seat)}" for seat in range(len(order)))
 
 
 def capitalised(text: str) -> str:

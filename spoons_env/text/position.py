@@ -7,7 +7,7 @@ from spoons_env.rules import Phase
 from spoons_env.text.names import (
     capitalised,
     direction_text,
-    relative_seat_names,
+    relative_names,
     seats_in_order,
     suit_text,
 )
@@ -44,29 +44,54 @@ def _listed(items: Iterable[object]) -> str:
     return " ".join(map(str, items)) or "none"
 
 
-def _facts(view: "View", seat: int) -> list[str]:
-    size, suit, spoon = view.hand_sizes[seat], view.last_suit[seat], view.last_spoon[seat]
+def _standings(view: "View") -> list[list[str]]:
+    """For each absolute seat, its cards, its points and its part in the play."""
+    if view.rules.race_only:
+        facts = [[f"{score} points"] for score in view.scores]
+    else:
+        facts = [
+            [f"{size} {'card' if size == 1 else 'cards'}, {score} points"]
+            for size, score in zip(view.hand_sizes, view.scores, strict=True)
+        ]
+    facts[view.dealer].append("dealer")
+    if view.phase != Phase.OVER and not view.rules.race_only:
+        facts[view.player].append("has the turn")
+    for seat, is_racing in enumerate(view._flags("racing")):
+        if is_racing:
+            facts[seat].append("has no spoon yet")
+    if view.offender is not None:
+        facts[view.offender].append("may be razzed")
+    return facts
+
+
+def _lack(kind: str, drawn: int) -> str:
+    return f"lacks {kind} but for {drawn} drawn since" if drawn else f"lacks {kind}"
+
+
+def _seat_facts(view: "View") -> list[list[str]]:
+    """For each absolute seat, its standing and what is known of its hand."""
     ranks, _, _ = view.rules.deck.split("/")
-    gaps = {suit_text(letter): n for letter, n in view.suit_gaps[seat].items()}
-    gaps |= {f"rank {rank}": n for rank, n in view.rank_gaps[seat].items() if rank in ranks}
-    held = "" if view.rules.race_only else f"{size} {'card' if size == 1 else 'cards'}, "
-    has_turn = seat == view.player and view.phase != Phase.OVER and not view.rules.race_only
-    facts = {
-        f"{held}{view.scores[seat]} points": True,
-        "dealer": seat == view.dealer,
-        "has the turn": has_turn,
-        "has no spoon yet": view._flags("racing")[seat],
-        "may be razzed": seat == view.offender,
-        f"has shown {_listed(view.shown[seat])}": view.shown[seat],
-        "holds a Q": view.holds_queen[seat],
-        "holds an A or a 2": view.holds_answer[seat],
-        f"last played or named {suit_text(suit or view.suit)}": suit,
-        f"last picked spoon {spoon}": spoon is not None,
-    }
-    found = [fact for fact, holds in facts.items() if holds]
-    for kind, drawn in gaps.items():
-        found.append(f"lacks {kind} but for {drawn} drawn since" if drawn else f"lacks {kind}")
-    return found
+    shown, holds_queen, holds_answer = view.shown, view.holds_queen, view.holds_answer
+    last_suit, last_spoon = view.last_suit, view.last_spoon
+    suit_gaps, rank_gaps = view.suit_gaps, view.rank_gaps
+    by_seat = _standings(view)
+    for seat, facts in enumerate(by_seat):
+        if shown[seat]:
+            facts.append(f"has shown {_listed(shown[seat])}")
+        if holds_queen[seat]:
+            facts.append("holds a Q")
+        if holds_answer[seat]:
+            facts.append("holds an A or a 2")
+        if suit := last_suit[seat]:
+            facts.append(f"last played or named {suit_text(suit)}")
+        if last_spoon[seat] is not None:
+            facts.append(f"last picked spoon {last_spoon[seat]}")
+        for suit, drawn in suit_gaps[seat].items():
+            facts.append(_lack(suit_text(suit), drawn))
+        for rank, drawn in rank_gaps[seat].items():
+            if rank in ranks:
+                facts.append(_lack(f"rank {rank}", drawn))
+    return by_seat
 
 
 def _cards_in_play(view: "View") -> list[str]:
@@ -92,7 +117,8 @@ def _piles(view: "View") -> list[str]:
 
 def position_text(view: "View") -> str:
     rules = view.rules
-    names = relative_seat_names(view)
+    order = seats_in_order(view)
+    names = relative_names(order)
     last_round = f" of at most {rules.max_rounds}" if rules.max_rounds else ""
     lines = [
         f"You are seat +0. The other seats count on from you in the direction of play, which is "
@@ -107,7 +133,8 @@ def position_text(view: "View") -> str:
             lines.append("Etiquette is on.")
     if view.spoons_left:
         lines.append(f"Spoons on the table: {_listed(view.spoons_left)}")
-    lines += [f"{names[seat]}: {'; '.join(_facts(view, seat))}" for seat in seats_in_order(view)]
+    facts = _seat_facts(view)
+    lines += [f"{names[seat]}: {'; '.join(facts[seat])}" for seat in order]
     return "\n".join(lines)
 
 
@@ -118,7 +145,7 @@ def short_position_text(view: "View") -> str:
     if any(view.scores):
         lines.append(f"Points from seat +0 on: {_listed(view.scores[seat] for seat in seats)}")
     if view.rules.race_only:
-        lines.append(f"Dealer: {relative_seat_names(view)[view.dealer]}")
+        lines.append(f"Dealer: {relative_names(seats)[view.dealer]}")
     else:
         lines.append(f"Cards from seat +0 on: {_listed(view.hand_sizes[seat] for seat in seats)}")
         lines += _cards_in_play(view)

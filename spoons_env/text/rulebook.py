@@ -1,5 +1,7 @@
 """The rules that are in force, in a few sentences, for a language model's prompt."""
 
+import functools
+
 from spoons_env.cards import POINTS, card_id
 from spoons_env.rules import Rules
 from spoons_env.text.names import suit_text
@@ -38,6 +40,7 @@ def _etiquette(powers: list[str]) -> str:
     return " ".join([*sentences, "Whoever slips draws 1 if another seat razzes."])
 
 
+@functools.lru_cache(256)
 def rules_text(rules: Rules) -> str:
     if rules.race_only:
         race = _RACE.format(first="dealer", loss="scores 100 points")

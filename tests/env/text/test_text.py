@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 from helpers import do, in_every_phase, position, wander
 
-from spoons_env import Game, Rules, actions, bots, play
+from spoons_env import Batch, Game, Rules, actions, bots, play
 from spoons_env.text import Prompt
 
 
@@ -119,8 +119,19 @@ def test_the_order_of_the_moves_favours_none_and_the_view_alone_fixes_it():
         firsts[moves[0]] += 1
         if seed < 20:
             for same in Game.from_view(view, seed).view(0), pickle.loads(pickle.dumps(view)):
-                assert legal_in(Prompt()(same)) == moves
+                assert legal_in(Prompt(events=0)(same)) == moves
     assert len(firsts) == 4 and all(115 < count < 185 for count in firsts.values())
+
+
+def test_a_view_without_its_past_is_refused_unless_no_events_are_told():
+    batch = Batch(1, 0)
+    seat = int(batch.reset().seat[0])
+    view = Game(Rules(), 0).view(0)
+    pickled, sampled = pickle.loads(pickle.dumps(view)), Game.from_view(view, 0).view(0)
+    for pastless in pickled, sampled, batch.game(0).view(seat):
+        with pytest.raises(ValueError, match=r"records=True.*events=0"):
+            Prompt()(pastless)
+    assert Prompt(events=0)(pickled) == Prompt(events=0)(sampled) == Prompt(events=0)(view)
 
 
 def test_the_race_has_each_pick_of_the_latest_races():
