@@ -25,7 +25,7 @@ if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # No kernel depends on these folders and modules, so an edit to them keeps the cache.
-_UNCOMPILED = ("envs", "render", "text", "tasks", "population")
+_UNCOMPILED = ("envs", "language", "render", "text", "tasks", "population")
 
 # The kernels whose compilation is announced, with its seconds on a server's core.
 _SLOW = {

@@ -2,6 +2,7 @@
 
 from spoons_env.bots.bot import NAMES, Bot
 from spoons_env.bots.builtin import make
+from spoons_env.bots.language.openai_chat import OpenAIChat
 from spoons_env.bots.language.text_agent import TextAgent
 from spoons_env.bots.member import Member
 from spoons_env.bots.network.compiled import SHIPPED, CompiledNetwork
@@ -27,6 +28,7 @@ __all__ = [
     "Choices",
     "CompiledNetwork",
     "Member",
+    "OpenAIChat",
     "Player",
     "Policy",
     "PolicyError",

@@ -4,18 +4,18 @@ import asyncio
 import inspect
 import os
 import threading
+import time
+from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent import futures
 from dataclasses import dataclass
 from typing import Any
 
-import tenacity
-
+from spoons_env.bots.language.pacing import Pace
 from spoons_env.messages import brief
 
-_BUGS = (ArithmeticError, AttributeError, ImportError, NameError, TypeError)
-_LASTING_STATUSES = (400, 401, 402, 403, 404)  # a bad request, key, balance or model's name
-_FIRST_WAIT, _LONGEST_WAIT = 0.5, 15  # seconds
+_POLL = 0.2  # seconds; on Windows, Ctrl-C does not end a wait
+_GRACE = 1.0  # seconds that the calls under way are given after an error, as they are paid for
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}  # by process, as a fork has no loop running
 _STARTING = threading.Lock()
@@ -30,28 +30,36 @@ def _event_loop() -> asyncio.AbstractEventLoop:
         return _loops[os.getpid()]
 
 
-async def _outcome(reply: Awaitable[Any]) -> tuple[Any, BaseException | None]:
-    """The errors that would end the loop, and so hang every other call, are handed back."""
-    try:
-        return await reply, None
-    except (KeyboardInterrupt, SystemExit) as error:
-        return None, error
+class _Call:
+    """One try at the prompts of these indices."""
 
+    def __init__(self, indices: range) -> None:
+        self.indices = indices
+        self.began = time.monotonic()
+        self.outcome: futures.Future[Any] = futures.Future()
+        self._task: futures.Future[None] | None = None
 
-def _may_pass(error: BaseException) -> bool:
-    """Whether waiting might help."""
-    if isinstance(error, _BUGS) or not isinstance(error, Exception):
-        return False
-    # Clients differ in where they put the HTTP status.
-    holders = error, getattr(error, "response", None)
-    statuses = (getattr(each, name, None) for each in holders for name in ("status", "status_code"))
-    return not any(status in _LASTING_STATUSES for status in statuses)
+    def make(self, ask: Callable[[Any], Any], asked: str | list[str]) -> None:
+        try:
+            reply = ask(asked)
+        except BaseException as error:
+            self.outcome.set_exception(error)
+            return
+        if inspect.isawaitable(reply):
+            self._task = asyncio.run_coroutine_threadsafe(self._finish(reply), _event_loop())
+        else:
+            self.outcome.set_result(reply)
 
+    async def _finish(self, reply: Awaitable[Any]) -> None:
+        try:
+            self.outcome.set_result(await reply)
+        except BaseException as error:  # some kinds would end the loop, and hang every other call
+            self.outcome.set_exception(error)
 
-def _text(reply: object) -> str:
-    if not isinstance(reply, str | None):  # some servers give None for a refusal
-        raise TypeError(f"ask must return the reply's text, not {brief(reply)}")
-    return reply or ""
+    def abandon(self) -> None:
+        """An `async` call is cancelled. A plain one cannot be, but nothing waits for its thread."""
+        if self._task:
+            self._task.cancel()
 
 
 @dataclass(frozen=True)
@@ -64,55 +72,52 @@ class Asker:
     patience: float
 
     def ask_all(self, prompts: Sequence[str], receive: Callable[[int, str], None]) -> None:
-        """Call `receive(index, reply)` as each reply comes, even if another call has failed."""
-        if self.batch_size is None:
-            self._side_by_side(prompts, receive)
-            return
-        for start in range(0, len(prompts), self.batch_size):
-            batch = list(prompts[start : start + self.batch_size])
-            replies = self._patiently(batch, threading.Event())
-            if not isinstance(replies, list | tuple) or len(replies) != len(batch):
-                raise TypeError(
-                    f"With batch_size, ask must return a list with a reply for each of its "
-                    f"{len(batch)} prompts, not {brief(replies)}"
-                )
-            for index, reply in enumerate(replies, start):
-                receive(index, _text(reply))
+        """Call `receive(index, reply)` on this thread, as each reply comes."""
+        size, every = self.batch_size or 1, range(len(prompts))
+        waiting = deque(every[start : start + size] for start in every[::size])
+        running: dict[futures.Future[Any], _Call] = {}
+        pace = Pace(1 if self.batch_size else self.workers, self.patience)
+        try:
+            while waiting or running:
+                while waiting and len(running) < pace.width and time.monotonic() >= pace.resume_at:
+                    call = self._start(waiting.popleft(), prompts)
+                    running[call.outcome] = call
+                if not running:
+                    time.sleep(max(pace.resume_at - time.monotonic(), 0))
+                for outcome in futures.wait(running, _POLL, futures.FIRST_COMPLETED).done:
+                    call = running.pop(outcome)
+                    if (error := outcome.exception()) is None:
+                        pace.succeeded()
+                        self._deliver(call, receive)
+                    else:
+                        pace.failed(error, call.began, time.monotonic())
+                        waiting.append(call.indices)
+        except Exception:
+            futures.wait(running, _GRACE)
+            raise
+        finally:
+            answered = [each for each in running if each.done() and each.exception() is None]
+            for call in running.values():
+                call.abandon()
+            for outcome in answered:
+                self._deliver(running[outcome], receive)
 
-    def _side_by_side(self, prompts: Sequence[str], receive: Callable[[int, str], None]) -> None:
-        stopped = threading.Event()
+    def _start(self, indices: range, prompts: Sequence[str]) -> _Call:
+        call, asked = _Call(indices), [prompts[index] for index in indices]
+        if self.batch_size:  # a local model, which may rely on this thread's `torch.no_grad`
+            call.make(self.ask, asked)
+        else:  # not in a `ThreadPoolExecutor`, which waits at exit for a call that has stalled
+            threading.Thread(target=call.make, args=(self.ask, *asked), daemon=True).start()
+        return call
 
-        def work(index: int) -> None:
-            try:
-                if not stopped.is_set():
-                    receive(index, _text(self._patiently(prompts[index], stopped)))
-            except BaseException:
-                stopped.set()
-                raise
-
-        with ThreadPoolExecutor(self.workers) as pool:
-            try:
-                for call in as_completed([pool.submit(work, at) for at in range(len(prompts))]):
-                    call.result()
-            finally:
-                stopped.set()
-
-    def _patiently(self, asked: str | list[str], stopped: threading.Event) -> Any:
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(_may_pass),
-            # The random part keeps the workers from all coming back at once.
-            wait=tenacity.wait_exponential(_FIRST_WAIT, _LONGEST_WAIT)
-            + tenacity.wait_random(0, _FIRST_WAIT),
-            stop=tenacity.stop_after_delay(self.patience) | tenacity.stop_when_event_set(stopped),
-            sleep=tenacity.sleep_using_event(stopped),
-            reraise=True,
-        )
-        return retrying(self._once, asked)
-
-    def _once(self, asked: str | list[str]) -> Any:
-        reply = self.ask(asked)
-        if inspect.isawaitable(reply):
-            reply, error = asyncio.run_coroutine_threadsafe(_outcome(reply), _event_loop()).result()
-            if error:
-                raise error
-        return reply
+    def _deliver(self, call: _Call, receive: Callable[[int, str], None]) -> None:
+        replies = call.outcome.result() if self.batch_size else [call.outcome.result()]
+        if not isinstance(replies, list | tuple) or len(replies) != len(call.indices):
+            raise TypeError(
+                f"With batch_size, ask must return a list with a reply for each of its "
+                f"{len(call.indices)} prompts, not {brief(replies)}"
+            )
+        for index, reply in zip(call.indices, replies, strict=True):
+            if not isinstance(reply, str | None):  # some servers give None for a refusal
+                raise TypeError(f"ask must return the reply's text, not {brief(reply)}")
+            receive(index, reply or "")
