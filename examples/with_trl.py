@@ -16,10 +16,10 @@ import gymnasium
 import numpy as np
 import torch
 from datasets import Dataset
-from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingArguments
+from transformers import AutoModelForCausalLM, Trainer, TrainingArguments
 from transformers.trainer_utils import get_last_checkpoint
 from trl import GRPOConfig, GRPOTrainer
-from with_transformers import MODEL, conversation
+from with_transformers import MODEL, conversation, end_tokens, load_tokenizer
 
 from spoons_env import Phase, actions, bots
 
@@ -49,7 +49,7 @@ def load(name, layers):
     if layers:
         model.requires_grad_(False)
         model.base_model.layers[-layers:].requires_grad_(True)
-    return model, AutoTokenizer.from_pretrained(name)
+    return model, load_tokenizer(name)
 
 
 def settings(folder, steps):
@@ -82,7 +82,7 @@ def imitate(start, folder, steps, layers):
 
     def collate(rows):
         """Only the replies need logits. On a CPU, that halves the time of TRL's `SFTTrainer`."""
-        chats = [conversation(prompt) for prompt, _ in rows]
+        chats = [conversation(tokenizer, prompt) for prompt, _ in rows]
         prompts = tokenizer.apply_chat_template(chats, add_generation_prompt=True, tokenize=False)
         replies = [reply + tokenizer.eos_token for _, reply in rows]
         options = {"padding": True, "return_tensors": "pt", "add_special_tokens": False}
@@ -100,16 +100,19 @@ def imitate(start, folder, steps, layers):
 
 
 def reinforce(start, folder, steps, layers):
+    model, tokenizer = load(start, layers)
+    ends = end_tokens(model, tokenizer)
     envs, rows = [], []
     for env, prompt, _ in itertools.islice(positions("graded", seed=1), steps * BATCH // GROUP):
-        rows.append({"prompt": conversation(prompt), "position": len(envs)})
+        rows.append({"prompt": conversation(tokenizer, prompt), "position": len(envs)})
         envs.append(copy.deepcopy(env))
 
-    def graded(completions, position, **_):
+    def graded(completions, completion_ids, position, **_):
         """Each reply is played in its own copy of the environment."""
         rewards = []
-        for (message,), index in zip(completions, position, strict=True):
-            _, reward, *_ = copy.deepcopy(envs[index]).step(message["content"])
+        for (message,), tokens, index in zip(completions, completion_ids, position, strict=True):
+            reply = message["content"] if ends.intersection(tokens) else ""
+            _, reward, *_ = copy.deepcopy(envs[index]).step(reply)
             rewards.append(reward)
         return rewards
 
@@ -120,7 +123,6 @@ def reinforce(start, folder, steps, layers):
         max_completion_length=8,
         scale_rewards="none",  # scaled by group, the noise between equal moves would count in full
     )
-    model, tokenizer = load(start, layers)
     dataset = Dataset.from_list(rows)
     run(GRPOTrainer(model, graded, config, dataset, processing_class=tokenizer), folder)
 
