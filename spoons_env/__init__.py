@@ -70,6 +70,9 @@ for _task in tasks.TASKS.values():
     gymnasium.register(_task.env_id, kwargs=_options, **_ENTRY_POINTS)
 gymnasium.register("Spoons-Text-v0", entry_point="spoons_env.envs.text:SpoonsTextEnv")
 pettingzoo.register("aec", "spoons-v0", entry_point="spoons_env.spoons_v0:env")
+pettingzoo.register(
+    "aec", "spoons-text-v0", entry_point="spoons_env.envs.text_aec:SpoonsTextAECEnv"
+)
 pettingzoo.register("parallel", "spoons-v0", entry_point="spoons_env.spoons_v0:parallel_env")
 pettingzoo.register(
     "parallel",

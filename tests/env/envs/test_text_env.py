@@ -106,12 +106,16 @@ def test_bad_options_are_refused_at_once(options, why):
         gymnasium.make(ID, **options)
 
 
-def test_subprocesses_give_the_same_prompts():
+@pytest.mark.parametrize("copies", [True, False])
+def test_subprocesses_give_the_same_prompts(copies):
     seen = []
     for mode in "sync", "async":
-        envs = gymnasium.make_vec(ID, 2, mode, short=True)
-        first, infos = envs.reset(seed=0)
+        envs = gymnasium.make_vec(ID, 2, mode, {"copy": copies}, short=True)
+        prompts, infos = envs.reset(seed=0)
+        assert prompts in envs.observation_space
+        assert isinstance(prompts, tuple) or not copies
+        first = tuple(prompts)
         replies = [actions.describe(action) for action in infos["action_mask"].argmax(axis=1)]
-        seen.append((first, envs.step(replies)[0]))
+        seen.append((first, tuple(envs.step(replies)[0])))
         envs.close()
     assert seen[0] == seen[1] and len({*seen[0][0], *seen[0][1]}) == 4
