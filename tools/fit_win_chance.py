@@ -8,7 +8,6 @@ from scipy.optimize import minimize
 from spoons_env import Batch, Rules, features
 from spoons_env.features.shaping import POINTS_A_ROUND
 from spoons_env.features.standings import Fit, fill_prospects
-from training.evaluation.matches import shares_of_the_win
 
 GAMES, SEED = 32_768, 2**62
 OTHER_RULES: list[dict[str, Any]] = [
@@ -43,7 +42,8 @@ def experts_matches(games: int, **options: Any) -> tuple[Standings, np.ndarray]:
             to_go = np.minimum(to_go, POINTS_A_ROUND * (rules.max_rounds - rounds[rows] - 1))
         seen.append(Standings(step.scores[rows].astype(float), step.seats[rows] >= 0, to_go))
     now = Standings(*map(np.concatenate, zip(*seen, strict=True)))
-    return now, shares_of_the_win(rewards[np.concatenate(matches)], now.seated)
+    won = (rewards[np.concatenate(matches)] >= 0) & now.seated  # only losers are paid less
+    return now, won / won.sum(axis=1, keepdims=True)
 
 
 def log_loss(chances: np.ndarray, shares: np.ndarray) -> float:

@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from spoons_env import Batch, Phase, actions, bots
-from training.evaluation import evaluate, plots, ratings, reports
+from spoons_env import Batch, Phase, Rules, actions, bots
+from training._common.progress import unseen
+from training.evaluation import evaluate, plots, ratings, report
+from training.evaluation.entrants import enter
 
 PICTURE = Path(__file__).parents[1] / "docs/population.png"
 NAMES = ["expert", *bots.POOLS["regulars"], *bots.POOLS["strangers"]]
@@ -47,9 +49,11 @@ def cost(pool: str) -> float:
 
 def cross_table() -> np.ndarray:
     options = {"matches": CROSS_TABLE_MATCHES, "seed": SEED, "mode": "sampled"}
-    report = ratings.tournament(NAMES, [4], {}, threads=None, ray=None, **options)  # type: ignore[arg-type]
-    order = [[row["agent"] for row in report["results"]].index(name) for name in NAMES]
-    return np.array(report["cross_table"], float)[np.ix_(order, order)]
+    field = enter(NAMES)
+    stages = ratings.play_stages(field, len(field), [Rules()], unseen, **options)
+    found = ratings.standings(field, len(field), stages, "expert", SEED)
+    order = [[row["agent"] for row in found["results"]].index(name) for name in NAMES]
+    return np.array(found["cross_table"], float)[np.ix_(order, order)]
 
 
 def draw(tables: dict[str, np.ndarray]) -> None:
@@ -70,7 +74,7 @@ def main() -> None:
     alike = agreement()
     for name, row in zip(NAMES, alike["all"] * (1 - np.eye(len(NAMES))), strict=True):
         result = evaluate(name, matches=MATCHES, seed=SEED)
-        print(name, reports.percent(result.win_rate, result.win_rate_ci), f"{row.max():.0%}")
+        print(name, report.cell(vars(result), "win_rate:.1%"), f"{row.max():.0%}")
     for kind, table in alike.items():
         pairs = table[1:, 1:][np.triu_indices(len(NAMES) - 1, 1)]
         print(f"Alike in {kind}: mean {pairs.mean():.0%}, {pairs.min():.0%} to {pairs.max():.0%}")

@@ -2,6 +2,7 @@
 
 import copy
 import importlib
+import json
 import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, as_completed
@@ -25,19 +26,35 @@ from training._common.files import write_whole
 from training._common.machine import cores, keep_freed_memory
 from training._common.messages import say, without_notices
 from training.agents.config import SELF
+from training.agents.tasks import parse_task
 from training.evaluation.curves import kept_by
 from training.runs.options import CURVE_POINTS
-from training.suite import curves, pictures, reference, scorecard, scoring
+from training.suite import learning, reference, scorecard, scoring
 
 ROOT = Path(__file__).parents[1]
 PAGE, MARK = ROOT / "docs/benchmark.md", "<!-- written by tools.reference -->"
 STOCK, TUNED, SELF_PLAY = "stock PPO", "tuned SB3", "self-play mlp"
-METHODS = ("moves", "mlp", "gru", SELF_PLAY, STOCK, TUNED, "dmc")
+METHODS = ("moves", "mlp", "gru", "reader", SELF_PLAY, STOCK, TUNED, "dmc")
 SEEDS, STOCK_GAMES = (0, 1, 2), 16
 ONE_SEED = {(STOCK, "round")}  # it takes ten times as long as the others, and wins next to nothing
-COVERS = {STOCK: ("round",), TUNED: ("round", "match"), SELF_PLAY: ("round", "match")}
+COVERS = {
+    "reader": ("strangers", "race"),
+    STOCK: ("round",),
+    TUNED: ("round", "match"),
+    SELF_PLAY: ("round", "match"),
+}
 BOTS = ("random", "eager", "greedy", "expert", *bots.SHIPPED)
 PICKERS = ("random picker", "informed picker")
+# These are long, or not official, or would change with every release.
+NOT_KEPT = [
+    "by_round",
+    "by_race",
+    "by_opponent",
+    "late_less_early",
+    "graded",
+    "graded_ci",
+    "spoons_version",
+]
 Run = tuple[scoring.Score, reference.Row]
 Learned = tuple[Any, dict[int, Any], list[str] | None]
 """The agent, its checkpoints by step, and what helped it, unless its origin says."""
@@ -119,17 +136,16 @@ def one_run(method: str, task: str, seed: int, runs: Path) -> Run:
             agent, kept, uses = _sb3(method, task, seed, folder)
         else:
             agent, kept, uses = _ppo(method, task, seed, folder)
-        score = scoring.score(agent, task, threads=1)
-    curve = {"agent": method, "seed": seed} | curves.curve(kept, task, threads=1)
-    if uses is not None:  # it was trained here, so its budget is known
-        score = replace(score, finished=True, within_budget=True, budget_known=True, uses=uses)
-    return score, curve
+        score = scoring.score(agent, task, threads=1, steps=TASKS[task].steps)
+    (curve,) = learning.curves_of([(method, kept)], [parse_task(task)], threads=1)
+    if uses is not None:  # it was trained here, so what helped it is known
+        score = replace(score, finished=True, uses=uses)
+    return score, curve | {"seed": seed}
 
 
 def _row(method: str, scores: Sequence[scoring.Score]) -> reference.Row:
-    if len(scores) == 1:  # as a bot's, with an interval for the deals alone
-        return replace(scores[0], agent=method).as_dict()
-    return scoring.across_seeds(method, scores)
+    row = scoring.across_seeds(method, scores, parse_task(scores[0].task)).as_dict()
+    return row | {"runs": [each.score for each in scores]} if len(scores) > 1 else row
 
 
 def one_bot(bot: str, task: str) -> list[reference.Row]:
@@ -138,6 +154,7 @@ def one_bot(bot: str, task: str) -> list[reference.Row]:
 
 def pickers(task: str) -> list[reference.Row]:
     exact = {"task": task, "env_id": TASKS[task].env_id, "matches": 0, "official": True}
+    exact["race_only"] = True
     return [
         {"agent": f"{picker} picker", "score": 1 - rate, "score_ci": [1 - rate] * 2} | exact
         for picker, rate in race_rates.in_the_task(TASKS[task].scored_against).items()
@@ -172,10 +189,19 @@ def _publish(file: Path) -> None:
     tables = reference.read(file)
     if file != reference.FILE or not tables["curves"]:
         return
-    pictures.plot_learning(ROOT / "docs/curves.png", tables["curves"], tables["results"])
+    learning.plot_learning(ROOT / "docs/curves.png", tables["curves"], tables["results"])
     before, _, after = PAGE.read_text("utf-8").split(MARK)
     table = scorecard.for_a_paper(tables["results"], ".md")
     write_whole(PAGE, MARK.join([before, f"\n\n{table}\n", after]).encode())
+
+
+def _as_text(tables: dict[str, list[reference.Row]]) -> str:
+    """JSON with a row on each line, so that a new result is a small change."""
+    parts = [f' "format_version": {reference.FORMAT}']
+    for name, rows in tables.items():
+        lines = (json.dumps({k: v for k, v in r.items() if k not in NOT_KEPT}) for r in rows)
+        parts.append(f' "{name}": [\n' + ",\n".join(f"  {line}" for line in lines) + "\n ]")
+    return "{\n" + ",\n".join(parts) + "\n}\n"
 
 
 def _add(file: Path, results: list[reference.Row], more_curves: list[reference.Row]) -> None:
@@ -185,7 +211,7 @@ def _add(file: Path, results: list[reference.Row], more_curves: list[reference.R
         tables[name].sort(
             key=lambda row: (order.index(row["agent"]), list(TASKS).index(row["task"]))
         )
-    write_whole(file, reference.as_text(tables).encode())
+    write_whole(file, _as_text(tables).encode())
     _publish(file)
 
 
@@ -193,7 +219,8 @@ def main(options: Reference) -> None:
     done = {(row["agent"], row["task"]) for row in reference.read(options.file)["results"]}
     jobs: dict[tuple[str, str], list[Future[Any]]] = {}
     for task in options.tasks:
-        scoring.task_named(task)
+        if task not in TASKS:
+            raise ValueError(f"{brief(task)} is not a task. They are {', '.join(TASKS)}.")
     for method in options.methods:
         if method not in METHODS:
             raise ValueError(f"{brief(method)} is not a method. They are {', '.join(METHODS)}.")

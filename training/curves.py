@@ -21,30 +21,31 @@ class Curves:
 
 
 def main(options: Curves) -> None:
-    from training.agents.spec import parse_agent
-    from training.evaluation import curves, plots, reports
-    from training.evaluation.methods import methods_of
+    from training.evaluation import curves, plots, report
+    from training.evaluation.entrants import enter
 
     plot = options.plot or unused_name("curves", ".png")
     check_outputs(plot=(plot, plots.SUFFIXES), csv=(options.csv, ()))
-    methods = methods_of([parse_agent(run) for run in options.runs])
-    if sum(len(method.runs) for method in methods) < 2:
+    entrants, points, rows = enter(options.runs, distinct=True, loads=False), [], []
+    if len(entrants) < 2:
         raise ValueError("An interval across seeds needs two or more different runs.")
-    drawn, rows = {}, []
-    for method in methods:
-        runs = [run.checkpoint.folder for run in method.runs if run.checkpoint]
+    for method in dict.fromkeys(each.method for each in entrants):
+        runs = [
+            e.spec.checkpoint.folder for e in entrants if e.method == method and e.spec.checkpoint
+        ]
         seeds = f"{len(runs)} seeds" if len(runs) > 1 else "one seed: too few for an interval"
-        found = {"training matches": curves.training_curve(runs)} | curves.held_out_curves(runs)
-        for name, curve in found.items():
-            drawn[f"{method.name} ({seeds}): {name}"] = curve
-            about = {"method": method.name, "seeds": len(runs), "curve": name}
-            for steps, share, half in zip(*curve, strict=True):
-                interval = (share - half, share + half) if len(runs) > 1 else None
-                point = {"steps": steps, "fair_shares": share, "fair_shares_ci": interval}
-                rows.append(about | point)
-    plots.plot_curves(plot, drawn, "Each method's mean over its seeds")
+        for point in curves.curves_of(f"{method} ({seeds})", runs):
+            points.append(point)
+            row = {
+                "method": method,
+                "seeds": len(runs),
+                "curve": point.panel,
+                "steps": point.at * 1e6,
+            }
+            rows.append(row | {"fair_shares": point.value, "fair_shares_ci": point.interval})
+    curves.plot_curves(plot, points)
     if options.csv:
-        write_csv(options.csv, map(reports.flat, rows))
+        write_csv(options.csv, map(report.flat, rows))
     say(f"Wrote {plot}.")
 
 

@@ -19,7 +19,8 @@ BASELINES = ("random", "eager", "greedy", "expert")
 def main(options: TrainOptions) -> None:
     head_start.begin()
     from training.agents.spec import spelled
-    from training.evaluation.reports import print_results
+    from training.evaluation.entrants import enter
+    from training.evaluation.report import print_results
     from training.evaluation.results import evaluate_each
     from training.runs.run import make_run
 
@@ -30,22 +31,21 @@ def main(options: TrainOptions) -> None:
 
     def against_the_baselines(progress: Progress) -> Iterator["Result"]:
         return evaluate_each(
-            [run.folder],
+            enter([run.folder]),
             BASELINES,
             sorted(set(settings.players)),
+            settings.all_rules,
+            progress,
             matches=settings.matches,
             threads=settings.threads,
             device=str(run.ppo.team.device),
-            progress=progress,
-            etiquette=settings.etiquette,
-            **settings.rules,
         )
 
     if settings.matches:
         with rows_of("Evaluating", against_the_baselines) as results:
-            print_results(results)
-    if settings.task:
-        scoring = command_line("suite", spelled(run.folder), "--tasks", settings.task)
+            print_results([each.as_dict() for each in results])
+    if settings.task and settings.task.has_a_path:
+        scoring = command_line("suite", spelled(run.folder), "--tasks", settings.task.name)
         say(f"Score it with: {scoring}")
 
 

@@ -1,13 +1,14 @@
 """`python -m training.tournament`: ratings for any agents, from mixed tables."""
 
-import sys
-from contextlib import redirect_stdout
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from training._cli import command
 from training._cli.matches import MatchOptions
+from training._cli.rows import printing_to_stderr
 from training._common.files import write_csv
+from training._common.progress import Bar
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,71 +19,63 @@ class Tournament(MatchOptions):
     """The agent whose rating is 0. If it is not among the agents, it plays some further matches."""
 
 
-def _played(report: dict[str, Any]) -> str:
-    sizes = ", ".join(map(str, report["players"]))
-    return f"{report['matches']:,} matches at tables of {sizes}"
+def _print(found: Mapping[str, Any], played: str) -> None:
+    from training.evaluation import report
 
-
-def _rating(row: dict[str, Any]) -> str:
-    if row["rating"] is None:
-        return "none"
-    low, high = row["rating_ci"]
-    return f"{row['rating']:+.0f} ({low:+.0f} to {high:+.0f})"
-
-
-def _print(report: dict[str, Any]) -> None:
-    from training.evaluation.reports import how_played, print_table
-
-    how = how_played(report["seed"], report["mode"], report["rules"])
-    results = report["results"]
-    print_table(
-        f"Elo ratings from {_played(report)} ({how}), with {report['anchor']} at 0",
-        ["agent", "rating (95%)", "seats played", "fair shares"],
-        (
-            [
-                row["agent"],
-                _rating(row),
-                f"{row['seats_played']:,}",
-                f"{row['fair_shares']:.2f}",
-            ]
-            for row in results
-        ),
-    )
+    results = found["results"]
+    title = f"Elo ratings from {played} ({report.how_played(found)}), with {found['anchor']} at 0"
+    columns = {"rating (95%)": "rating:+.0f", "seats played": "seats_played:,"}
+    columns |= {"fair shares": "fair_shares:.2f", "prompt": "prompt_version"}
+    if any(row["prompt_version"] for row in results):
+        columns["unanswered"] = "unanswered:,"
+    report.print_rows(title, results, "agent", **columns)
     if any(row["rating"] is None for row in results):
-        print("An agent has no rating until it has both beaten and lost to a rated one.\n")
+        print("An agent has no rating until it has both beaten and lost to a rated one.")
+    print(*report.notes_on(results), "", sep="\n")
     names = [row["agent"] for row in results]
-    print_table(
-        "The row's share of the wins that it and the column took at the same table",
-        ["", *names],
-        (
-            [name, *("" if share is None else f"{share:.1%}" for share in row)]
-            for name, row in zip(names, report["cross_table"], strict=True)
-        ),
-    )
+    rows = [
+        [name, *("" if share is None else f"{share:.1%}" for share in shares)]
+        for name, shares in zip(names, found["cross_table"], strict=True)
+    ]
+    title = "The row's share of the wins that it and the column took at the same table"
+    report.print_table(title, ["", *names], rows)
 
 
 def main(options: Tournament) -> None:
     import numpy as np
 
-    from training._common.progress import Bar
-    from training.evaluation import plots, ratings, reports
-    from training.evaluation.entrants import entrant
+    from training.evaluation import plots, ratings, report
+    from training.evaluation.entrants import enter
+    from training.evaluation.results import tables_for
 
-    with redirect_stdout(sys.stderr), Bar("Playing") as bar:  # a user's policy may print
-        keywords = options.for_matches()
-        agents = [entrant(name) for name in options.agents]
-        players, rules = options.tables(agents)
-        report = ratings.tournament(agents, players, rules, options.anchor, bar.advance, **keywords)
+    keywords, count = options.for_matches(), len(options.agents)
+    with printing_to_stderr(), Bar("Playing") as bar:
+        field = enter([*options.agents, *{options.anchor} - {*options.agents}])
+        if len({each.spec.name for each in field[:count]}) < max(count, 2):
+            raise ValueError("A tournament needs two or more agents, each named once.")
+        players, given = options.tables(field[:count])
+        tables = tables_for(field, players, given)
+        stages = ratings.play_stages(field, count, tables, bar.advance, **keywords)
+    rules = asdict(tables[0]) | ({"num_players": players} if len(players) > 1 else {})
+    shared = {"anchor": options.anchor, "rules": rules}
+    found: dict[str, Any] = {
+        "players": players,
+        "seed": options.seed,
+        "mode": options.mode,
+    } | shared
+    found |= ratings.standings(field, count, stages, options.anchor, options.seed)
+    results = found["results"] = [row | shared for row in found["results"]]
+    played = f"{found['matches']:,} matches at tables of {', '.join(map(str, players))}"
     if options.json:
-        reports.print_json(report)
+        report.print_json(found)
     else:
-        _print(report)
+        _print(found, played)
     if options.csv:
-        write_csv(options.csv, map(reports.flat, report["results"]))
+        write_csv(options.csv, map(report.flat, results))
+    options.write_tables(stages)
     if options.plot:
-        names = [row["agent"] for row in report["results"]]
-        table = np.array(report["cross_table"], float)
-        plots.plot_cross_table(options.plot, names, table, _played(report))
+        names = [row["agent"] for row in results]
+        plots.plot_cross_table(options.plot, names, np.array(found["cross_table"], float), played)
 
 
 if __name__ == "__main__":

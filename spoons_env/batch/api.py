@@ -293,8 +293,18 @@ class Batch:
         Returns:
             An array of shape (n, rounds, seats), with -1 for a round or a seat that a game lacks.
         """
-        points = queries.points_by_round(self._runner)
+        points = queries.past(self._runner).points
         return self._tensors.from_numpy(points) if self._tensors else points
+
+    @locked
+    def past(self) -> queries.Past:
+        """The same points and each race's loser, always as NumPy arrays. It needs `records`.
+
+        Returns:
+            `points`, and for each race in order of play its `race_game`, which is a row, its
+                `race_round` and its `race_loser`.
+        """
+        return queries.past(self._runner)
 
     @locked
     def game(self, index: int) -> Game:

@@ -1,5 +1,7 @@
 """Reading a runner's games without moving them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from spoons_env._compile import kernel
@@ -17,6 +19,20 @@ from spoons_env.engine.moves import move
 from spoons_env.engine.state import GAME, OVER, SEATS, Array, players
 from spoons_env.events import Kind
 from spoons_env.game import Game
+from spoons_env.rules import MIN_PLAYERS
+
+
+class Past(NamedTuple):
+    """The finished rounds and races of the games' episodes. A game's races are in order of play."""
+
+    points: Array
+    """(n, rounds, seats): penalty points, with -1 for a round or a seat that a game lacks."""
+    race_game: Array
+    """For each race, its game's row."""
+    race_round: Array
+    """Its round, counted from 0."""
+    race_loser: Array
+    """The seat that was left without a spoon."""
 
 
 def hands(runner: Runner) -> np.ndarray:
@@ -49,24 +65,33 @@ def _deal_again(raw_games: Array, raw_journal: Array) -> None:
 
 
 @kernel
-def _replay_points(
-    raw_games: Array, raw_lanes: Array, moves: Array, raw_journal: Array, out: Array
-) -> None:
+def _replay(
+    raw_games: Array, raw_lanes: Array, moves: Array, raw_journal: Array, out: tuple[Array, ...]
+) -> int:
+    """Returns how many races there were."""
     games, lanes = raw_games.view(GAME), raw_lanes.view(LANE)
-    journal = raw_journal.view(JOURNAL)[0]
+    journal, past, races = raw_journal.view(JOURNAL)[0], Past(*out), 0
     for row in range(len(games)):
         game = games[row]
+        tally = game["tally"]
         clear_tally(game)
         for packed in moves[row, : lanes[row]["move_count"]]:
             number = game["public"]["round"]
             move(game, journal, packed % SEATS, packed // SEATS)
-            if game["tally"]["rounds"] and number < out.shape[1]:
-                for seat in range(players(game["public"])):
-                    out[row, number, seat] = game["tally"]["points"][seat]
-                clear_tally(game)
+            if not (tally["rounds"] or tally["races"]):
+                continue
+            for seat in range(players(game["public"])):
+                if tally["rounds"] and number < past.points.shape[1]:
+                    past.points[row, number, seat] = tally["points"][seat]
+                if tally["races_lost"][seat]:
+                    past.race_game[races], past.race_round[races] = row, number
+                    past.race_loser[races] = seat
+                    races += 1
+            clear_tally(game)
+    return races
 
 
-def points_by_round(runner: Runner) -> np.ndarray:
+def past(runner: Runner) -> Past:
     """Replay every game's moves from its opening."""
     runner.check_under_way()
     buffers, logs = runner.buffers, runner.move_logs
@@ -85,13 +110,21 @@ def points_by_round(runner: Runner) -> np.ndarray:
     points = np.full((runner.count, rounds, runner.width), -1, np.int32)
     redrawn, lanes = list(logs.redraws(buffers)), buffers.lanes.copy()
     lanes.view(LANE)["move_count"][redrawn] = 0  # only their logs can replay these
-    _replay_points(games, lanes, buffers.moves, NO_JOURNAL, points)
+    # A race takes a pick from each player, unless it was under way at the opening.
+    most = int(buffers.lane("move_count").sum()) // MIN_PLAYERS + runner.count
+    races = np.empty((len(Past._fields) - 1, most), np.int32)
+    count = _replay(games, lanes, buffers.moves, NO_JOURNAL, (points, *races))
+    more = []
     for row in redrawn:
         game, first = copy_game(runner, row), games.view(GAME)["public"]["round"][row]
-        scored = [event.value for event in game.events() if event.kind == Kind.SCORE]
-        by_round = np.reshape(scored, (-1, game.rules.num_players))
-        points[row, first : first + len(by_round), : game.rules.num_players] = by_round
-    return points
+        scored = 0
+        for event in game.events():
+            number = first + scored // game.rules.num_players
+            if event.kind == Kind.SCORE:
+                points[row, number, event.actor], scored = event.value, scored + 1
+            elif event.kind == Kind.RACE_LOST:
+                more.append((row, number, event.actor))
+    return Past(points, *np.column_stack([races[:, :count], *np.array(more, np.int32)]))
 
 
 def copy_game(runner: Runner, row: int) -> Game:

@@ -9,6 +9,7 @@ from spoons_env.features.api import (
     describe,
     describe_hands,
     prospects,
+    times_used,
     without_round_limit,
 )
 from spoons_env.features.notes import NOTES_SIZE, beliefs, recall
@@ -25,6 +26,7 @@ __all__ = [
     "describe_hands",
     "prospects",
     "recall",
+    "times_used",
     "without_round_limit",
 ]
 

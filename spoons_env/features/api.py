@@ -1,5 +1,6 @@
 """The features of many decisions at once. Shapes are checked here, as compiled code checks none."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -24,6 +25,7 @@ _POSITION, _MOVE, _SECRET = table.POSITION.dtype, table.MOVE.dtype, table.SECRET
 _POSITION_SIZE, _MOVE_SIZE = table.POSITION.size, table.MOVE.size
 _HIGH, _ROW_BYTES = observation_high(), 4 * OBSERVATION_SIZE
 _ignores_round_limit = ContextVar("ignores_round_limit", default=False)
+_calls = threading.local()
 MOST_MOVES = actions.FIRST_SHOW + actions.CALL_RANK - actions.DRAW + 1
 """The most moves that one decision can have, whatever its mask."""
 
@@ -131,7 +133,13 @@ def as_read(observations: Array) -> Array:
     return observations
 
 
+def times_used() -> int:
+    """How often this thread has worked out features. It shows whether a network reads them."""
+    return getattr(_calls, "count", 0)
+
+
 def _rows(observation: Any, name: str, other: Any, *shape: int) -> tuple[Array, Array]:
+    _calls.count = times_used() + 1
     observation = np.require(observation, np.float32, ["C", "W"])
     other = np.require(other, np.int8, ["C", "W"])
     count = len(observation) if observation.ndim else 0
@@ -222,6 +230,7 @@ def prospects(scores: Array, players: Array, points_to_go: Array) -> tuple[Array
     `scores` has the totals between two rounds, and `players` each table's size. `points_to_go` is
     how far the highest total is from ending the match.
     """
+    _calls.count = times_used() + 1
     scores, players = np.array(scores, float, order="C"), np.array(players, np.int64)
     if scores.ndim != 2 or not players.shape == np.shape(points_to_go) == scores.shape[:1]:
         raise ValueError("Give a row of scores, a table size and the points to go for each match.")

@@ -8,7 +8,7 @@ import shutil
 import fixed
 import numpy as np
 import pytest
-from helpers import DATA, ROOT, assert_same, run_python
+from helpers import DATA, assert_same, run_python
 
 from spoons_env import Game, Trajectories, features, records
 from training.evaluation import evaluate
@@ -18,7 +18,7 @@ THIRD, FOURTH = DATA / "release-ff70cf5", DATA / "release-1.0.0"
 RESULTS = json.loads((RELEASE / "results.json").read_text())
 FLAGS = [
     pytest.param(name, flags, id=f"{release.name}-{name}")
-    for release in (SECOND, THIRD)
+    for release in (SECOND, THIRD, FOURTH)
     for name, flags in json.loads((release / "flags.json").read_text()).items()
 ]
 EACH_RELEASE = {"argnames": "release", "argvalues": [SECOND, THIRD], "ids": lambda path: path.name}
@@ -27,10 +27,23 @@ REMOVED = [  # CHANGELOG.md has the upgrade steps
     "spoons_env.records:write_whole",
     "spoons_env.render:card_text",
 ]
+REMOVED_FLAGS = {  # and so for these
+    "ppo": {
+        *["width", "depth", "head_width", "player_weights", "critic", "belief_weight", "win_chance"]
+    }
+}
 CHANGED_DEFAULTS = {"*on_illegal='warn'": "*on_illegal='forfeit'"}  # and so for this
 STORED_RUNS = ["run-format-1", "run-format-1-beliefs"]
 RUNS = [release / network for release in (SECOND, THIRD) for network in ("moves", "mlp", "gru")]
 RUNS += [FOURTH / "moves"]
+
+
+def find(name):
+    """A dataclass has no attribute for a field that has no default."""
+    owner, _, member = name.rpartition(".")
+    if ":" in owner and member in getattr(pkgutil.resolve_name(owner), "__dataclass_fields__", {}):
+        return member
+    return pkgutil.resolve_name(name)
 
 
 def parameters(function):
@@ -41,14 +54,14 @@ def parameters(function):
     ]
 
 
-@pytest.mark.parametrize("release", [RELEASE, SECOND, THIRD], ids=lambda path: path.name)
+@pytest.mark.parametrize("release", [RELEASE, SECOND, THIRD, FOURTH], ids=lambda path: path.name)
 def test_every_name_is_there_and_takes_its_arguments(release):
     for name, released in json.loads((release / "names.json").read_text()).items():
         if name in REMOVED:
             continue
-        found = pkgutil.resolve_name(name)
+        found = find(name)
         if released is not None:
-            released = [CHANGED_DEFAULTS.get(p, p) for p in released]
+            released = [CHANGED_DEFAULTS.get(p, p) for p in released if not p.startswith("_")]
             now, released = (
                 ["**" if p.startswith("**") else p for p in each]
                 for each in (parameters(found), released)
@@ -59,10 +72,9 @@ def test_every_name_is_there_and_takes_its_arguments(release):
 
 
 @pytest.mark.parametrize(("name", "flags"), FLAGS)
-def test_every_flag_is_taken_or_has_its_upgrade_step(name, flags, parsed):
+def test_every_flag_is_taken(name, flags, parsed):
     agents = ["expert"] * (name in ("evaluate", "tournament", "exploit", "curves", "suite"))
-    for flag in set(flags) - parsed(name, *agents).keys():
-        assert f"`--{flag.replace('_', '-')}`" in (ROOT / "CHANGELOG.md").read_text("utf-8")
+    assert set(flags) - parsed(name, *agents).keys() <= REMOVED_FLAGS.get(name, set())
 
 
 @pytest.mark.parametrize("bot", fixed.BOTS)
@@ -184,3 +196,30 @@ def test_a_scorecard_has_what_it_had(release, command):
     then, now = stored["results"][0], now["results"][0]
     assert then.pop("score_ci") == pytest.approx(now["score_ci"])  # SciPy's last bits vary
     assert then.items() <= now.items()
+
+
+def assert_has(now, then, where=""):
+    """Every released figure is there, and there may be more."""
+    if isinstance(then, dict):
+        for name, value in then.items():
+            assert_has(now[name], value, f"{where}/{name}")
+    elif isinstance(then, list):
+        for each, value in zip(now, then, strict=True):
+            assert_has(each, value, where)
+    else:
+        assert now == (pytest.approx(then, rel=1e-5) if isinstance(then, float) else then), where
+
+
+@pytest.mark.parametrize(
+    ("stored", "words"),
+    [
+        (
+            "evaluate",
+            "greedy eager --against expert regulars --players 3 5 --matches 60",
+        ),
+        ("tournament", "eager greedy regulars --players 3 4 --matches 120"),
+    ],
+)
+def test_a_command_gives_the_figures_that_it_did(stored, words, command):
+    now = json.loads(command(stored, *words.split(), "--json")[1])
+    assert_has(now, json.loads((FOURTH / f"{stored}.json").read_text()))

@@ -15,6 +15,7 @@ from training.runs.saving import log_in
 from training.runs.settings import validate
 
 TINY = {"steps": 64, "num_envs": 8, "rollout": 32, "threads": 1, "progress": False}
+ALL_OPTIONS = "training.networks.earlier:MovesWithAllOptions"
 TINY_MLP = TINY | {"network": "mlp@width=4,suit_width=4"}
 
 

@@ -8,7 +8,7 @@ import tyro
 from training._cli.numbers import NUMBERS
 from training._common.messages import as_flag
 
-_SYNONYMS = {"against": "--opponents", "opponents": "--against"}
+_SYNONYMS = {"against": "--opponents", "opponents": "--against", "tasks": "--task"}
 
 
 def _in_own_spelling(words: list[str], options: type) -> list[str]:

@@ -1,4 +1,4 @@
-"""The flags that `evaluate` and `tournament` share."""
+"""The flags that the commands which play matches share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,16 +6,34 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from training._common.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, PLAYERS, within
-from training._common.files import check_outputs
+from training._common.files import check_outputs, write_frames
 from training._common.flags import Flags
 from training._common.messages import warn
 
 if TYPE_CHECKING:
     from training.evaluation.entrants import Entrant
+    from training.evaluation.table import Table
 
 
 @dataclass(frozen=True, kw_only=True)
-class MatchOptions(Flags):
+class TableFiles(Flags):
+    matches_csv: Path | None = None
+    """Write a row for each match to this file, for statistics of your own."""
+    rounds_csv: Path | None = None
+    """Write a row for each round of each match to this file."""
+
+    def outputs(self) -> dict[str, tuple[Path | None, tuple[str, ...]]]:
+        return {"matches-csv": (self.matches_csv, ()), "rounds-csv": (self.rounds_csv, ())}
+
+    def write_tables(self, tables: Sequence["Table"]) -> None:
+        if self.matches_csv:
+            write_frames(self.matches_csv, [each.to_frame() for each in tables])
+        if self.rounds_csv:
+            write_frames(self.rounds_csv, [each.to_frame("round") for each in tables])
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatchOptions(TableFiles):
     agents: tuple[str, ...]
     """Bots, shipped checkpoints, checkpoint folders, module:Class or sb3:model.zip."""
     players: tuple[int, ...] = within((4,), *PLAYERS)
@@ -45,7 +63,7 @@ class MatchOptions(Flags):
         """The keywords for playing, once it is clear that the results can be written."""
         from training.evaluation.plots import SUFFIXES
 
-        check_outputs(csv=(self.csv, ()), plot=(self.plot, SUFFIXES))
+        check_outputs(csv=(self.csv, ()), plot=(self.plot, SUFFIXES), **self.outputs())
         if self.ray and self.threads:
             warn("--threads is ignored: Ray uses the cores of its cluster.")
         return {name: getattr(self, name) for name in ("matches", "seed", "mode", "threads", "ray")}
@@ -55,7 +73,7 @@ class MatchOptions(Flags):
     ) -> tuple[list[int], dict[str, Any]]:
         """The table sizes and the other rules: as they were typed, or else the agents' own."""
         from training._common.rules import rule_options
-        from training.evaluation.own_rules import with_own_rules
+        from training.evaluation.entrants import with_own_rules
 
         given = rule_options(self.rules)
         if "etiquette" in self.typed:

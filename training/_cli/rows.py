@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from typing import TypeVar
 
 from training._common.progress import Bar, Progress
@@ -10,12 +10,17 @@ from training._common.progress import Bar, Progress
 Row = TypeVar("Row")
 
 
+def printing_to_stderr() -> AbstractContextManager[object]:
+    """A user's policy may print, and standard output is for the results."""
+    return redirect_stdout(sys.stderr)
+
+
 @contextmanager
 def rows_of(label: str, work: Callable[[Progress], Iterable[Row]]) -> Iterator[list[Row]]:
     """The rows that the work yields, to report. After Ctrl-C they are the finished ones."""
     finished: list[Row] = []
     try:
-        with redirect_stdout(sys.stderr), Bar(label) as bar:  # a user's policy may print
+        with printing_to_stderr(), Bar(label) as bar:
             finished.extend(work(bar.advance))
     except KeyboardInterrupt:
         if finished:

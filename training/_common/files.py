@@ -85,6 +85,20 @@ def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
     write_whole(path, text.getvalue().encode())
 
 
+def write_frames(path: Path, frames: Iterable[Any]) -> None:
+    """Write pandas frames as one CSV file. A tuple of names becomes one cell."""
+    import pandas as pd
+
+    def cell(value: Any) -> Any:
+        return _cell(" + ".join(value) if isinstance(value, tuple) else value)
+
+    rows = pd.concat(frames)
+    for name in rows.select_dtypes(exclude=["number", "bool"]):
+        codes, values = pd.factorize(rows[name])
+        rows[name] = pd.array([*map(cell, values)], object)[codes]
+    write_whole(path, rows.to_csv(index=False).encode())
+
+
 def check_outputs(**outputs: tuple[Path | None, tuple[str, ...]]) -> None:
     """Refuse, before any work, files that could not be written after it.
 

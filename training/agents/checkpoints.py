@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,12 +13,12 @@ from spoons_env import files
 from training._common.files import check_input, check_loadable
 from training._common.machine import torch_threads
 from training.agents.answers import check_answers
-from training.agents.config import CONFIG, FORMAT, Config
+from training.agents.config import CONFIG, FORMAT, WEIGHTS, Config
+from training.agents.migrations import MOVES_WITH_ALL_OPTIONS
 from training.agents.network_spec import NetworkSpec
 from training.agents.policies import CompiledPolicy, NetworkPolicy
 from training.networks import Network
 
-WEIGHTS = "policy.safetensors"
 MAX_TENSOR_BYTES = 2**31
 _HEADER_START = 8  # a safetensors file begins with the length of its header
 
@@ -28,11 +27,13 @@ class TensorFile(NamedTuple):
     tensors: dict[str, torch.Tensor]
     answers: str | None = None
     """What its network answered when it was saved, as `record_answers` gives it."""
+    stamp: Mapping[str, str] = {}
+    """As `stamp_of` gives it. It is only written."""
 
 
 def as_bytes(file: TensorFile) -> bytes:
     plain = {name: each.detach().cpu().contiguous().clone() for name, each in file.tensors.items()}
-    metadata = {"format_version": str(FORMAT)}
+    metadata = {"format_version": str(FORMAT), **file.stamp}
     if file.answers:
         metadata["answers"] = file.answers
     return files.with_checksum(safetensors.torch.save(plain), metadata)
@@ -63,7 +64,6 @@ def read_tensors(path: Path) -> dict[str, torch.Tensor]:
 def network_spec_of(config: Config, folder: Path) -> NetworkSpec:
     """No code is imported from the folder."""
     spec = NetworkSpec.named(config.network, folder)
-    spec = replace(spec, ignores_round_limit=config.ignores_round_limit)
     try:
         return spec.with_options(config.options)
     except ValueError as error:
@@ -86,7 +86,7 @@ def checked_network(spec: NetworkSpec, weights: Mapping[str, torch.Tensor], path
 
 
 def policy_of(network: Network, config: Config, name: str) -> CompiledPolicy | NetworkPolicy:
-    is_compiled = config.network == "moves" and not config.ignores_round_limit
+    is_compiled = config.network in ("moves", MOVES_WITH_ALL_OPTIONS)
     kind = CompiledPolicy if is_compiled else NetworkPolicy
     return kind(network, name, config.temperature, config.learn_race)
 

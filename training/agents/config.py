@@ -1,10 +1,12 @@
 """A checkpoint's `config.json`. It is read without torch."""
 
 import importlib.metadata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import safetensors
 
 from spoons_env import ENV_VERSION, __version__
 from spoons_env.messages import brief
@@ -12,13 +14,14 @@ from training._common.checks import checked
 from training._common.files import read_json, write_json
 from training._common.rules import rule_options
 from training.agents import migrations
-from training.agents.origin import UNKNOWN, Origin
+from training.agents.origin import STRANGERS, Origin, Steps
 
-FORMAT = 4
-CONFIG = "config.json"
+FORMAT = 5
+CONFIG, WEIGHTS = "config.json", "policy.safetensors"
 TEMPERATURES = (0.001, 100)
 SELF = "self"
 """The opponent that is the learner itself."""
+Names = tuple[str, ...]
 _PACKAGES = ("numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
 
 
@@ -31,8 +34,6 @@ class Config:
     learn_race: bool
     features: bool
     """Whether the network reads the hand-made features."""
-    ignores_round_limit: bool
-    """Whether those must leave out `max_rounds`, as they did when it was first trained."""
     training: Mapping[str, Any]
     """The run's settings, as a user would give them; empty if `save` wrote the checkpoint."""
     steps: int | None
@@ -41,7 +42,11 @@ class Config:
     met_strangers: bool
     has_callback: bool
     learned_from: Mapping[str, Origin]
-    """The run's start and its teacher, by their names in `training`."""
+    """The run's start and its teacher, by their names in `training`, and any other source."""
+    run: str
+    """The run's id, which its tensor files carry too."""
+    met: frozenset[str] = frozenset()
+    """The traits of its opponents."""
     format_version: int = FORMAT
     """The format that the file was written in."""
 
@@ -68,35 +73,38 @@ class Config:
             return self.setting("teacher", str | None)
         return None
 
-    def own_origin(self, name: str, folder: Path) -> Origin:
-        """The origin of this run alone, without its start and its teacher."""
-        training, steps = self.training, self.steps or 0
+    def origin(self, name: str, sources: Iterable[Origin]) -> Origin:
+        """`sources` are the origins of what it learned from."""
+        training, sources = self.training, list(sources)
         origin = Origin(
             name,
-            folder=str(folder.resolve()),
             steps=self.steps,
             finished=self.finished,
-            total_steps=steps,
-            planned_steps=min(self.setting("steps", int | None) or steps, steps),
-            is_known=self.steps is not None,
-            met_strangers=self.met_strangers,
+            traits=frozenset([self.run]),
+            met=self.met | {STRANGERS} if self.met_strangers else self.met,
+            aids=("features",) if self.features else (),
         )
-        if not training:
-            return replace(origin, aids=("features", UNKNOWN) if self.features else (UNKNOWN,))
-        opponents = self.setting("opponents", tuple[str, ...], ())
+        if not training:  # `save` wrote it
+            origin = replace(origin, is_known=bool(sources)).including(sources)
+            return origin if self.steps is None else origin.stated(self.steps, self.run)
+        steps = self.steps or 0
+        stalling_costs = training.get("stall_cost") and training.get("stall_share", 1)
         aids = {
             "teacher": self.teacher,
             "features": self.features,
-            "self-play": training.get("league") or SELF in opponents,
+            "shaping": stalling_costs and not self.rules.get("race_only"),
+            "self-play": training.get("league") or SELF in self.setting("opponents", Names, ()),
         }
         return replace(
             origin,
+            runs={self.run: Steps(steps, min(self.setting("steps", int | None) or steps, steps))},
+            is_known=self.steps is not None,
             aids=tuple(aid for aid, is_used in aids.items() if is_used),
             rewards=(self.setting("reward", str, "shaped"),),
             knows_calls=bool(training.get("etiquette") and training.get("etiquette_share", 1)),
             players=self.setting("players", tuple[int, ...], ()),
             rules=self.rules,
-        )
+        ).including(sources)
 
 
 def _version(package: str) -> str:
@@ -117,12 +125,13 @@ def write_config(folder: Path, config: Config, all_rules: Mapping[str, Any]) -> 
             "temperature": config.temperature,
             "learn_race": config.learn_race,
             "features": config.features,
-            "ignores_round_limit": config.ignores_round_limit,
         },
+        "run": config.run,
         "seed": config.training.get("seed"),
         "steps_done": config.steps,
         "finished": config.finished,
         "met_strangers": config.met_strangers,
+        "met": sorted(config.met),
         "has_callback": config.has_callback,
         "learned_from": {name: origin.stored() for name, origin in config.learned_from.items()},
         "rules": all_rules,
@@ -147,13 +156,14 @@ def _checked_config(document: Mapping[str, Any]) -> Config:
         temperature=checked("temperature", network.get("temperature"), float, TEMPERATURES),
         learn_race=checked("learn_race", network.get("learn_race"), bool),
         features=checked("features", network.get("features", False), bool),
-        ignores_round_limit=bool(network.get("ignores_round_limit")),
         training=document["training"],
         steps=checked("steps_done", document.get("steps_done", 0), int | None),
         finished=document["finished"],
         met_strangers=checked("met_strangers", document.get("met_strangers", False), bool),
         has_callback=bool(document.get("has_callback")),
         learned_from={name: Origin.from_stored(name, each) for name, each in sources.items()},
+        run=checked("run", document.get("run"), str),
+        met=frozenset(checked("met", document.get("met"), Names)),
         format_version=document["format_version"],
     )
 
@@ -176,3 +186,21 @@ def read_config(folder: Path) -> Config:
         return _checked_config(migrations.upgraded_config(document, folder))
     except ValueError as error:
         raise ValueError(f"In {path}: {error}") from None
+
+
+def stamp_of(config: Config) -> dict[str, str]:
+    """For a tensor file's metadata: the run that wrote it, and when."""
+    return {"run": config.run, "steps": str(config.steps or 0)}
+
+
+def steps_of_file(config: Config, path: Path) -> int | None:
+    """The steps behind a tensor file of this run, or None if its weights came from elsewhere."""
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+    except (OSError, safetensors.SafetensorError):  # loading it will say what is wrong
+        return 0
+    if "run" not in metadata:
+        return 0 if migrations.is_unstamped_but_own(config.format_version, metadata) else None
+    steps = metadata.get("steps", "")
+    return int(steps) if metadata["run"] == config.run and steps.isdecimal() else None

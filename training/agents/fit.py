@@ -1,15 +1,14 @@
 """The origin of any policy, and whether it fits the game that it is about to play."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 from spoons_env import Rules, bots
 from training._common.messages import warn
+from training.agents import bot_calls
 from training.agents.origin import Origin
-from training.agents.spec import BotSpec, parse_agent
-
-_RULE_BOT = type(bots.make("random"))
+from training.agents.spec import CALL_AT_RANDOM, parse_agent
+from training.agents.traits import traits_of
 
 
 def members(players: Iterable[Any]) -> list[Any]:
@@ -24,7 +23,7 @@ def members(players: Iterable[Any]) -> list[Any]:
 
 def are_rule_bots(players: Iterable[Any]) -> bool:
     """Whether a batch on a GPU can seat them. Of the bots, only `search` is not thread-safe."""
-    return all(isinstance(each, _RULE_BOT) and each.thread_safe for each in members(players))
+    return all(isinstance(each, bots.Bot) and each.thread_safe for each in members(players))
 
 
 def origin_of(policy: object) -> Origin:
@@ -33,19 +32,24 @@ def origin_of(policy: object) -> Origin:
     name = bots.policy_name(policy)
     own = getattr(policy, "origin", None)
     if isinstance(own, Origin):
-        return own
+        # A user's wrapper may pass on the origin of what it wraps, and have more of its own.
+        is_ours = type(policy).__module__.startswith(("spoons_env.", "training."))
+        return own if is_ours else own.of_other_weights()
     if isinstance(policy, bots.Pool):
         parts = [origin_of(member) for member in policy.members]
-        pool = Origin(name).including(parts)
-        if any(part.finished is False for part in parts):
-            return replace(pool, finished=False)
-        return pool
-    # What `bots.make` gives is known by its name.
-    if isinstance(policy, _RULE_BOT):
-        return BotSpec(name, name).origin()
+        return Origin(
+            name,
+            finished=False if any(part.finished is False for part in parts) else None,
+            traits=frozenset().union(*(part.traits for part in parts)),
+            knows_calls=all(part.knows_calls for part in parts),
+        ).including(parts)
+    if isinstance(policy, bots.Bot) and bot_calls.is_ours(policy):
+        knows_calls = name not in CALL_AT_RANDOM
+        return Origin(name, traits=traits_of(policy), knows_calls=knows_calls)
     if type(policy) is bots.CompiledNetwork and name in bots.SHIPPED:
         return parse_agent(name).origin()
-    return Origin(name, is_known=False)
+    traits = traits_of(policy) if isinstance(policy, bots.Bot) else frozenset([name])
+    return Origin(name, traits=traits, is_known=False)
 
 
 def warn_if_unfinished(policy: object) -> None:

@@ -3,10 +3,12 @@
 import importlib
 import importlib.util
 import itertools
+import operator
 import os
 import pkgutil
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -55,10 +57,28 @@ def _check_apart(module: str, folder: Path) -> None:
             raise ImportError("importing it would run a program")
 
 
+def _given(path: str) -> type | None:
+    """A class that was passed as an object, unless its module has one of that name now.
+
+    The module may have been edited and reloaded since, and then the name means the new class.
+    """
+    if (given := _GIVEN.get(path)) is None or "<" in path:
+        return given
+    if given.__module__ in sys.modules:
+        with suppress(AttributeError):
+            now = operator.attrgetter(given.__qualname__)(sys.modules[given.__module__])
+            return now if isinstance(now, type) else given
+        return given
+    with suppress(ImportError, ValueError):
+        if importlib.util.find_spec(given.__module__):
+            return None
+    return given
+
+
 def find(path: str, named_in: Path | None = None) -> Any:
     """Imports from Python's usual path and the current folder, but not from `named_in`."""
-    if path in _GIVEN:
-        return _GIVEN[path]
+    if given := _given(path):
+        return given
     if not re.fullmatch(PATH, path):
         raise ValueError(f"{brief(path)} is not of the form module:Class.")
     module, _, name = path.partition(":")

@@ -4,18 +4,22 @@ The classes that they need are in `training.networks.earlier`, a path that store
 """
 
 import csv
-from collections.abc import Mapping
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from spoons_env import Rules, bots
+from spoons_env import Batch, Rules, Step, bots
 from training._common.checks import by_name, checked
 from training._common.rules import rule_options
-from training.agents.origin import Origin
+from training.agents.origin import MAX_STEPS
+from training.agents.traits import traits_of
 
 _EARLIER = "training.networks.earlier"
 MOVES_WITH_ALL_OPTIONS = f"{_EARLIER}:MovesWithAllOptions"
-RETIRED_OPTIONS = {
+_RETIRED_OPTIONS = {
     "player_weights": "shared",
     "critic": "public",
     "belief_weight": 0.0,
@@ -34,19 +38,21 @@ FORMAT_1_COLUMNS = (
     "imitation",
 )
 """The columns of a log of format 1. Every later log has them too."""
-_OVER_ANY_BUDGET = 10**13
+IGNORING_ROUND_LIMIT = ".<ignoring_round_limit>"
+"""It follows the name of a network whose hand-made features left out `max_rounds`."""
+_FIRST_FORMAT_WITH_CHECKSUMS, _FIRST_FORMAT_WITH_STAMPS = 3, 5
 
 
-def without_retired_options(options: Mapping[str, Any]) -> dict[str, Any]:
+def _without_retired_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Drop the retired options of `moves` that are switched off."""
     return {
         name: value
         for name, value in options.items()
-        if name not in RETIRED_OPTIONS or value != RETIRED_OPTIONS[name]
+        if name not in _RETIRED_OPTIONS or value != _RETIRED_OPTIONS[name]
     }
 
 
-def class_in_format_2(name: Any, rules: Mapping[str, Any]) -> Any:
+def _class_in_format_2(name: Any, rules: Mapping[str, Any]) -> Any:
     """The class that has the layers and the inputs which a built-in network had then."""
     if name in ("mlp", "gru"):
         return f"{_EARLIER}:{name.upper()}"
@@ -85,7 +91,7 @@ def _to_format_3(config: dict[str, Any]) -> None:
         training["imitation_share"] = 0
     config["training"] = training
     rules = rule_options(training.get("rules", ()))
-    config["network"]["class"] = class_in_format_2(config["network"].get("class"), rules)
+    config["network"]["class"] = _class_in_format_2(config["network"].get("class"), rules)
 
 
 def _to_format_4(config: dict[str, Any]) -> None:
@@ -94,14 +100,40 @@ def _to_format_4(config: dict[str, Any]) -> None:
     rules = rule_options(config["training"].get("rules", ()))
     network["ignores_round_limit"] = bool(rules.get("max_rounds") and not rules.get("race_only"))
     network["features"] = network.get("class") in ("moves", f"{_EARLIER}:Moves")
-    if network.get("class") == "moves":
-        options = checked("options", network.get("options", {}), dict[str, Any])
-        network["options"] = without_retired_options(options)
     start = checked("init", config["training"].get("init"), str | None)
     if start and start not in bots.SHIPPED:
-        steps = _OVER_ANY_BUDGET
-        origin = Origin(start, total_steps=steps, planned_steps=steps, is_known=False)
-        config["learned_from"] = {start: origin.stored()}
+        steps = {"total_steps": MAX_STEPS, "planned_steps": MAX_STEPS}
+        config["learned_from"] = {start: steps | {"is_known": False, "aids": [], "rewards": []}}
+
+
+def _source_in_format_5(name: str, stored: object) -> dict[str, Any]:
+    """Format 4 kept only the sum of a source's runs."""
+    source = by_name(f"The origin of {name}", stored)
+    done, planned = source.get("total_steps"), source.get("planned_steps")
+    runs = {f"{name} after {done} steps": (done, planned)} if done else {}
+    return {"runs": runs, "met": [name]} | source
+
+
+def _to_format_5(config: dict[str, Any], folder: Path) -> None:
+    """A run had no id, and said of its opponents only their names."""
+    network, training = config["network"], config["training"]
+    unique = json.dumps([network, training or str(folder.resolve())], sort_keys=True)
+    config.setdefault("run", hashlib.sha256(unique.encode()).hexdigest()[:16])
+    if network.get("class") == "moves":
+        options = checked("options", network.get("options", {}), dict[str, Any])
+        network["options"] = _without_retired_options(options)
+        if network["options"].keys() & _RETIRED_OPTIONS.keys():
+            network["class"] = MOVES_WITH_ALL_OPTIONS
+    if network.pop("ignores_round_limit", False):
+        network["class"] = checked("class", network.get("class"), str) + IGNORING_ROUND_LIMIT
+    sources = checked("learned_from", config.get("learned_from", {}), dict[str, Any])
+    config["learned_from"] = {name: _source_in_format_5(name, sources[name]) for name in sources}
+    met: set[str] = set()
+    for opponent in checked("opponents", training.get("opponents", ()), tuple[str, ...]):
+        name = opponent.partition("@")[0]
+        is_a_bot = name in bots.NAMES or name.partition(".")[0] in bots.POOLS
+        met |= traits_of(bots.make(name)) if is_a_bot else {name}
+    config["met"] = sorted(met)
 
 
 def _had_finished(config: Mapping[str, Any], folder: Path) -> bool | None:
@@ -124,6 +156,8 @@ def upgraded_config(stored: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     config["training"] = by_name("training", config.get("training", {}))
     for upgrade in (_to_format_2, _to_format_3, _to_format_4)[config["format_version"] - 1 :]:
         upgrade(config)
+    if config["format_version"] < 5:
+        _to_format_5(config, folder)
     if not isinstance(config.get("finished"), bool):
         config["finished"] = _had_finished(config, folder)
     return config
@@ -147,7 +181,41 @@ def upgraded_state(state: Mapping[str, Any]) -> dict[str, Any]:
     return upgraded
 
 
-def network_in_sweep_format_2(network: str, rules: Mapping[str, Any]) -> str:
-    """A resumed sweep's new trials must train the networks that its old ones did."""
+def is_unstamped_but_own(version: int, metadata: Mapping[str, str]) -> bool:
+    """Whether a tensor file that names no run is as one of that format was written."""
+    if version >= _FIRST_FORMAT_WITH_STAMPS:
+        return False
+    return version < _FIRST_FORMAT_WITH_CHECKSUMS or "sha256" in metadata
+
+
+def copies_disagree(version: int, weights: Mapping[str, Any], state: Mapping[str, Any]) -> bool:
+    """Both of a run's tensor files hold the weights, so damage shows even without a checksum."""
+    if version >= _FIRST_FORMAT_WITH_CHECKSUMS:
+        return False
+    return not all(each.equal(state.get(f"network/{name}", each)) for name, each in weights.items())
+
+
+def positions_of_format_4(
+    rules: Rules, seed: int, history: int, picks_spoons: bool, remembers: bool
+) -> Iterator[Step]:
+    """Those on which a checkpoint of that format stored its network's answers."""
+    batch = Batch(8, seed, history=history, rules=rules, random_spoons=not picks_spoons)
+    step = batch.reset()
+    for _ in range(12):
+        yield step
+        for _ in range(1 if remembers else 15):
+            step = batch.step(batch.suggest("expert"))
+
+
+def network_in_sweep(network: str, version: int, settings: Mapping[str, Any]) -> str:
+    """A resumed sweep's new trials must train the networks that its old ones did.
+
+    `settings` are the sweep's own. Up to format 3, `moves` took its retired options.
+    """
     name, at, options = network.strip().partition("@")
-    return class_in_format_2(name, rules) + at + options
+    if version < 3:
+        name = _class_in_format_2(name, rule_options(settings.get("rules", ())))
+    keys = re.findall(r"(\w+)\s*=", " ".join([options, *settings["vary"]]).replace("-", "_"))
+    if version < 4 and name == "moves" and _RETIRED_OPTIONS.keys() & keys:
+        name = MOVES_WITH_ALL_OPTIONS
+    return name + at + options

@@ -3,7 +3,6 @@
 import functools
 import inspect
 import json
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,18 +10,20 @@ from typing import Any
 
 import torch
 
-from spoons_env import features
 from spoons_env.messages import brief, suggestion
 from training._common.checks import checked
 from training._common.messages import described
 from training._common.options import keywords, pairs, typed_options
 from training.agents import importing, migrations
-from training.networks import Network, calling
+from training.agents.origin import watching_loads
+from training.networks import Network, earlier
+from training.networks.devices import own_random_state
 
 BUILT_IN = {
     "moves": "training.networks.moves:Moves",
     "mlp": "training.networks.mlp:MLP",
     "gru": "training.networks.gru:GRU",
+    "reader": "training.networks.reader:Reader",
 }
 MAX_HISTORY, MAX_STATE = 4096, 65_536
 
@@ -41,17 +42,22 @@ class NetworkSpec:
     """A built-in network's, or module:Class."""
     kind: type[Network]
     options: Mapping[str, Any]
-    ignores_round_limit: bool = False
-    """Whether its weights come from a run whose hand-made features left out `max_rounds`."""
 
     @classmethod
     def named(cls, name: str, named_in: Path | None = None) -> "NetworkSpec":
+        if name.endswith(suffix := migrations.IGNORING_ROUND_LIMIT):
+            plain = cls.named(name.removesuffix(suffix), named_in)
+            kind: Any = plain.kind
+            return cls(plain.name + suffix, earlier.ignoring_round_limit(kind, suffix), {})
         if name not in BUILT_IN and ":" not in name:
             raise ValueError(
                 f"{brief(name)} is not a network.{suggestion(name, BUILT_IN)} Name one of "
                 f"{', '.join(BUILT_IN)}, or module:Class for a subclass of training.Network."
             )
-        kind = importing.find(BUILT_IN.get(name, name), named_in)
+        return cls._checked(name, importing.find(BUILT_IN.get(name, name), named_in))
+
+    @classmethod
+    def _checked(cls, name: str, kind: object) -> "NetworkSpec":
         if not (isinstance(kind, type) and issubclass(kind, Network)):
             raise ValueError(f"{brief(name)} is not a subclass of training.Network.")
         short_names = {path: short for short, path in BUILT_IN.items()}
@@ -65,7 +71,7 @@ class NetworkSpec:
         if isinstance(network, functools.partial) and not network.args:
             return cls.of(network.func).with_options(network.keywords)
         if isinstance(network, type):
-            return cls.named(importing.path_of(network))
+            return cls._checked(importing.path_of(network), network)
         if not isinstance(network, str):
             raise ValueError(
                 f"network must be a name or a class, not {brief(network)}. To give it options, "
@@ -75,29 +81,20 @@ class NetworkSpec:
         plain = cls.named(name.strip())
         return plain.with_options(typed_options(plain.kind, pairs([listed])))
 
-    @property
-    def uses_features(self) -> bool:
-        """Whether a module that defines its class has imported any of the hand-made features."""
-        modules = [sys.modules.get(kind.__module__) for kind in self.kind.__mro__]
-        imported = [value for module in modules if module for value in vars(module).values()]
-        wanted = features, features.describe, features.recall
-        return calling.prepares(self.kind) and any(a is b for a in imported for b in wanted)
+    def is_of_class(self, other: "NetworkSpec") -> bool:
+        """Whether that is its class, however the two are named."""
+        name = self.name.removesuffix(migrations.IGNORING_ROUND_LIMIT)
+        return name == other.name or self.kind is other.kind
 
     def with_options(self, options: Mapping[str, Any]) -> "NetworkSpec":
-        kind, options = self.kind, {**self.options, **options}
-        if self.name == "moves":
-            options = migrations.without_retired_options(options)
-            has_retired = options.keys() & migrations.RETIRED_OPTIONS.keys()
-            path = migrations.MOVES_WITH_ALL_OPTIONS if has_retired else BUILT_IN["moves"]
-            kind = importing.find(path)
-        options = keywords(self.name, kind, options)
+        options = keywords(self.name, self.kind, {**self.options, **options})
         for key, value in options.items():
             if not _storable(value):
                 raise ValueError(
                     f"The option {key} of {self.name} must be stored as JSON, so it cannot be "
                     f"{brief(value)}. Give a number, text, a truth value or a list."
                 )
-        return replace(self, kind=kind, options=json.loads(json.dumps(options)))
+        return replace(self, options=json.loads(json.dumps(options)))
 
     def completed(self) -> "NetworkSpec":
         """Write out the plain defaults, so that editing one later spoils no checkpoint."""
@@ -106,13 +103,12 @@ class NetworkSpec:
             for name, parameter in inspect.signature(self.kind).parameters.items()
             if type(parameter.default) in (int, float, bool, str) and _storable(parameter.default)
         }
-        if self.name == "moves":
-            defaults = migrations.without_retired_options(defaults)
         return replace(self, options=defaults | dict(self.options))
 
     def build(self) -> Network:
         try:
-            network = self.kind(**self.options)
+            with watching_loads() as loaded:
+                network = self.kind(**self.options)
         except (Exception, SystemExit) as error:
             raise ValueError(
                 f"Could not build the network {self.name}: {described(error)}."
@@ -121,12 +117,12 @@ class NetworkSpec:
         for name, most in limits.items():
             number = checked(f"The {name} of {self.name}", getattr(network, name), int, (0, most))
             setattr(network, name, number)
-        network._ignores_round_limit = self.ignores_round_limit
+        network._built_from = tuple(loaded)
         return network
 
     def with_weights(self, weights: Mapping[str, torch.Tensor]) -> Network | None:
         """Build it with these weights, or return None if they do not fit. No seed is used up."""
-        with torch.random.fork_rng(devices=[]):
+        with own_random_state():
             network = self.build()
         try:
             network.load_state_dict(weights)

@@ -1,48 +1,56 @@
 """Where a policy comes from. Official scores, the `uses` column and refusals read this alone."""
 
-from collections.abc import Iterable, Mapping
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from training._common.checks import by_name, checked
 
 UNKNOWN = "unknown"
 AIDS = ("teacher", "features", "shaping", "self-play", UNKNOWN)
+STRANGERS = "strangers"
+"""In `Origin.met`, it stands for any of them, and for any style or habit that only they have."""
 SLACK = 0.01
 """A run ends with a whole step of its batch, and so may pass its budget by this share."""
+MAX_STEPS = 10**13
+_loaded: ContextVar[list["Origin"] | None] = ContextVar("loaded", default=None)
 
-# What a run stores of its teacher and of its start, which may later be moved or trained on.
-_STORED = {
-    "total_steps": int,
-    "planned_steps": int,
-    "is_known": bool,
-    "aids": tuple[str, ...],
-    "rewards": tuple[str, ...],
-}
+
+class Steps(NamedTuple):
+    done: int
+    planned: int
+    """The same, had the run ended exactly where it meant to."""
+
+
+def new_run_id() -> str:
+    return uuid.uuid4().hex[:16]
 
 
 @dataclass(frozen=True)
 class Origin:
-    """With its defaults, it describes a rule bot: nothing was trained, and it fits any game."""
+    """What we saw of a policy's training, or its user stated. With its defaults, nothing was
+    trained, and it fits any game.
+    """
 
     name: str = field(compare=False)
-    folder: str | None = None
-    """A checkpoint's real path, which tells one run from another."""
     steps: int | None = None
     """The steps of a checkpoint's own run."""
     finished: bool | None = None
     """Whether that run had finished, where that is known."""
+    traits: frozenset[str] = frozenset()
+    """What a learner meets in meeting it: the player itself, and a bot's styles and habits."""
 
-    total_steps: int = 0
-    """The steps that are known to be behind it, with those of its teacher and its start."""
-    planned_steps: int = 0
-    """The same, had every run ended exactly where it meant to."""
+    runs: Mapping[str, Steps] = field(default_factory=dict, hash=False)
+    """Each run that is known to be behind it, with its teacher's and its start's, by its id."""
     is_known: bool = True
     """False if any part of it was trained elsewhere, so that more may be behind it."""
-    met_strangers: bool = False
-    """Whether it is one of the `strangers`, or learned from something that met them."""
+    met: frozenset[str] = frozenset()
+    """The traits of all the players that it, or any of those runs, has learned from."""
     aids: tuple[str, ...] = ()
-    """Which of `AIDS` helped it, apart from shaping, which `rewards` shows."""
+    """Which of `AIDS` helped it. Another reward than the task's is shaping too."""
     rewards: tuple[str, ...] = ()
     """The rewards that it learned from. A checkpoint's own comes first."""
 
@@ -56,22 +64,53 @@ class Origin:
     """The rules that it plays unless others are given. Only a user's checkpoint has any."""
 
     @property
+    def total_steps(self) -> int:
+        return sum(run.done for run in self.runs.values())
+
+    @property
+    def planned_steps(self) -> int:
+        return sum(run.planned for run in self.runs.values())
+
+    @property
+    def shows(self) -> frozenset[str]:
+        """The traits that anything has met once it has learned from this policy."""
+        return self.traits | self.met
+
+    @property
+    def met_strangers(self) -> bool:
+        return STRANGERS in self.shows
+
+    @property
     def was_trained(self) -> bool:
         """False only of rule bots, and of what is made from them alone."""
-        return bool(self.rewards or self.aids) or not self.is_known
+        return bool(self.runs or self.rewards or self.aids) or not self.is_known
 
     def including(self, others: Iterable["Origin"]) -> "Origin":
-        """Add the training of the players that it is made from. Each counts once."""
-        parts = list(dict.fromkeys([self, *others]))
+        """Add the training of the players that it is made from. Each run counts once."""
+        others = list(others)
+        parts, runs = [self, *others], dict[str, Steps]()
+        for part in parts:
+            for run, steps in part.runs.items():
+                runs[run] = max(steps, runs.get(run, steps))  # one may be a kept checkpoint
         return replace(
             self,
-            total_steps=sum(part.total_steps for part in parts),
-            planned_steps=sum(part.planned_steps for part in parts),
+            runs=runs,
             is_known=all(part.is_known for part in parts),
-            met_strangers=any(part.met_strangers for part in parts),
+            met=self.met.union(*(other.shows for other in others)),
             aids=tuple(dict.fromkeys(aid for part in parts for aid in part.aids)),
             rewards=tuple(dict.fromkeys(reward for part in parts for reward in part.rewards)),
         )
+
+    def of_other_weights(self) -> "Origin":
+        """Their training is unknown. They may have grown from these, so what those met stays."""
+        unknown: dict[str, Any] = {"steps": None, "finished": None, "runs": {}, "is_known": False}
+        return replace(self, **unknown, traits=frozenset(), met=self.shows, knows_calls=True)
+
+    def stated(self, steps: int, run: str) -> "Origin":
+        """Take the user's word for all the steps behind it, but for no fewer than we know of."""
+        more = max(steps - self.total_steps, 0)
+        runs = {**self.runs, run: Steps(more, more)}
+        return replace(self, runs=runs, is_known=True, aids=(*self.aids, UNKNOWN))
 
     def is_within(self, budget: int) -> bool | None:
         """None if nothing was trained, or if the answer is not known."""
@@ -92,10 +131,39 @@ class Origin:
         return [aid for aid in AIDS if aid in used]
 
     def stored(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _STORED}
+        """What a run keeps of its teacher and of its start, which may later be moved or changed."""
+        return {
+            "runs": {run: steps._asdict() for run, steps in self.runs.items()},
+            "is_known": self.is_known,
+            "met": sorted(self.shows),
+            "aids": self.aids,
+            "rewards": self.rewards,
+        }
 
     @classmethod
     def from_stored(cls, name: str, stored: object) -> "Origin":
         given = by_name(f"The origin of {name}", stored)
-        values = {key: checked(key, given.get(key), kind) for key, kind in _STORED.items()}
-        return cls(name, folder=name, **values)
+        return cls(
+            name,
+            runs=checked("runs", given.get("runs"), dict[str, Steps]),
+            is_known=checked("is_known", given.get("is_known"), bool),
+            met=frozenset(checked("met", given.get("met"), tuple[str, ...])),
+            aids=checked("aids", given.get("aids"), tuple[str, ...]),
+            rewards=checked("rewards", given.get("rewards"), tuple[str, ...]),
+        )
+
+
+@contextmanager
+def watching_loads() -> Iterator[list[Origin]]:
+    """Give the origins of the checkpoints that this thread loads in the meantime."""
+    seen: list[Origin] = []
+    token = _loaded.set(seen)
+    try:
+        yield seen
+    finally:
+        _loaded.reset(token)
+
+
+def note_load(origin: Origin) -> None:
+    if (seen := _loaded.get()) is not None:
+        seen.append(origin)

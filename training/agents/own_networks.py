@@ -3,7 +3,6 @@
 import inspect
 import os
 import weakref
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +11,11 @@ from spoons_env.messages import brief
 from training._common.checks import checked
 from training._common.files import is_unused
 from training.agents import checkpoints, importing
-from training.agents.answers import answers_alike, record_answers
-from training.agents.config import TEMPERATURES, Config, write_config
+from training.agents.answers import answers_as_recorded, record_answers
+from training.agents.config import TEMPERATURES, WEIGHTS, Config, stamp_of, write_config
 from training.agents.network_spec import NetworkSpec
-from training.agents.policies import NetworkPolicy
+from training.agents.origin import MAX_STEPS, new_run_id
+from training.agents.policies import NetworkPolicy, origin_of_network
 from training.networks import Network, calling
 
 _saved_in: weakref.WeakKeyDictionary[Network, set[Path]] = weakref.WeakKeyDictionary()
@@ -40,8 +40,7 @@ def _spec_of(network: Network) -> NetworkSpec:
     if len(args) > len(names):
         raise calling.fault(network, "is built again from keywords. Give its arguments as such.")
     options: dict[str, Any] = dict(zip(names, args, strict=False)) | keywords
-    spec = spec.with_options(options).completed()
-    return replace(spec, ignores_round_limit=network._ignores_round_limit)
+    return spec.with_options(options).completed()
 
 
 def save(
@@ -57,8 +56,8 @@ def save(
     Args:
         network: It is left as it is. The arguments of its constructor must be JSON's values.
         folder: A new or empty one, or one that this very network has been saved in.
-        steps: All the decisions behind it, a teacher's included. Without them, a scorecard says
-            that its budget is not known.
+        steps: All the decisions behind it, a teacher's included. Without them its scores are not
+            official, unless its weights are still those of a checkpoint.
         temperature: Divides its logits outside the race.
         learn_race: If False, it picks spoons at random.
 
@@ -72,20 +71,9 @@ def save(
     if not isinstance(network, Network):
         raise ValueError(f"Give an instance of a training.Network, not {brief(network)}.")
     path, spec = checked("folder", folder, Path), _spec_of(network)
-    config = Config(
-        network=spec.name,
-        options=spec.options,
-        temperature=checked("temperature", temperature, float, TEMPERATURES),
-        learn_race=checked("learn_race", learn_race, bool),
-        features=spec.uses_features,
-        ignores_round_limit=spec.ignores_round_limit,
-        training={},
-        steps=checked("steps", steps, int | None, (0, 10**13)),
-        finished=True,
-        met_strangers=False,
-        has_callback=False,
-        learned_from={},
-    )
+    temperature = checked("temperature", temperature, float, TEMPERATURES)
+    learn_race = checked("learn_race", learn_race, bool)
+    steps = checked("steps", steps, int | None, (0, MAX_STEPS))
     own_folders = _saved_in.setdefault(network, set())
     if not (is_unused(path) or path.resolve() in own_folders):
         raise ValueError(f"{path} exists already, and is left as it is. Name a new folder.")
@@ -93,16 +81,34 @@ def save(
     weights = network.state_dict()
     if not all(each.isfinite().all() for each in network.parameters()):
         raise calling.not_finite(network, "its weights")
+    answers = record_answers(network, Rules(), picks_spoons=True)
     copy = spec.with_weights(weights)
-    if copy is None or not answers_alike(network, copy.to(calling.device_of(network))):
+    if copy is None or not answers_as_recorded(copy.to(calling.device_of(network)), answers):
         raise calling.fault(
             network,
             "would play differently once it is saved and loaded. Build all of its layers in its "
             "constructor, and keep all that it uses in parameters, submodules or buffers.",
         )
-    answers = record_answers(copy.cpu(), Rules(), config.learn_race)
+    answers = record_answers(copy.cpu(), Rules(), learn_race)
+    origin = origin_of_network(network, "its weights").including(copy._built_from)
+    config = Config(
+        network=spec.name,
+        options=spec.options,
+        temperature=temperature,
+        learn_race=learn_race,
+        features=network._uses_features,
+        training={},
+        steps=steps,
+        finished=origin.finished is not False,
+        met_strangers=origin.met_strangers,
+        has_callback=False,
+        learned_from={origin.name: origin},
+        run=new_run_id(),
+    )
     path.mkdir(parents=True, exist_ok=True)
-    checkpoints.write_file(path / checkpoints.WEIGHTS, checkpoints.TensorFile(weights, answers))
+    checkpoints.write_file(
+        path / WEIGHTS, checkpoints.TensorFile(weights, answers, stamp_of(config))
+    )
     write_config(path, config, all_rules={})
     own_folders.add(path.resolve())
     return path

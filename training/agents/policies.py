@@ -1,6 +1,8 @@
 """Trained networks, as policies for `Batch` and the environments."""
 
 import threading
+import zlib
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -33,9 +35,25 @@ def likeliest(chances: Tensor) -> Tensor:
     return (chances == chances.amax(1, keepdim=True)).float()
 
 
-class TrainedPolicy(Trained):
-    origin: Origin | None = None
-    """The spec that loads it sets this."""
+def _fingerprint(network: Network) -> int:
+    checksum = 0
+    for tensor in network.state_dict().values():
+        data = tensor.detach().cpu().contiguous().flatten().view(torch.uint8)
+        checksum = zlib.crc32(data.numpy(), checksum)
+    return checksum
+
+
+def set_origin(network: Network, origin: Origin) -> None:
+    """It holds for the weights that the network has now."""
+    network._origin = origin, _fingerprint(network)
+
+
+def origin_of_network(network: Network, name: str) -> Origin:
+    if network._origin is None:
+        return Origin(name, is_known=False).including(network._built_from)
+    origin, fingerprint = network._origin
+    origin = replace(origin, name=name)
+    return origin if fingerprint == _fingerprint(network) else origin.of_other_weights()
 
 
 class Answer(NamedTuple):
@@ -47,7 +65,7 @@ class Answer(NamedTuple):
     values: Tensor
 
 
-class NetworkPolicy(TrainedPolicy):
+class NetworkPolicy(Trained):
     """Plays a `Network` in torch. Unless it has learned the race, it picks spoons at random."""
 
     def __init__(self, network: Network, name: str, temperature: float, learn_race: bool) -> None:
@@ -59,6 +77,14 @@ class NetworkPolicy(TrainedPolicy):
         """Like `states`, it has a row for each slot."""
         self._asked: tuple[object, NetworkPolicy] | None = None
         self._frozen: Any = None
+
+    @property
+    def origin(self) -> Origin:
+        return origin_of_network(self.network, self.name)
+
+    @origin.setter
+    def origin(self, origin: Origin) -> None:
+        set_origin(self.network, origin)
 
     def freeze(self) -> None:
         """Play by the network's quickest form. Call it again when the weights have changed."""
@@ -74,7 +100,7 @@ class NetworkPolicy(TrainedPolicy):
 
     def fork(self, memories: np.ndarray | None = None) -> "NetworkPolicy":
         twin = NetworkPolicy(self.network, self.name, self.temperature, not self.random_spoons)
-        twin.origin, twin.needs_usual_cards = self.origin, self.needs_usual_cards
+        twin.needs_usual_cards = self.needs_usual_cards
         if memories is not None:
             states, notes = np.split(np.asarray(memories, np.float32), [self.states.shape[1]], 1)
             twin.states = torch.tensor(states, device=self.states.device)
@@ -161,7 +187,7 @@ class NetworkPolicy(TrainedPolicy):
         return scratch._ask(choices, rows, rows).values.cpu().numpy()
 
 
-class CompiledPolicy(CompiledNetwork, TrainedPolicy):
+class CompiledPolicy(CompiledNetwork):
     """A `moves` network that plays in compiled code, with a copy of its weights."""
 
     _refreshing = threading.Lock()
@@ -182,10 +208,18 @@ class CompiledPolicy(CompiledNetwork, TrainedPolicy):
     def network(self, network: Network) -> None:
         self._shared.network, self._shared.is_lent = network, True
 
+    @property
+    def origin(self) -> Origin:
+        return origin_of_network(self._shared.network, self.name)
+
+    @origin.setter
+    def origin(self, origin: Origin) -> None:
+        set_origin(self._shared.network, origin)
+
     def in_torch(self) -> NetworkPolicy:
         """The same player in the form that the learner seats."""
         policy = NetworkPolicy(self.network, self.name, self.temperature, not self.random_spoons)
-        policy.origin, policy.needs_usual_cards = self.origin, self.needs_usual_cards
+        policy.needs_usual_cards = self.needs_usual_cards
         return policy
 
     def _weights_now(self) -> dict[str, np.ndarray]:

@@ -11,9 +11,10 @@ import numpy as np
 import torch
 
 from spoons_env import LAYOUT, NUM_ACTIONS, OBSERVATION_SIZE, View
-from spoons_env.bots import Choices
+from spoons_env.bots import Choices, Trained
 from training._common.machine import torch_threads
-from training.agents.policies import TrainedPolicy, sharpened
+from training.agents.policies import sharpened
+from training.networks.devices import own_random_state
 
 _PLAIN_SETTINGS = (
     "num_timesteps",
@@ -66,7 +67,7 @@ def _seed_of(path: Path) -> Hashable:
     return seed if isinstance(seed, int) else path.resolve()
 
 
-class SB3Policy(TrainedPolicy):
+class SB3Policy(Trained):
     """A stock `MaskablePPO` model. Loading one unpickles it."""
 
     @torch_threads(1)
@@ -77,7 +78,7 @@ class SB3Policy(TrainedPolicy):
             raise ValueError(f"{path} is not a file. Write sb3: and the path of a model's .zip.")
         try:
             # With its stored seed, loading would reseed Python, NumPy, torch and every GPU.
-            with torch.random.fork_rng(devices=[]):
+            with own_random_state():
                 model = MaskablePPO.load(path, device="cpu", seed=None)
         except Exception as error:
             raise ValueError(

@@ -18,15 +18,16 @@ from training._common.checks import checked
 from training._common.machine import is_installed, require
 from training._common.messages import described, for_the_shell
 from training._common.options import keywords, literal, pairs, typed_options
-from training.agents import importing
-from training.agents.config import SELF, TEMPERATURES, Config, read_config
-from training.agents.origin import Origin
+from training.agents import bot_calls, importing
+from training.agents.config import SELF, TEMPERATURES, WEIGHTS, Config, read_config, steps_of_file
+from training.agents.forgetting import forgetting
+from training.agents.origin import Origin, note_load
+from training.agents.traits import traits_of
 
 NO_TEACHER = "none"
 _POPULATION = (*bots.POOLS, *(member for pool in bots.POOLS.values() for member in pool))
-_STRANGERS = ("strangers", *bots.POOLS["strangers"])
 _BOTS = (*bots.NAMES, *_POPULATION)
-_CALL_AT_RANDOM = ("random", "eager")
+CALL_AT_RANDOM = ("random", "eager")
 _BOT_OPTIONS = {"slip": float, "attention": float, "playouts": int}
 _SB3 = "sb3:"
 
@@ -105,8 +106,8 @@ class BotSpec(AgentSpec):
         return bot
 
     def origin(self) -> Origin:
-        knows_calls = self.bot not in _CALL_AT_RANDOM or self.options.get("slip") is not None
-        return Origin(self.name, met_strangers=self.bot in _STRANGERS, knows_calls=knows_calls)
+        knows_calls = self.bot not in CALL_AT_RANDOM or self.options.get("slip") is not None
+        return Origin(self.name, traits=traits_of(bots.make(self.bot)), knows_calls=knows_calls)
 
 
 @dataclass(frozen=True)
@@ -115,10 +116,15 @@ class CheckpointSpec(AgentSpec):
 
     folder: Path
     temperature: float | None = None
+    forget: str | None = None
+
+    @property
+    def play_options(self) -> dict[str, Any]:
+        return {"temperature": self.temperature, "forget": self.forget}
 
     @property
     def stored_name(self) -> str:
-        return _with_options(str(self.folder), {"temperature": self.temperature})
+        return _with_options(str(self.folder), self.play_options)
 
     @property
     def checkpoint(self) -> "CheckpointSpec":
@@ -141,9 +147,10 @@ class CheckpointSpec(AgentSpec):
     def load(self) -> Policy:
         policy = self._network(self.config())
         policy.temperature = self.temperature or policy.temperature
-        policy.origin = self.origin()
-        policy.needs_usual_cards = policy.origin.needs_usual_cards
-        return policy
+        policy.origin = origin = self.origin()
+        policy.needs_usual_cards = origin.needs_usual_cards
+        note_load(origin)
+        return forgetting(policy) if self.forget else policy
 
     def _network(self, config: Config) -> Any:
         require("train", "torch")
@@ -153,7 +160,13 @@ class CheckpointSpec(AgentSpec):
 
     def origin(self) -> Origin:
         config = self.config()
-        return config.own_origin(self.name, self.folder).including(sources_of(config).values())
+        steps = steps_of_file(config, self.folder / WEIGHTS)
+        if steps and config.training:  # the weights may be of a later save than the config
+            config = replace(config, steps=max(steps, config.steps or 0))
+        origin = config.origin(self.name, sources_of(config).values())
+        # Runs of format 4 and before know their opponents only by this name.
+        origin = replace(origin, traits=origin.traits | {self.stored_name.partition("@")[0]})
+        return origin.of_other_weights() if steps is None else origin
 
     def risk(self, named_in: Path) -> None:
         from training.agents.network_spec import NetworkSpec
@@ -167,7 +180,7 @@ class ShippedSpec(CheckpointSpec):
 
     @property
     def stored_name(self) -> str:
-        return _with_options(self.folder.name, {"temperature": self.temperature})
+        return _with_options(self.folder.name, self.play_options)
 
     def _network(self, config: Config) -> Any:
         if is_installed("torch"):
@@ -214,9 +227,36 @@ class ClassSpec(AgentSpec):
     def risk(self, named_in: Path) -> str | None:
         found = importing.find(self.path, named_in)
         is_policy_class = isinstance(found, type) and is_policy(found)
-        if is_policy_class or isinstance(found, bots.Pool | bots.TextAgent):
+        is_made = is_policy(found) and not self.options  # and so it is not called
+        if is_policy_class or is_made or isinstance(found, bots.Pool):
             return None
         return "which is not a class with a policy's methods"
+
+
+@dataclass(frozen=True)
+class ObjectSpec(AgentSpec):
+    """A policy that was given as an object."""
+
+    text: str
+    """Python that builds it, if it is made of rule bots. Otherwise its name, in angle brackets."""
+    policy: Policy | None = field(compare=False)
+    """None if only a run's config has named it."""
+
+    @property
+    def can_be_named(self) -> bool:
+        return not self.text.startswith("<")
+
+    @property
+    def stored_name(self) -> str:
+        return self.text
+
+    def load(self) -> Policy:
+        if self.policy is None:
+            raise ValueError(
+                f"{self.text} was given to the run as an object. Resume it from Python, and give "
+                "that object again, as in train(resume=..., opponents=...) or task=..."
+            )
+        return self.policy
 
 
 @dataclass(frozen=True)
@@ -277,14 +317,13 @@ class SearchSpec(AgentSpec):
 
 
 def sources_of(config: Config) -> dict[str, Origin]:
-    """The origins of a run's start and its teacher, by name.
+    """The origins of a run's start, its teacher and any other source, by name.
 
     Where the config has no record, only a built-in agent is sure to be what it was then.
     """
-    sources = {}
+    sources = dict(config.learned_from)
     for name in filter(None, [config.setting("init", str | None), config.teacher]):
-        if name in config.learned_from:
-            sources[name] = config.learned_from[name]
+        if name in sources:
             continue
         spec = parse_agent(name)
         is_built_in = isinstance(spec.checkpoint or spec, BotSpec | ShippedSpec)
@@ -292,9 +331,9 @@ def sources_of(config: Config) -> dict[str, Origin]:
     return sources
 
 
-def _numbers(text: str, listed: str, kinds: Mapping[str, type]) -> dict[str, Any]:
+def _numbers(text: str, words: Mapping[str, str], kinds: Mapping[str, type]) -> dict[str, Any]:
     options = {}
-    for key, word in pairs([listed]).items():
+    for key, word in words.items():
         if key not in kinds:
             raise ValueError(
                 f"In {brief(text)}, there is no option {brief(key)}.{suggestion(key, kinds)} "
@@ -307,18 +346,27 @@ def _numbers(text: str, listed: str, kinds: Mapping[str, type]) -> dict[str, Any
     return options
 
 
-def _temperature(text: str, listed: str) -> float | None:
-    given = _numbers(text, listed, {"temperature": float}).get("temperature")
-    return checked("temperature", given, float | None, TEMPERATURES)
+def _play_options(text: str, listed: str) -> dict[str, Any]:
+    """The options that any trained agent takes."""
+    options = pairs([listed])
+    forget = options.pop("forget", None)
+    if forget not in (None, "round"):
+        raise ValueError(f"In {brief(text)}, write forget=round, or leave it out.")
+    kinds = {"temperature": float, "forget": str}
+    given = _numbers(text, options, kinds).get("temperature")
+    return {
+        "temperature": checked("temperature", given, float | None, TEMPERATURES),
+        "forget": forget,
+    }
 
 
-def _path_and_temperature(text: str) -> tuple[Path, float | None]:
+def _path_and_options(text: str) -> tuple[Path, dict[str, Any]]:
     """The path is made absolute. It may have an @ of its own."""
     before, _, listed = text.rpartition("@")
     whole, without_options = os.path.expanduser(text), os.path.expanduser(before)
     if os.path.exists(whole) or not os.path.exists(without_options):
-        return Path(os.path.abspath(whole)), None
-    return Path(os.path.abspath(without_options)), _temperature(text, listed)
+        return Path(os.path.abspath(whole)), {}
+    return Path(os.path.abspath(without_options)), _play_options(text, listed)
 
 
 def _parse_search(text: str, options: dict[str, str]) -> SearchSpec:
@@ -338,31 +386,53 @@ def spelled(folder: os.PathLike[str]) -> str:
     return text
 
 
+def _given_as_an_object(agent: Any) -> ObjectSpec:
+    if isinstance(agent, type):
+        raise ValueError(f"{agent.__name__} is a class. Pass an instance: {agent.__name__}().")
+    if not is_policy(agent) and hasattr(agent, "state_size"):
+        from training.agents.own_networks import live_policy
+
+        agent = live_policy(agent)
+    if not (is_policy(agent) or isinstance(agent, bots.Pool)):
+        raise ValueError(
+            f"{brief(agent)} is not a policy. Give an agent's name, or an object with "
+            "act(view, rng) or probabilities(choices)."
+        )
+    name = bots.policy_name(agent)
+    return ObjectSpec(name, bot_calls.written(agent) or f"<{name}>", agent)
+
+
 def parse_agent(agent: object) -> AgentSpec:
     """Read an agent's name, as `load` describes it. It runs none of the user's code."""
     if isinstance(agent, AgentSpec):
         return agent
     if isinstance(agent, os.PathLike):
         text = spelled(agent)
-        folder, temperature = _path_and_temperature(text)
+        folder, options = _path_and_options(text)
         if not folder.is_dir():
             raise ValueError(f"{brief(text)} is not a folder. Check the checkpoint's path.")
-        return CheckpointSpec(text, folder, temperature)
+        return CheckpointSpec(text, folder, **options)
     if not (isinstance(agent, str) and agent):
-        raise ValueError(f"An agent is named by text or a path, not {brief(agent)}.")
+        return _given_as_an_object(agent)
+    if agent.startswith(bot_calls.PREFIXES):
+        return _given_as_an_object(bot_calls.read(agent))
+    if agent.startswith("<") and agent.endswith(">"):
+        return ObjectSpec(agent[1:-1], agent, None)
 
     head, _, listed = agent.partition("@")
     if head in bots.SHIPPED:
-        return ShippedSpec(agent, bots.SHIPPED[head], _temperature(agent, listed))
+        return ShippedSpec(agent, bots.SHIPPED[head], **_play_options(agent, listed))
     if head == "search" and "policy" in pairs([listed]):
         return _parse_search(agent, pairs([listed]))
     if head in _BOTS:
-        return BotSpec(agent, head, _numbers(agent, listed, _BOT_OPTIONS))
+        return BotSpec(agent, head, _numbers(agent, pairs([listed]), _BOT_OPTIONS))
     if head.startswith(_SB3):
-        return SB3Spec(agent, *_path_and_temperature(agent.removeprefix(_SB3)))
+        path, options = _path_and_options(agent.removeprefix(_SB3))
+        return SB3Spec(agent, path, options.get("temperature"))  # it has no memory to forget
     if re.fullmatch(importing.PATH, head):
         return ClassSpec(agent, head, pairs([listed]))
-    return CheckpointSpec(agent, *_path_and_temperature(agent))
+    folder, options = _path_and_options(agent)
+    return CheckpointSpec(agent, folder, **options)
 
 
 def load(spec: str | os.PathLike[str]) -> Policy:
@@ -372,5 +442,8 @@ def load(spec: str | os.PathLike[str]) -> Policy:
     Options follow an @, as in `search@playouts=8192`, `search@policy=master`,
     `champion@temperature=1` or `mine:Mine@depth=2,careful=true`. A built-in name always means the
     built-in agent, and a `Path` always a folder.
+
+    `AGENT@forget=round` clears a trained agent's memory at each deal, which shows what that memory
+    is worth. A rule bot's `repr`, such as `bots.Member("hoarder", "last")`, names it too.
     """
     return parse_agent(spec).load()

@@ -151,7 +151,7 @@ def _processor() -> str:
 
 
 def _print(report: dict[str, Any]) -> None:
-    from training.evaluation.reports import print_table
+    from training.evaluation.report import print_table
 
     def cell(row: dict[str, Any], name: str, form: str) -> str:
         if name not in row:
@@ -182,7 +182,7 @@ def _print(report: dict[str, Any]) -> None:
 
 def main(options: Benchmark) -> None:
     from spoons_env.yardstick import STATE_BYTES
-    from training.evaluation.reports import print_json
+    from training.evaluation.report import print_json
 
     if "peers" in options.parts:
         require("bench")

@@ -1,7 +1,6 @@
-"""Times one build's work on request. Run as a script, it uses only names that every release has."""
+"""Times one build's work on request. Run as a script, it uses only the names of release 1.0.0."""
 
 import csv
-import inspect
 import os
 import subprocess
 import sys
@@ -32,14 +31,11 @@ def _policy(name: str) -> Any:
 
 
 def batch(games: int, players: int = 4, in_place: bool = False) -> Work:
-    """A build that has no `out` makes fresh arrays all the same."""
     from spoons_env import Batch
 
     many = Batch(games, seed=0, num_players=players)
     step = many.reset()
-    out: Any = (
-        {"out": step} if in_place and "out" in inspect.signature(many.step).parameters else {}
-    )
+    out: Any = {"out": step} if in_place else {}
 
     def work() -> int:
         nonlocal step

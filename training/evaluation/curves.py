@@ -1,18 +1,17 @@
-"""Learning curves of one method, with intervals across its runs."""
+"""Learning curves, with intervals across a method's runs."""
 
-import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from training._common.files import check_input
-from training.evaluation import intervals
+from training.evaluation.plots import Point, plot
+from training.evaluation.stats import t_margin
 
 PROGRESS, HELD_OUT = "progress.csv", "held-out.csv"
-Curve = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""Steps, wins as a multiple of the fair share, and the half-width of a 95% interval."""
 _POINTS = 20
 
 
@@ -22,46 +21,41 @@ def kept_by(run: Path) -> dict[int, Path]:
     return dict(sorted((int(name[1]), path) for path, name in names.items() if name))
 
 
-def _columns(path: Path, **kinds: type) -> dict[str, np.ndarray]:
+def _read(path: Path, **kinds: type) -> pd.DataFrame:
     try:
-        if "\0" in (text := check_input(path, 2**30).read_text("utf-8-sig")):
-            raise ValueError("it is damaged, or is not UTF-8 text.")
-        rows = list(csv.DictReader(text.splitlines()))
-        return {name: np.array([row[name] for row in rows], kind) for name, kind in kinds.items()}
-    except (KeyError, ValueError, TypeError, csv.Error) as error:
+        return pd.read_csv(check_input(path, 2**30), usecols=[*kinds], dtype=kinds, na_filter=False)
+    except ValueError as error:
         raise ValueError(f"Cannot read {path} as training.ppo wrote it: {error}") from None
 
 
-def _across(steps: np.ndarray, shares: np.ndarray) -> Curve:
-    """`shares` is by run and point."""
-    half = [np.ptp(intervals.mean_interval(p)) / 2 if len(shares) > 1 else 0 for p in shares.T]
-    return steps, shares.mean(axis=0), np.array(half)
+def across_runs(panel: str, line: str, runs: Sequence[pd.Series]) -> Iterator[Point]:
+    """Each run's values are by steps. A point that some run lacks is left out."""
+    for steps, values in pd.concat(runs, axis=1).dropna().sort_index().iterrows():
+        mean, half = values.mean(), t_margin(values.to_numpy())
+        yield Point(
+            panel, line, steps / 1e6, mean, (mean - half, mean + half) if len(runs) > 1 else None
+        )
 
 
-def training_curve(runs: Sequence[Path]) -> Curve:
-    """The runs' mean curve, over the stretches in which every run finished some matches."""
-    logs = [_columns(run / PROGRESS, steps=float, wins=float, fair_wins=float) for run in runs]
-    edges = np.linspace(0, min(log["steps"].max(initial=1) for log in logs), _POINTS + 1)
-    wins, fair = (
-        np.array([np.histogram(log["steps"], edges, weights=log[column])[0] for log in logs])
-        for column in ("wins", "fair_wins")
+def curves_of(method: str, runs: Sequence[Path]) -> Iterator[Point]:
+    """Wins in fair shares: in the training matches, and against any held-out agents."""
+    logs = [_read(run / PROGRESS, steps=float, wins=float, fair_wins=float) for run in runs]
+    stretch = min(log["steps"].to_numpy().max(initial=1) for log in logs) / _POINTS
+    sums = [log.groupby(np.ceil(log["steps"] / stretch - 1e-9) * stretch).sum() for log in logs]
+    yield from across_runs(
+        "training matches", method, [each.wins / each.fair_wins for each in sums]
     )
-    known = (fair > 0).all(axis=0)
-    return _across(edges[1:][known], wins[:, known] / fair[:, known])
-
-
-def held_out_curves(runs: Sequence[Path]) -> dict[str, Curve]:
-    """A curve for each table, at the checkpoints that every run has kept."""
-    if not all((run / HELD_OUT).exists() for run in runs):
-        return {}
-    points = []
-    for run in runs:
+    if all((run / HELD_OUT).exists() for run in runs):
         kinds = {"against": str, "players": int, "kept_at": int, "fair_shares": float}
-        rows = zip(*_columns(run / HELD_OUT, **kinds).values(), strict=True)
-        points.append({(f"against {a}, {n} players", steps): share for a, n, steps, share in rows})
-    common, curves = sorted(set(points[0]).intersection(*points)), {}
-    for table in dict.fromkeys(table for table, _ in common):
-        steps = [each for name, each in common if name == table]
-        shares = [[run[table, each] for each in steps] for run in points]
-        curves[table] = _across(np.array(steps), np.array(shares))
-    return curves
+        kept = [_read(run / HELD_OUT, **kinds) for run in runs]
+        for against, players in kept[0].groupby(["against", "players"]).groups:
+            own = [each[(each.against == against) & (each.players == players)] for each in kept]
+            shares = [each.set_index("kept_at")["fair_shares"] for each in own]
+            yield from across_runs(f"against {against}, {players} players", method, shares)
+
+
+def plot_curves(path: Path, points: Sequence[Point]) -> None:
+    """Training matches are played at temperature 1, and so understate the saved policy."""
+    panels = [each.panel for each in points] or ["training matches"]
+    fair = [Point(panel, "fair share", None, 1) for panel in dict.fromkeys(panels)]
+    plot(path, [*points, *fair], "millions of steps", "wins in fair shares (95% band)", scale=1)

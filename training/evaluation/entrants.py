@@ -1,53 +1,109 @@
-"""The agents of an evaluation, each loaded once."""
+"""The agents of an evaluation: each is loaded once, and named as a run of a method."""
 
+import hashlib
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from spoons_env import Rules, bots
-from spoons_env.bots import Policy, Pool
-from spoons_env.messages import brief
-from training.agents import fit
-from training.agents.origin import Origin
-from training.agents.spec import AgentSpec, is_policy, parse_agent
+from spoons_env import Rules
+from training._common.messages import warn
+from training.agents import fit, spec
+from training.agents.spec import AgentSpec, parse_agent
+
+Settings = dict[str, Any]
+_NO_PART_OF_A_METHOD = (
+    *("seed", "matches", "keep_steps", "held_out", "held_out_matches"),
+    *("device", "threads", "compile", "save_seconds"),
+)
 
 
-@dataclass(frozen=True, eq=False)
-class Entrant:
-    """An agent that is loaded for an evaluation."""
-
-    name: str
-    """What results call it."""
-    policy: Policy
+class Entrant(NamedTuple):
+    spec: AgentSpec
+    policy: Any
+    method: str
+    """It names what the settings have in common with other runs', and only that."""
+    seed: Hashable
+    """What tells it from its method's other runs. A bot or a shipped network has None."""
 
     @property
-    def origin(self) -> Origin:
-        return fit.origin_of(self.policy)
+    def labels(self) -> dict[str, str]:
+        """Its run is its name without the options that only change how it plays."""
+        run = (self.spec.checkpoint or self.spec).name
+        has_options = self.spec.checkpoint and any(self.spec.checkpoint.play_options.values())
+        run = run.rpartition("@")[0] if has_options else run
+        return {"agent": self.spec.name, "run": run, "method": self.method}
 
 
-Agent = Policy | str | os.PathLike[str] | AgentSpec | Entrant
+def _of_a_checkpoint(run: spec.CheckpointSpec) -> tuple[Settings, Hashable]:
+    config = run.config()
+    settings = {"network": config.network, **config.options}
+    settings |= {k: v for k, v in config.training.items() if k not in _NO_PART_OF_A_METHOD}
+    settings |= {f"@{name}": value for name, value in run.play_options.items() if value}
+    if config.has_callback:
+        settings["callback"] = True
+    if config.finished is False:  # a step of the batch ends a little after its mark
+        settings["stopped_at"] = int(float(f"{config.steps or 0:.2g}"))
+    return settings, config.training.get("seed", config.run)  # `save` is told no seed
 
 
-def entrant(agent: Agent, tables: Iterable[Rules] = ()) -> Entrant:
-    """Load the agent, and check it against the rules of each table."""
-    if isinstance(agent, Entrant):
-        entered = agent
-    elif isinstance(agent, str | os.PathLike | AgentSpec):
-        spec = parse_agent(agent)
-        entered = Entrant(spec.name, spec.load())
-    elif isinstance(agent, type):
-        raise ValueError(f"{agent.__name__} is a class. Pass an instance: {agent.__name__}().")
-    elif is_policy(agent) or isinstance(agent, Pool):
-        entered = Entrant(bots.policy_name(agent), agent)
-    elif hasattr(agent, "state_size"):
-        from training.agents.own_networks import live_policy  # which needs torch
+def _described(run: AgentSpec, policy: Any) -> tuple[Settings, Hashable]:
+    """Its settings, and its seed."""
+    match run:
+        case spec.SearchSpec():
+            settings, seed = _described(run.policy, None)
+            return settings | {"@search": dict(run.options) or "default"}, seed
+        case spec.CheckpointSpec() if not isinstance(run, spec.ShippedSpec):
+            return _of_a_checkpoint(run)
+        case spec.SB3Spec():
+            model: Any = policy or run.load()
+            return {"agent": "sb3", "temperature": model.temperature} | model.settings, model.seed
+        case spec.ClassSpec():  # its seed, and the files that it names, tell its runs apart
+            files = {k: os.path.realpath(v) for k, v in run.options.items() if os.path.exists(v)}
+            rest = {k: v for k, v in run.options.items() if k not in files and k != "seed"}
+            return {"agent": run.path} | rest, str([run.options.get("seed"), files])
+    return {"agent": run.name}, None
 
-        entered = Entrant(type(agent).__name__, live_policy(agent))  # type: ignore[arg-type]
-    else:
-        raise ValueError(
-            f"{brief(agent)} is not a policy. Give an agent's name, or an object with "
-            "act(view, rng) or probabilities(choices)."
-        )
-    for rules in tables:
-        fit.check_fit(entered.policy, rules)
-    return entered
+
+def _method(own: Settings, every: Sequence[Settings]) -> str:
+    """Its kind, how it plays, and the settings in which it differs from others of that kind."""
+    key = "network" if "network" in own else "agent"
+    alike = [other for other in every if other.get(key) == own[key]]
+    words = [own[key]]
+    for name, value in own.items():
+        if name.startswith("@") or any(other.get(name) != value for other in alike):
+            listed = " ".join(map(str, value)) or "none" if isinstance(value, list) else value
+            words.append(f"{name.lstrip('@')}={listed}")
+    if len(every) == 1 and len(own) > 1:  # its frame may be joined to others later
+        words[0] += f" {hashlib.sha256(repr(sorted(own.items())).encode()).hexdigest()[:6]}"
+    return ", ".join(words)
+
+
+def enter(agents: Iterable[Any], distinct: bool = False, loads: bool = True) -> list[Entrant]:
+    """Runs with the same settings are one method. If `distinct`, each of its seeds counts once."""
+    specs = [*map(parse_agent, agents)]
+    policies = [each.load() if loads else None for each in specs]
+    described = [*map(_described, specs, policies)]
+    entrants: dict[Hashable, Entrant] = {}
+    for each, policy, (settings, seed) in zip(specs, policies, described, strict=True):
+        entrant = Entrant(each, policy, _method(settings, [own for own, _ in described]), seed)
+        first = entrants.setdefault((entrant.method, seed) if distinct else len(entrants), entrant)
+        if first is not entrant:
+            warn(
+                f"{each.name} has the settings and the seed of {first.spec.name}, and is left out."
+            )
+    return [*entrants.values()]
+
+
+def with_own_rules(policies: Iterable[Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Add each rule that is not given as the checkpoints were trained. They must agree."""
+    origins = map(fit.origin_of, fit.members(policies))
+    known = [origin.rules for origin in origins if origin.rules is not None]
+    rules = dict(given)
+    for name in dict.fromkeys(name for own in known for name in own if name not in given):
+        rules[name], *others = dict.fromkeys(own.get(name, getattr(Rules, name)) for own in known)
+        if others:
+            raise ValueError(
+                f"These agents were trained with {name}={rules[name]} and {name}={others[0]}, and "
+                f"must all play the same game. Say which, as in --rules {name}={rules[name]}."
+            )
+    return rules

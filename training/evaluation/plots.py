@@ -1,31 +1,38 @@
-"""Results as pictures. No figure goes through pyplot, so none needs a screen."""
+"""Estimates as pictures. No figure goes through pyplot, so none needs a screen."""
 
 import io
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from training._common.files import write_whole
-from training._common.messages import printable
-from training.evaluation.results import Result
+from training.evaluation.report import one_line
 
 SUFFIXES = (".png", ".svg", ".pdf")
 
 
-def _axes(width: float, height: float) -> Any:
+class Point(NamedTuple):
+    panel: str
+    line: str
+    at: Any
+    """A number along a line, the name of a row of dots, or None for a level across the panel."""
+    value: float
+    interval: Sequence[float] | None = None
+
+
+def label(text: str, most: int = 80) -> str:
+    """Matplotlib reads text between dollar signs as a formula."""
+    text = one_line(text)
+    return (text if len(text) <= most else "..." + text[3 - most :]).replace("$", r"\$")
+
+
+def new_figure(width: float, height: float) -> Any:
     from matplotlib.figure import Figure
 
-    axes = Figure((width, height), layout="constrained").subplots()
-    axes.spines[["top", "right"]].set_visible(False)
-    return axes
-
-
-def label(text: str, most: int = 60) -> str:
-    """Matplotlib reads text between dollar signs as a formula."""
-    text = printable(text).replace("\n", " ")
-    return (text if len(text) <= most else "..." + text[3 - most :]).replace("$", r"\$")
+    return Figure((width, height), layout="constrained")
 
 
 def save(figure: Any, path: Path) -> None:
@@ -34,60 +41,66 @@ def save(figure: Any, path: Path) -> None:
     write_whole(path, picture.getvalue())
 
 
-def plot_curves(
-    path: Path,
-    curves: Mapping[str, tuple[np.ndarray, ...]],
-    title: str = "Training matches, which understate the saved policy",
-) -> None:
-    """Each curve is steps, multiples of the fair share, and the half-width of an interval."""
-    axes = _axes(7.5, 4 + 0.2 * len(curves))
-    lines = []
-    for steps, shares, half in curves.values():
-        lines += axes.plot(steps / 1e6, shares, marker=".")
-        axes.fill_between(steps / 1e6, shares - half, shares + half, alpha=0.2, linewidth=0)
-    lines.append(axes.axhline(1, color="grey", linestyle=":"))
-    axes.set(xlabel="millions of learner decisions", ylabel="wins in fair shares (95% band)")
-    axes.set_title(title, fontsize="medium")
-    axes.set_ylim(bottom=0)
-    labels = [*(label(name, 110) for name in curves), "fair share"]
-    axes.figure.legend(lines, labels, frameon=False, loc="outside lower center", fontsize="small")
-    save(axes.figure, path)
-
-
-def plot_results(path: Path, results: Sequence[Result]) -> None:
-    """A row for each opponent and table size, and in it a colour for each agent."""
-    agents = list(dict.fromkeys(r.agent for r in results))
-    tables = list(dict.fromkeys((r.against, r.players) for r in results))
-    axes = _axes(8, 1.6 + (0.25 + 0.12 * len(agents)) * len(tables) + 0.2 * len(agents))
-    marks = []
-    for index, agent in enumerate(agents):
-        own = [r for r in results if r.agent == agent]
-        rows = np.array([tables.index((r.against, r.players)) for r in own])
-        rates = np.array([[r.win_rate, *r.win_rate_ci] for r in own]).T * 100
-        heights = rows + 0.7 * ((index + 0.5) / len(agents) - 0.5)
-        errors = abs(rates[1:] - rates[0])
-        marks.append(axes.errorbar(rates[0], heights, xerr=errors, fmt="o", capsize=3))
-    rows, fair = np.arange(len(tables)), [100 / players for _, players in tables]
-    marks.append(axes.vlines(fair, rows - 0.4, rows + 0.4, color="grey", linestyle=":"))
-    axes.set_yticks(rows, [f"against {label(name)}\n{size} players" for name, size in tables])
-    matches = min(r.matches for r in results)
-    axes.set_xlabel(f"win rate, % (95% interval; at least {matches:,} matches each)")
-    axes.set_ylim(len(tables) - 0.5, -0.5)
-    labels = [*map(label, agents), "fair share"]
-    axes.figure.legend(marks, labels, frameon=False, loc="outside upper center")
-    save(axes.figure, path)
+def plot(path: Path, points: Iterable[Point], x: str, y: str = "", scale: float = 100) -> None:
+    """A panel for each `panel`, and a colour for each `line`. `x` and `y` name the axes."""
+    points = list(points)
+    panels = [*dict.fromkeys(each.panel for each in points)]
+    lines = [*dict.fromkeys(each.line for each in points if each.at is not None)]
+    levels = [*dict.fromkeys(each.line for each in points if each.at is None)]
+    rows = [*dict.fromkeys(each.at for each in points if isinstance(each.at, str))]
+    across = len(panels) if rows else min(len(panels), 2)
+    down = -(-len(panels) // across)
+    height = 0.8 + len(rows) * (0.2 + 0.1 * len(lines)) if rows else 3 * down
+    columns = max((35 + 30 * across) // (max(map(len, lines + levels)) + 10), 1)  # of the legend
+    figure = new_figure(3.5 + 3 * across, 0.9 + height + 0.22 * len(lines + levels) / columns)
+    grid, drawn = figure.subplots(down, across, squeeze=False, sharey=bool(rows)).ravel(), {}
+    for panel, axes in itertools.zip_longest(panels, grid):
+        axes.set(title=label(panel or ""), visible=panel is not None)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.3)
+        for line in lines + levels:
+            if not (own := [each for each in points if (each.panel, each.line) == (panel, line)]):
+                continue
+            ends = [[each.value, *(each.interval or [each.value] * 2)] for each in own]
+            values, low, high = scale * np.array(ends).T
+            if line in levels:
+                dashes = (":", "--", "-.")[levels.index(line) % 3]
+                drawn[line] = (axes.axvline if rows else axes.axhline)(
+                    values[0], c="grey", ls=dashes
+                )
+                continue
+            colour, places = f"C{lines.index(line)}", [each.at for each in own]
+            if rows:
+                shift = 0.7 * ((lines.index(line) + 0.5) / len(lines) - 0.5)
+                places, errors = (
+                    [rows.index(at) + shift for at in places],
+                    abs([low, high] - values),
+                )
+                drawn[line] = axes.errorbar(
+                    values, places, xerr=errors, fmt="o", capsize=3, c=colour
+                )
+                axes.set_yticks(range(len(rows)), [*map(label, rows)])
+                axes.set_ylim(len(rows) - 0.5, -0.5)
+            else:
+                (drawn[line],) = axes.plot(places, values, ".-", color=colour)
+                axes.fill_between(places, low, high, color=colour, alpha=0.15, linewidth=0)
+    figure.supxlabel(x, fontsize="medium")
+    figure.supylabel(y, fontsize="medium")
+    figure.legend(
+        drawn.values(), map(label, drawn), frameon=False, loc="outside upper center", ncols=columns
+    )
+    save(figure, path)
 
 
 def plot_cross_table(path: Path, names: Sequence[str], table: np.ndarray, title: str) -> None:
-    axes = _axes(3 + 0.7 * len(names), 2 + 0.6 * len(names))
+    axes = new_figure(3 + 0.7 * len(names), 2 + 0.6 * len(names)).subplots()
     axes.set(title=title, facecolor="lightgrey")
     image = axes.imshow(table * 100, cmap="RdBu", vmin=0, vmax=100, aspect="auto")
     for (row, column), share in np.ndenumerate(table):
         if not np.isnan(share):
             colour = "white" if abs(share - 0.5) > 0.3 else "black"
             axes.text(column, row, f"{share * 100:.0f}", ha="center", va="center", color=colour)
-    labels = [label(name) for name in names]
-    axes.set_xticks(range(len(names)), labels, rotation=30, ha="right")
-    axes.set_yticks(range(len(names)), labels)
+    axes.set_xticks(range(len(names)), [*map(label, names)], rotation=30, ha="right")
+    axes.set_yticks(range(len(names)), [*map(label, names)])
     axes.figure.colorbar(image, label="the row's share of the pair's wins, %")
     save(axes.figure, path)

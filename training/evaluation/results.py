@@ -1,32 +1,58 @@
 """Duplicate evaluation: each set of deals is played with the agent in every seat."""
 
-import copy
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from spoons_env import Rules
+from spoons_env import Rules, grading
 from spoons_env.bots import TextAgent
 from training._common.checks import checked
 from training._common.progress import Bar, Progress, part_of, unseen
 from training._common.rules import rule_options
 from training.agents import fit
-from training.evaluation import intervals
-from training.evaluation.entrants import Agent, Entrant, entrant
-from training.evaluation.graded import check_agents_gradable, check_gradable, estimate
-from training.evaluation.intervals import Interval
-from training.evaluation.matches import Outcome, Sets, deal_roots
-from training.evaluation.own_rules import with_own_rules
-from training.evaluation.referee import referee
+from training.agents.search import Search
+from training.evaluation import stats
+from training.evaluation.entrants import Entrant, enter, with_own_rules
+from training.evaluation.play import Sets, deal_roots, referee
+from training.evaluation.stats import Interval, Part
+from training.evaluation.table import Table, Unit
 
-Opponents = Agent | Sequence[Agent]
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    table: Any = field(default=None, repr=False, compare=False)
+    """The rows that every figure is made from. `to_frame` gives them."""
+    by_race: list[Part] = field(default_factory=list, repr=False, hash=False)
+    """The share of races lost, by their number in the match. With `race_only`, see `by_round`."""
+    late_less_early: Part | None = None
+    """The share of rounds won past half of a usual match, less that in its first quarter."""
+    replayed: int = 0
+    """How many of a `TextAgent`'s replies came from its transcript."""
+
+    def to_frame(self, each: Unit = "match") -> pd.DataFrame:
+        """A row for each "match", for each "round" of each, or for each "race".
+
+        All have `agent`, `run`, `method`, `players`, `set`, `match`, `seat`, and `opponents`, a
+        tuple of names clockwise from the agent. A match or a round has the agent's share of the
+        `win`, its `points` and its `races_lost`. A match also has its `rounds`, its `races`, its
+        `blocked` rounds, any `graded` win, and a `score`, which is `win` but for `race_only`.
+        There it is the share of races not lost, and every player with a spoon wins the round.
+        A round has its `round` and a race its `race`, both from 1, and whether it was `lost`.
+        """
+        return self.table.to_frame(each)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields that JSON output has: all but `by_set` and `table`."""
+        values = asdict(replace(self, table=None))
+        return {name: value for name, value in values.items() if name not in ("by_set", "table")}
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(Summary):
     """One seat of an agent against a table of opponents."""
 
     agent: str
@@ -69,8 +95,6 @@ class Result:
     """Whether its run had finished, where that is known."""
     against_checkpoints: dict[str, Any] = field(default_factory=dict, hash=False)
     """The same two for each opponent that is a checkpoint, by its name."""
-    _races_lost_by_set: Any = field(default=None, repr=False, compare=False)
-    _records: tuple[dict[str, Any], ...] = field(default=(), repr=False, compare=False)
     unanswered: int = 0
     """How many random moves were made for a `TextAgent` whose replies could not be read."""
     races_lost_ci: Interval = (0.0, 1.0)
@@ -81,133 +105,148 @@ class Result:
     """A 95% interval for that estimate, widened by the bias that grading may have."""
     prompt_version: str | None = None
     """For a `TextAgent`, the wording and the options of its prompt."""
-    _outcome: Any = field(default=None, repr=False, compare=False)  # if graded or detailed
-
-    def as_dict(self) -> dict[str, Any]:
-        """The fields that JSON output has: all but `by_set`."""
-        return {
-            each.name: copy.deepcopy(getattr(self, each.name)) for each in fields(self) if each.repr
-        }
+    by_round: list[Part] = field(default_factory=list, repr=False, hash=False)
+    """In order of play, the share of each round won."""
+    by_opponent: dict[str, Part] = field(default_factory=dict, repr=False, hash=False)
+    """By each opponent's name, the mean `score` of the matches in which it had a seat."""
 
 
-def training_of(policy: object) -> dict[str, Any]:
+def figures_of(table: Table, rules: Rules) -> dict[str, Any]:
+    """The fields that a `Result` and a `Score` both take from their table."""
+    figures: dict[str, Any] = {
+        "table": table,
+        "by_round": [*stats.by(table.rounds, "round").values()],
+        "by_race": [*stats.by(table.races, "race", "lost").values()],
+        "by_opponent": stats.by(table.matches, "opponents", "score"),
+        "late_less_early": stats.late_less_early(table.rounds, table.matches["rounds"].median()),
+    }
+    for kind in ("unanswered", "replayed"):
+        figures[kind] = sum(count for (_, what), count in table.replies.items() if what == kind)
+    if "graded" in table.matches:
+        estimate = stats.graded(table.matches, grading.allowance(rules))
+        figures |= {"graded": estimate.score, "graded_ci": estimate.score_ci}
+    return figures
+
+
+def about(policy: object) -> dict[str, Any]:
+    """The fields that every kind of result takes from its agent."""
     origin = fit.origin_of(policy)
-    return {"steps": origin.steps, "finished": origin.finished}
+    prompts = {each.prompt_version for each in fit.members([policy]) if isinstance(each, TextAgent)}
+    version = ", ".join(sorted(prompts)) or None
+    return {"steps": origin.steps, "finished": origin.finished, "prompt_version": version}
 
 
-def _prompt_version(policy: object) -> str | None:
-    talkers = [each for each in fit.members([policy]) if isinstance(each, TextAgent)]
-    return ", ".join(sorted({each.prompt_version for each in talkers})) or None
-
-
-def tables_of(players: Sequence[int], rules: Mapping[str, Any]) -> list[Rules]:
-    return [Rules(**rule_options({**rules, "num_players": size})) for size in players]
-
-
-def _opponents(against: Opponents, tables: list[Rules]) -> list[Entrant]:
-    """One opponent for all of a table's other seats, or one for each."""
-    agents: list[Any] = list(against) if isinstance(against, list | tuple) else [against]
-    for table in tables:
-        if len(agents) not in (1, table.num_players - 1):
-            raise ValueError(
-                f"against has {len(agents)} agents for a table of {table.num_players}. "
-                "Give one for each other seat, or change players."
-            )
-    return [entrant(agent, tables) for agent in agents]
-
-
-def graded_by_set(outcome: Outcome) -> np.ndarray:
-    """At a table of experts, an `expert` wins exactly its fair share."""
-    return 1 / outcome.gains.shape[1] + outcome.gains.mean(axis=1)
-
-
-def _summarise(seated: Sequence[Entrant], sets: Sets, seed: int, outcome: Outcome) -> Result:
-    shares, size = outcome.shares[:, :, 0], sets.rules.num_players
-    by_set, rounds = shares.mean(axis=1), int(outcome.rounds.sum())
-    races = outcome.races_lost.sum(axis=1)
-    graded = estimate(by_set, graded_by_set(outcome), size) if sets.graded else None
+def _result(table: Table, sets: Sets, seed: int) -> Result:
+    rows, size = table.matches, sets.rules.num_players
+    wins, races = stats.estimate(rows), stats.estimate(rows, "races_lost", "races")
+    by_set, rounds = stats.by_set(rows), int(rows["rounds"].sum())
+    independent = rows["win"].var(ddof=0) / size  # the variance of a set with no shared deals
+    origins = map(fit.origin_of, fit.members(sets.players[1:]))
     return Result(
-        agent=seated[0].name,
-        against=" + ".join(each.name for each in seated[1:]),
+        agent=sets.labels[0]["agent"],
+        against=" + ".join(each["agent"] for each in sets.labels[1:]),
         players=size,
-        matches=shares.size,
+        matches=len(rows),
         seed=int(seed),
         mode=sets.mode,
         etiquette=sets.rules.etiquette,
-        win_rate=float(by_set.mean()),
-        win_rate_ci=intervals.rate_interval(by_set),
-        fair_shares=float(by_set.mean() * size),
-        points_per_round=int(outcome.points[:, :, 0].sum()) / rounds,
-        races_lost=int(outcome.races_lost[:, :, 0].sum()) / max(int(outcome.races_lost.sum()), 1),
+        win_rate=wins.score,
+        win_rate_ci=wins.score_ci,
+        fair_shares=wins.score * size,
+        points_per_round=int(rows["points"].sum()) / rounds,
+        races_lost=races.score,
+        races_lost_ci=races.score_ci,
         rounds=rounds,
-        blocked_rounds=int(outcome.blocked.sum()) / rounds,
-        duplicate_gain=float(shares.var() / size / by_set.var()) if by_set.var() > 1e-12 else None,
+        blocked_rounds=int(rows["blocked"].sum()) / rounds,
+        duplicate_gain=float(independent / by_set.var()) if by_set.var() > 1e-12 else None,
         by_set=by_set,
         rules=asdict(sets.rules),
-        **training_of(sets.players[0]),
         against_checkpoints={
-            each.name: training_of(each)
-            for each in fit.members(sets.players[1:])
-            if fit.origin_of(each).steps is not None
+            each.name: {"steps": each.steps, "finished": each.finished}
+            for each in origins
+            if each.steps is not None
         },
-        unanswered=int(outcome.unanswered.sum()),
-        races_lost_ci=intervals.ratio_interval(races[:, 0], races.sum(axis=1)),
-        graded=graded.rate if graded else None,
-        graded_ci=graded.interval(sets.rules) if graded else None,
-        prompt_version=_prompt_version(sets.players[0]),
-        _races_lost_by_set=races[:, 0] / np.maximum(races.sum(axis=1), 1),
-        _outcome=outcome if sets.graded or sets.detailed else None,
-        _records=tuple(outcome.records),
+        **about(sets.players[0]),
+        **figures_of(table, sets.rules),
     )
 
 
+def check_gradable(agents: Sequence[Entrant], opponents: Sequence[Entrant], rules: Rules) -> None:
+    grading.check_applies(rules)
+    for each in opponents:
+        if not grading.is_expert(each.policy):
+            raise ValueError(
+                f"Matches against {each.spec.name} cannot be graded, as moves are valued against "
+                "expert with its usual manners. Play against expert, or use the counted score."
+            )
+    for each in agents:
+        if any(grading.is_search(p) or isinstance(p, Search) for p in fit.members([each.policy])):
+            raise ValueError(
+                f"{each.spec.name} cannot be graded. A search picks the moves that do best on "
+                "sampled hands, so a grade from such hands flatters it. Use the counted score."
+            )
+
+
+def tables_for(
+    entrants: Sequence[Entrant], players: Sequence[int], rules: Mapping[str, Any]
+) -> list[Rules]:
+    """The rules at each table size, once the entrants are seen to fit them."""
+    if not (entrants and players):
+        raise ValueError("Name at least one agent, one opponent and one table size.")
+    tables = [Rules(**rule_options({**rules, "num_players": size})) for size in players]
+    for each, table in itertools.product(entrants, tables):
+        fit.check_fit(each.policy, table)
+    return tables
+
+
+def duplicate(
+    seated: Sequence[Entrant], rules: Rules, sets: int, seed: int, **options: Any
+) -> Sets:
+    """The first against the others: one for all of the other seats, or one for each."""
+    size, policies = rules.num_players, [each.policy for each in seated]
+    if len(seated) not in (2, size):
+        raise ValueError(
+            f"against has {len(seated) - 1} agents for a table of {size}. "
+            "Give one for each other seat, or change players."
+        )
+    lineups = np.tile(np.minimum(np.arange(size), len(seated) - 1), (sets, 1))
+    labels, roots = [each.labels for each in seated], deal_roots(seed, size, sets)
+    return Sets(policies, labels, lineups, roots, rules, **options)
+
+
 def evaluate_each(
-    agents: Sequence[Agent],
-    against: Sequence[Opponents],
+    agents: Sequence[Entrant],
+    against: Sequence[Any],
     players: Sequence[int],
+    rules: Mapping[str, Any],
+    progress: Progress = unseen,
     *,
     matches: int = 10_000,
     seed: int = 0,
     mode: str = "sampled",
-    threads: int | None = None,
-    ray: str | None = None,
-    device: str = "cpu",
     recorded: int = 0,
     graded: bool = False,
-    detailed: bool = False,
-    progress: Progress = unseen,
-    **rules: Any,
+    **machine: Any,
 ) -> Iterator[Result]:
-    """Every agent against every opponent at every table size, all on the same deals.
-
-    Each result keeps the records of its first `recorded` sets. If it is `detailed`, it keeps who
-    played each match, and each round's points.
-    """
-    if not (agents and against and players):
-        raise ValueError("Name at least one agent, one opponent and one table size.")
-    tables = tables_of(players, rules)
-    contenders = [entrant(agent, tables) for agent in agents]
-    opponents = [_opponents(each, tables) for each in against]
+    """Every agent against every opponent at every table size, all on the same deals."""
+    opponents = [enter(each if isinstance(each, list | tuple) else [each]) for each in against]
+    tables = tables_for(
+        [*agents, *itertools.chain(*opponents)] if opponents else [], players, rules
+    )
     if checked("graded", graded, bool):
-        check_agents_gradable(contenders)
-        for others, table in itertools.product(opponents, tables):
-            check_gradable(others, table)
-    seats = len(contenders) * len(opponents) * sum(players)  # a match's cost grows with its seats
-    with referee(matches, seed, mode, threads, ray, device) as play_sets:
-        for agent, others, table in itertools.product(contenders, opponents, tables):
-            roots = deal_roots(int(seed), table, int(matches))
-            lineup = np.minimum(np.arange(table.num_players), len(others))
-            lineups = np.tile(lineup, (len(roots), 1))
-            seated = [agent, *others]
-            policies = [each.policy for each in seated]
-            sets = Sets(policies, lineups, roots, table, mode, recorded, graded, detailed)
-            outcome = play_sets(sets, part_of(progress, table.num_players / seats))
-            yield _summarise(seated, sets, seed, outcome)
+        check_gradable(agents, [*itertools.chain(*opponents)], tables[0])
+    seats = len(agents) * len(opponents) * sum(players)  # a match's cost grows with its seats
+    options = {"mode": mode, "recorded": recorded, "graded": graded}
+    with referee(matches, seed, mode, **machine) as play:
+        for agent, others, table in itertools.product(agents, opponents, tables):
+            count = -(-int(matches) // table.num_players)
+            sets = duplicate([agent, *others], table, count, int(seed), **options)
+            yield _result(play(sets, part_of(progress, table.num_players / seats)), sets, seed)
 
 
 def evaluate(
-    policy: Agent,
-    against: Opponents = "expert",
+    policy: Any,
+    against: Any = "expert",
     players: int | None = None,
     matches: int = 10_000,
     seed: int = 0,
@@ -222,7 +261,7 @@ def evaluate(
     """One seat of `policy` against a table of `against`.
 
     Args:
-        policy: A policy, or anything that `load` takes.
+        policy: A policy, a live `Network`, or anything that `load` takes.
         against: The same, or a list with one for each other seat, clockwise.
         players: The table's size.
         matches: How many to play, rounded up to whole sets of deals.
@@ -230,7 +269,7 @@ def evaluate(
         mode: Whether networks choose by "sampled" or "greedy" play.
         threads: By default every core. The result does not depend on it.
         ray: The address of a Ray cluster to play on, or "local".
-        device: With "cuda", networks that need no `prepare` meet rule bots on a GPU.
+        device: With "cuda", networks run on a GPU.
         graded: Against `expert`, also grade the agent's moves, for `graded` and `graded_ci`.
         **rules: Fields of `Rules`. For any that is not given, and for `players`, a checkpoint of
             your own plays as it was trained.
@@ -242,12 +281,11 @@ def evaluate(
         rules.setdefault("num_players", len(against) + 1)
     if players is not None and rules.setdefault("num_players", players) != players:
         raise ValueError("players and num_players both give the table's size. Use one.")
-    agent = entrant(policy)
-    rules = with_own_rules([agent.policy], rules)
-    size = rules.pop("num_players", Rules.num_players)
-    options: dict[str, Any] = {"matches": matches, "seed": seed, "mode": mode}
-    options |= {"threads": threads, "ray": ray, "device": device, "graded": graded}
+    agents = enter([policy])
+    rules = with_own_rules([agents[0].policy], rules)
+    sizes = [rules.pop("num_players", Rules.num_players)]
+    options: dict[str, Any] = {"matches": matches, "seed": seed, "mode": mode, "graded": graded}
+    options |= {"threads": threads, "ray": ray, "device": device}
     with Bar("Grading", shown=bool(graded)) as bar:
-        options["progress"] = bar.advance
-        (result,) = evaluate_each([agent], [against], [size], **options, **rules)
+        (result,) = evaluate_each(agents, [against], sizes, rules, bar.advance, **options)
     return result

@@ -23,7 +23,9 @@ class Network(nn.Module):
     blind_to: tuple[str, ...] = ()
     """Fields of `Rules` that it cannot see. The commands warn when one of them is set."""
 
-    _ignores_round_limit = False  # true of one that a run of format 3 trained under `max_rounds`
+    _uses_features = False  # whether it has been seen to work out the hand-made ones
+    _origin: Any = None  # of the weights that it was loaded with, and their fingerprint
+    _built_from: tuple[Any, ...] = ()  # the origins of the agents that its constructor loaded
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:

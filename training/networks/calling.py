@@ -1,7 +1,7 @@
 """Calling a user's network, and naming the cause when it fails or returns something unusable."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import torch
@@ -33,14 +33,17 @@ def not_finite(network: Network, what: str) -> ValueError:
 
 
 def _call(network: Network, method: str, *args: Any, stand_in: Any = None) -> Any:
+    used_before = features.times_used()
     try:
         own = network if method == "forward" else getattr(network, method)
-        with features.without_round_limit() if network._ignores_round_limit else nullcontext():
-            return (own if stand_in is None else stand_in)(*args)
+        return (own if stand_in is None else stand_in)(*args)
     except (Exception, SystemExit) as error:
         if is_out_of_memory(error):  # which is no fault of the network's code
             raise
         raise fault(network, f"raised {described(error)} in {method}().") from error
+    finally:
+        if features.times_used() > used_before and not network._uses_features:
+            network._uses_features = True
 
 
 def _shaped(network: Network, what: str, tensor: object, *shape: int) -> Tensor:

@@ -1,6 +1,8 @@
 """Where a network runs, and torch's random state there."""
 
-from collections.abc import Iterator
+import os
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 import numpy as np
@@ -8,6 +10,10 @@ import torch
 
 from spoons_env import Batch
 from training._common.messages import described, warn
+from training.networks.base import Network
+from training.networks.calling import device_of
+
+CPU = torch.device("cpu")
 
 
 def fault_of(name: str) -> str | None:
@@ -59,8 +65,61 @@ def seed_torch(device: torch.device, *keys: int) -> None:
         torch.get_device_module(device).set_rng_state(state, device)
 
 
+class _Turns:
+    """A re-entrant lock that passes to a waiting thread, where `RLock` may stay with its owner."""
+
+    def __init__(self) -> None:
+        self.renew()
+
+    def renew(self) -> None:
+        self._queue, self._lock = threading.Lock(), threading.RLock()
+        self._held = threading.local()
+
+    def __enter__(self) -> None:
+        depth = getattr(self._held, "depth", 0)
+        with nullcontext() if depth else self._queue:
+            self._lock.acquire()
+        self._held.depth = depth + 1
+
+    def __exit__(self, *_: object) -> None:
+        self._held.depth -= 1
+        self._lock.release()
+
+
+torch_generator = _Turns()
+"""All threads share torch's generator, so whatever seeds it or restores it must hold this."""
+if hasattr(os, "register_at_fork"):  # its owner may be a thread that the child lacks
+    os.register_at_fork(after_in_child=torch_generator.renew)
+
+
 @contextmanager
-def own_random_state(device: torch.device) -> Iterator[None]:
+def restoring_random_state(device: torch.device) -> Iterator[None]:
+    """For long work, which holds `torch_generator` only for each of its parts."""
     devices, kind = ([], "cuda") if device.type == "cpu" else ([device], device.type)
-    with torch.random.fork_rng(devices, device_type=kind):
+    fork = torch.random.fork_rng(devices, device_type=kind)
+    with torch_generator:
+        fork.__enter__()
+    try:
         yield
+    finally:
+        with torch_generator:
+            fork.__exit__(None, None, None)
+
+
+@contextmanager
+def own_random_state(device: torch.device = CPU) -> Iterator[None]:
+    with torch_generator, restoring_random_state(device):
+        yield
+
+
+@contextmanager
+def moved_to(name: str, networks: Sequence[Network]) -> Iterator[bool]:
+    """Move them for a while. It gives whether any is now on a GPU."""
+    device, homes = pick_device(name), [*map(device_of, networks)]
+    try:
+        for network in networks:
+            network.to(device)
+        yield bool(networks) and device != CPU
+    finally:
+        for network, home in zip(networks, homes, strict=True):
+            network.to(home)

@@ -1,5 +1,6 @@
 """The built-in networks as earlier checkpoints have them, so that those play as they did."""
 
+import functools
 import math
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -169,3 +170,18 @@ class Moves(MovesWithAllOptions):
         observation, target = choices.observation.clone(), LAYOUT["target_score"]
         observation[:, target.start] = math.log10(Rules.target_score) / target.scale
         return super().prepare(choices._with(observation=observation))
+
+
+@functools.cache
+def ignoring_round_limit(kind: Any, suffix: str) -> type[Network]:
+    """The same network, but its hand-made features leave out `max_rounds`, as they once did."""
+    hooks = "forward", "prepare", "unroll", "privileged_values", "policy_loss", "side_losses"
+    methods: dict[str, Any] = {
+        name: features.without_round_limit()(getattr(kind, name))
+        for name in hooks
+        if getattr(kind, name) is not getattr(Network, name)
+    }
+    if kind in (moves.Moves, MovesWithAllOptions):
+        methods["_is_built_in"] = lambda self: True
+    names = {"__module__": kind.__module__, "__qualname__": kind.__qualname__ + suffix}
+    return type(kind.__name__, (kind,), methods | names)

@@ -5,6 +5,7 @@ from pathlib import Path
 from training._common.files import check_loadable
 from training.agents import checkpoints, fit
 from training.agents.answers import check_answers
+from training.agents.config import WEIGHTS
 from training.learner.loop import PPO, TRAINING
 from training.learner.team import Team
 from training.networks import Network
@@ -22,7 +23,7 @@ def _first_network(settings: Settings) -> Network:
         return settings.network.build()
     if not settings.init.folder.is_dir():
         raise ValueError(f"The run starts from {settings.init.name}, which is gone. Put it back.")
-    path = settings.init.folder / checkpoints.WEIGHTS
+    path = settings.init.folder / WEIGHTS
     return checkpoints.checked_network(settings.network, checkpoints.read_tensors(path), path)
 
 

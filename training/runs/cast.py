@@ -5,10 +5,9 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
 from spoons_env.bots import Policy
-from spoons_env.tasks import TASKS
 from training._common.messages import as_flag, for_the_shell, warn, without_notices
 from training.agents import fit
-from training.agents.origin import Origin
+from training.agents.origin import STRANGERS, Origin
 from training.agents.spec import AgentSpec, BotSpec, SelfSpec, sources_of
 from training.runs.settings import Settings
 
@@ -22,7 +21,8 @@ class Cast:
     teacher: Policy | None = None
     learned_from: Mapping[str, Origin] = field(default_factory=dict)
     """The origins of the start and the teacher, by their stored names."""
-    met_strangers: bool = False
+    met: frozenset[str] = frozenset()
+    """The traits of the opponents, and of all that those have met."""
 
 
 def _check_trusted(settings: Settings) -> None:
@@ -70,28 +70,28 @@ def _load_teacher(settings: Settings) -> Policy | None:
 
 
 def _learned_from(settings: Settings, teacher: Policy | None) -> dict[str, Origin]:
-    sources = {}
-    recorded = sources_of(settings.resumed) if settings.resumed else {}
-    if settings.init and settings.resumed:  # whose folder may have changed since, or gone
-        sources[settings.init.stored_name] = recorded[settings.resumed.training["init"]]
-    elif settings.init:
+    # A resumed run's start may have changed since, or gone.
+    sources = sources_of(settings.resumed) if settings.resumed else {}
+    if settings.init and not settings.resumed:
         sources[settings.init.stored_name] = settings.init.origin()
         fit.warn_of_other_cards(settings.init.origin(), settings.largest_table)
     if settings.teacher and settings.imitates:
         name, now = settings.teacher.stored_name, fit.origin_of(teacher)
-        then = recorded.get(name, now)
-        sources[name] = now if now.total_steps >= then.total_steps else then
+        then = sources.get(name, now)
+        larger = now if now.total_steps >= then.total_steps else then
+        is_known = now.is_known and then.is_known
+        sources[name] = replace(larger, met=now.shows | then.shows, is_known=is_known)
     return sources
 
 
 def _warn_if_over_the_budget(settings: Settings, learned_from: Mapping[str, Origin]) -> None:
     if not settings.task:
         return
-    budget = TASKS[settings.task].steps
-    inherited = sum(origin.planned_steps for origin in learned_from.values())
+    budget = settings.task.steps
+    inherited = Origin("").including(learned_from.values()).planned_steps
     if not settings.steps or settings.steps + inherited > budget:
         warn(
-            f"The budget of {settings.task} is {budget:,} steps, with those of a start and a "
+            f"The budget of {settings.task.name} is {budget:,} steps, with those of a start and a "
             "teacher. The score of a run that has more cannot be compared with others."
         )
 
@@ -100,7 +100,7 @@ def _warn_if_not_held_out(settings: Settings) -> None:
     def plain(spec: AgentSpec) -> AgentSpec:
         if isinstance(spec, BotSpec):
             return replace(spec, options={})
-        return replace(spec.checkpoint, temperature=None) if spec.checkpoint else spec
+        return replace(spec.checkpoint, temperature=None, forget=None) if spec.checkpoint else spec
 
     met = [plain(spec) for spec in settings.opponents]
     if settings.teacher and settings.imitates:
@@ -119,11 +119,16 @@ def checked_cast(settings: Settings) -> Cast:
     learned_from = _learned_from(settings, teacher)
     _warn_if_over_the_budget(settings, learned_from)
     _warn_if_not_held_out(settings)
+    if settings.objects and not settings.resume:
+        warn(
+            f"This run cannot be resumed from the command line, as it has an object in "
+            f"{' and '.join(settings.objects)}. Give that to train() again to resume it, or name "
+            "it now as module:name."
+        )
 
-    met = [*learned_from.values(), *(fit.origin_of(each) for each in opponents if each)]
-    met_strangers = any(origin.met_strangers for origin in met)
-    if settings.resumed and settings.resumed.met_strangers:
-        met_strangers = True
-    if met_strangers:
+    met = frozenset().union(*(fit.origin_of(each).shows for each in opponents if each))
+    if settings.resumed:
+        met |= settings.resumed.origin("", []).met
+    if STRANGERS in met or any(origin.met_strangers for origin in learned_from.values()):
         warn("This run trains with strangers, so its scores on strangers and race will be void.")
-    return Cast(opponents, teacher, learned_from, met_strangers)
+    return Cast(opponents, teacher, learned_from, met)

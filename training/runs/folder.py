@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
-import torch
 from torch import Tensor
 
 from training._common.files import check_unused, unless_held_open
@@ -15,7 +14,17 @@ from training._common.messages import warn
 from training.agents import checkpoints, migrations
 from training.agents.answers import record_answers
 from training.agents.checkpoints import TensorFile
-from training.agents.config import CONFIG, Config, read_config, write_config
+from training.agents.config import (
+    CONFIG,
+    WEIGHTS,
+    Config,
+    read_config,
+    stamp_of,
+    steps_of_file,
+    write_config,
+)
+from training.agents.origin import Origin, new_run_id
+from training.agents.policies import set_origin
 from training.evaluation.curves import PROGRESS
 from training.learner.loop import PPO
 from training.networks import Network, calling
@@ -24,7 +33,6 @@ from training.runs.cast import Cast
 from training.runs.settings import Settings
 
 RESUME = "resume.safetensors"
-_FIRST_FORMAT_WITH_CHECKSUMS = 3
 
 
 def new_folder(out: Path | None) -> Path:
@@ -52,25 +60,26 @@ def read_state(folder: Path) -> TensorFile | None:
         raise ValueError(f"{folder} has no {RESUME}. Start a new run from it with --init.")
     file = checkpoints.read_file(folder / RESUME)
     state = migrations.upgraded_state(file.tensors)
-    if config.format_version < _FIRST_FORMAT_WITH_CHECKSUMS:
-        _check_copies_agree(folder, config, state)
+    if steps_of_file(config, folder / RESUME) is None:
+        raise ValueError(
+            f"{folder / RESUME} was not written by this run. Restore it from a copy, or start a "
+            "new run from those weights with --init."
+        )
+    if _copies_disagree(folder, config, state):
+        raise ValueError(
+            f"In {folder}, {RESUME} and {WEIGHTS} have different weights, so one is damaged. "
+            f"Restore it from a copy; or to go on from {RESUME}, move the other away."
+        )
     return TensorFile(state, file.answers)
 
 
-def _check_copies_agree(folder: Path, config: Config, state: Mapping[str, Tensor]) -> None:
-    """Both files hold the weights, so damage shows even without a checksum."""
+def _copies_disagree(folder: Path, config: Config, state: Mapping[str, Tensor]) -> bool:
     try:
-        weights = checkpoints.read_tensors(folder / checkpoints.WEIGHTS)
+        weights = checkpoints.read_tensors(folder / WEIGHTS)
         is_same_save = saving.log_in(state).last("steps") == config.steps
     except ValueError:  # the one is written again, and the other is refused later
-        return
-    copies = saving.part_of(state, "network")
-    agree = all(torch.equal(copies.get(name, each), each) for name, each in weights.items())
-    if is_same_save and not agree:
-        raise ValueError(
-            f"In {folder}, {RESUME} and {checkpoints.WEIGHTS} have different weights, so one is "
-            f"damaged. Restore it from a copy; or to go on from {RESUME}, move the other away."
-        )
+        return False
+    return is_same_save and migrations.copies_disagree(config.format_version, weights, state)
 
 
 @dataclass(frozen=True)
@@ -83,26 +92,41 @@ class Run:
     ppo: PPO
     has_callback: bool
 
-    def _write_config(self, folder: Path) -> None:
-        settings = self.settings
-        config = Config(
+    @cached_property
+    def _id(self) -> str:
+        return self.settings.resumed.run if self.settings.resumed else new_run_id()
+
+    def config(self) -> Config:
+        settings, network = self.settings, self.ppo.network
+        sources = {each.name: each for each in network._built_from} | dict(self.cast.learned_from)
+        used_features = settings.resumed.features if settings.resumed else False
+        return Config(
             network=settings.network.name,
             options=settings.network.options,
             temperature=settings.temperature,
             learn_race=settings.picks_spoons,
-            features=settings.network.uses_features,
-            ignores_round_limit=settings.network.ignores_round_limit,
+            features=used_features or network._uses_features,
             training=settings.stored(),
             steps=self.ppo.steps,
             finished=self.ppo.progress >= 1,
-            met_strangers=self.cast.met_strangers,
+            met_strangers=Origin("", met=self.cast.met).including(sources.values()).met_strangers,
             has_callback=self.has_callback,
-            learned_from=self.cast.learned_from,
+            learned_from=sources,
+            run=self._id,
+            met=self.cast.met,
         )
+
+    def mark_the_network(self) -> None:
+        """A callback gets the network itself, and may score it or save it."""
+        config = self.config()
+        set_origin(self.ppo.network, config.origin("", config.learned_from.values()))
+
+    def _write_config(self, folder: Path) -> None:
+        settings = self.settings
         rules = asdict(settings.largest_table)
         if len(set(settings.players)) > 1:
             rules["num_players"] = settings.players
-        write_config(folder, config, rules)
+        write_config(folder, self.config(), rules)
 
     @cached_property
     def _loaded_copy(self) -> Network:
@@ -122,12 +146,12 @@ class Run:
         settings, weights = self.settings, self._weights()
         self._loaded_copy.load_state_dict(weights)
         answers = record_answers(self._loaded_copy, settings.largest_table, settings.picks_spoons)
-        return TensorFile(weights, answers)
+        return TensorFile(weights, answers, stamp_of(self.config()))
 
     def write_checkpoint(self, folder: Path, checkpoint: TensorFile | None = None) -> None:
         checkpoint = checkpoint or self._checkpoint()
         folder.mkdir(parents=True, exist_ok=True)
-        checkpoints.write_file(folder / checkpoints.WEIGHTS, checkpoint)
+        checkpoints.write_file(folder / WEIGHTS, checkpoint)
         self._write_config(folder)
 
     def save(self) -> None:
@@ -144,7 +168,7 @@ class Run:
         if not saving.fits_in_a_file(state):
             warn("The games in progress are too large to save, so --resume would deal new ones.")
             state = saving.without_games(state)
-        checkpoints.write_file(self.folder / RESUME, TensorFile(state, checkpoint.answers))
+        checkpoints.write_file(self.folder / RESUME, checkpoint._replace(tensors=state))
         self.write_checkpoint(self.folder, checkpoint)
         with unless_held_open():
             progress.write_table(self.ppo.log, self.folder / PROGRESS)

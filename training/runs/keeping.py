@@ -4,7 +4,8 @@ from training._common.files import read_json, unless_held_open, write_csv, write
 from training._common.messages import without_notices
 from training.agents.config import CONFIG
 from training.evaluation.curves import HELD_OUT, kept_by
-from training.evaluation.reports import flat
+from training.evaluation.entrants import enter
+from training.evaluation.report import flat
 from training.evaluation.results import Result, evaluate_each
 from training.runs.folder import Run
 
@@ -28,15 +29,14 @@ def _evaluate(run: Run, mark: int) -> list[Result]:
     with without_notices():  # it is unfinished, as it is meant to be
         results = list(
             evaluate_each(
-                [kept],
+                enter([kept]),
                 settings.held_out,
                 sorted(set(settings.players)),
+                settings.all_rules,
                 matches=settings.held_out_matches,
                 seed=HELD_OUT_SEED,
                 threads=settings.threads,
                 device=str(run.ppo.team.device),
-                etiquette=settings.etiquette,
-                **settings.rules,
             )
         )
     rows = [{"kept_at": mark} | flat(result.as_dict()) for result in results]

@@ -8,8 +8,10 @@ from torch.utils.tensorboard import SummaryWriter
 
 from training._common.files import unless_held_open
 from training._common.progress import Bar
-from training.evaluation.plots import plot_curves
+from training.evaluation.curves import plot_curves
+from training.evaluation.plots import Point
 from training.learner.log import RESULTS
+from training.networks.devices import torch_generator
 from training.runs import keeping, process, progress
 from training.runs.folder import Run
 
@@ -35,8 +37,13 @@ def _report(run: Run, row: dict[str, float], board: SummaryWriter, bar: Bar) -> 
 
 def _draw_curve(run: Run) -> None:
     opponents = ", ".join(spec.name for spec in run.settings.opponents)
+    panel = "Training matches, which understate the saved policy"
+    points = [
+        Point(panel, f"against {opponents}", steps / 1e6, shares, (shares - half, shares + half))
+        for steps, shares, half in zip(*progress.curve(run.ppo.log), strict=True)
+    ]
     with unless_held_open():
-        plot_curves(run.folder / "curve.png", {f"against {opponents}": progress.curve(run.ppo.log)})
+        plot_curves(run.folder / "curve.png", points)
 
 
 def learn(run: Run, callback: Any, shows_bar: bool) -> None:
@@ -59,11 +66,14 @@ def learn(run: Run, callback: Any, shows_bar: bool) -> None:
         saved_at = time.monotonic()
         ends, interrupted = ppo.progress >= 1, False
         while not ends:
-            row, called_off = ppo.iterate(), False
+            with torch_generator:  # so that runs in several threads take turns
+                row = ppo.iterate()
+            called_off = False
             try:
                 if is_first:
                     _report(run, row, board, bar)
                 if is_first and callback:
+                    run.mark_the_network()
                     answer = callback(row | {"folder": run.folder, "network": ppo.network})
                     called_off = answer is not None and not answer
             except Exception as error:

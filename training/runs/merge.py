@@ -11,18 +11,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from spoons_env import Rules
+from spoons_env import Rules, bots
 from spoons_env.messages import brief
-from spoons_env.tasks import TASKS
+from spoons_env.tasks import TASKS, Task
 from training._common.checks import by_name, checked
 from training._common.files import check_input
-from training._common.messages import as_flag, warn
+from training._common.messages import as_flag
 from training._common.rules import fold_rules
-from training.agents import checkpoints
-from training.agents.config import CONFIG, Config, read_config
+from training.agents import checkpoints, fit
+from training.agents.config import CONFIG, WEIGHTS, Config, read_config
 from training.agents.network_spec import NetworkSpec
-from training.agents.spec import CheckpointSpec, parse_agent
-from training.runs.options import TaskName, TrainOptions
+from training.agents.spec import AgentSpec, CheckpointSpec, parse_agent
+from training.agents.tasks import TaskSpec, parse_task
+from training.runs.options import TrainOptions
 
 NOT_STORED = ("out", "resume", "config", "network", "drop_callback", "typed")
 _FREE_ON_RESUME = {"steps", "minutes", "matches", "resume", "drop_callback"}
@@ -30,19 +31,16 @@ _FREE_ON_RESUME |= vars(TrainOptions.GROUPS["machine"]()).keys()
 _LENGTHS = {"steps": None, "minutes": None}
 _FOR_A_SPARSE_REWARD = {"gae_lambda": 0.95}
 # These are the learner's own choices, and so a user may give others.
-_FOR_A_TASK: dict[str, dict[str, Any]] = {
-    "strangers": {"learn_race": True},
+_FOR_RACES_ALONE = {
+    "reward": "points",
+    "learn_race": True,
+    "teacher": None,
     # Few games give each a long stretch of races in a rollout, for a memory to learn from.
-    "race": {
-        "reward": "points",
-        "learn_race": True,
-        "teacher": None,
-        "num_envs": 256,
-        "rollout": 8192,
-        "minibatch": 2048,
-        "learning_rate": 8e-3,
-        "race_entropy": 0.02,
-    },
+    "num_envs": 256,
+    "rollout": 8192,
+    "minibatch": 2048,
+    "learning_rate": 8e-3,
+    "race_entropy": 0.02,
 }
 
 
@@ -139,19 +137,29 @@ def read_typed(given: Mapping[str, Any]) -> Layer:
     return in_file.under(flags).without("config")
 
 
-def _fixed_by(task_name: str) -> Layer:
+def _usual_for(spec: TaskSpec, opponents: AgentSpec) -> Layer:
+    """The task's length, and the learner's own choices for such a game."""
+    usual: dict[str, Any] = {"task": spec, "steps": spec.steps, "matches": 0}
+    if spec.task.rules.get("race_only"):
+        return Layer(usual | _FOR_RACES_ALONE)
+    members = fit.members([opponents.load()])
+    if any(not isinstance(each, bots.Bot) or each.habits - {"random"} for each in members):
+        usual["learn_race"] = True  # they may have habits
+    return Layer(usual)
+
+
+def _fixed_by(task: Task, opponents: AgentSpec) -> Layer:
     """The settings that make the task's game."""
-    task = TASKS[task_name]
-    game = {"players": task.players, "opponents": task.opponents, "rules": task.rules}
+    game = {"players": task.players, "opponents": opponents, "rules": task.rules}
     manners = {"etiquette_share": 1.0, "slip": None, "attention": None}
     return Layer({"etiquette": False}).under(_layer(game | manners))
 
 
 def _of_start(start: CheckpointSpec, named: NetworkSpec | None) -> tuple[NetworkSpec, Layer]:
     """The checkpoint's network, and the settings under which it plays as it did."""
-    config, path = start.config(), start.folder / checkpoints.WEIGHTS
+    config, path = start.config(), start.folder / WEIGHTS
     spec = checkpoints.network_spec_of(config, start.folder)
-    if named and named.name != spec.name and named.kind is not spec.kind:
+    if named and not spec.is_of_class(named):
         raise ValueError(
             f"{start.name} is a {spec.name} network, not {named.name}. Drop --network."
         )
@@ -159,11 +167,13 @@ def _of_start(start: CheckpointSpec, named: NetworkSpec | None) -> tuple[Network
     policy = checkpoints.policy_of(checkpoints.checked_network(spec, weights, path), config, "")
     for name, value in (named.options if named else {}).items():
         changed = spec.with_options({name: value})
-        if changed.with_weights(weights):
-            spec = changed
-        else:
+        if not changed.with_weights(weights):
             kept = spec.options.get(name, "its default")
-            warn(f"{name}={value} is ignored: the weights of {start.name} need {name}={kept}.")
+            raise ValueError(
+                f"The weights of {start.name} need {name}={kept}, not {name}={value}. "
+                "Leave out that option, or --init."
+            )
+        spec = changed
     own_rules = {name: value for name, value in config.rules.items() if name != "num_players"}
     house_rules = Rules(num_players=3, **own_rules).house_rules  # any deck will do for three
     return spec, Layer(
@@ -190,11 +200,15 @@ def _new_run(typed: Layer, named: NetworkSpec | None) -> Merged:
         of_start = Layer({})
     of_network = _layer(network.kind.defaults, f"the defaults of {network.name}", NOT_STORED)
     merged, fixed = of_network.under(of_start), Layer({})
-    task = of_network.under(typed).read("task", TaskName | None)
-    if task:
-        fixed = _fixed_by(task)
-        usual = {"steps": TASKS[task].steps, "matches": 0} | _FOR_A_TASK.get(task, {})
-        merged = merged.without("rules").under(Layer(usual)).under(fixed)
+    if task := of_network.under(typed).values.get("task"):
+        with blaming(of_network.under(typed).sources.get("task")):
+            spec = parse_task(task)
+        opponents = spec.opponents()
+        fixed = _fixed_by(spec.task, opponents)
+        merged = merged.without("rules").under(_usual_for(spec, opponents)).under(fixed)
+        games = merged.read("num_envs", int | None) or TrainOptions.num_envs
+        # A tiny budget must still have room for a few steps of the batch.
+        merged = merged.under(Layer({"num_envs": min(games, max(spec.steps // 8, 1))}))
     if merged.under(typed).values.get("reward") == "win":
         # A network's own values stand only if they were chosen for this reward.
         sparse = Layer(_FOR_A_SPARSE_REWARD)
@@ -206,11 +220,15 @@ def _new_run(typed: Layer, named: NetworkSpec | None) -> Merged:
 def _resumed_run(typed: Layer, named: NetworkSpec | None, folder: Path) -> Merged:
     config = read_config(folder)
     network = checkpoints.network_spec_of(config, folder)
-    if named:
-        is_same_class = named.name == network.name or named.kind is network.kind
-        if not (is_same_class and named.options.items() <= network.options.items()):
-            raise keeps_its_own("network")
+    if named and not (
+        network.is_of_class(named) and named.options.items() <= network.options.items()
+    ):
+        raise keeps_its_own("network")
+    if isinstance(task := typed.values.get("task"), Task):  # which may hold objects to seat again
+        typed = Layer({"opponents": task.opponents}).under(typed)
     saved = _layer(config.training, str(folder / CONFIG), NOT_STORED)
+    if isinstance(task := saved.values.get("task"), str) and task not in TASKS:
+        raise ValueError(f"In {folder / CONFIG}: {brief(task)} is not a task.")  # so import nothing
     own = Layer(vars(TrainOptions(out=folder)) | {"rules": {}}).under(saved)
     fixed = own.without(*_FREE_ON_RESUME)
     return Merged(saved.under(typed), network, frozenset(typed.values), fixed, config)

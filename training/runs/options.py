@@ -10,17 +10,17 @@ from training.learner.settings import Hyperparameters
 
 DEFAULT_STEPS = 20_000_000
 CURVE_POINTS = 10
-TaskName = Literal["round", "match", "tables", "strangers", "race"]
 
 
 @dataclass(frozen=True)
 class _Run:
     """What to train, for how long, and where."""
 
-    task: TaskName | None = None
-    """A task of the benchmark, which fixes the rules, the opponents and the number of steps."""
+    task: str | None = None
+    """round, match, tables, strangers, race, or module:name for a Task of your own. It fixes the
+    rules, the opponents and the number of steps."""
     network: str = "moves"
-    """moves, mlp, gru, or module:Class for your own, with any options as mlp@width=256.
+    """moves, mlp, gru, reader, or module:Class for your own, with any options as mlp@width=256.
     A network may have other defaults than those shown here."""
     steps: int | None = within(None, 1, 10**13)
     """Learner decisions to train for: 20,000,000 unless --minutes is given."""

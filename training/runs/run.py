@@ -15,7 +15,7 @@ from training._common.machine import cores
 from training._common.messages import command_line, for_the_shell, say
 from training.agents import importing
 from training.agents.config import CONFIG, config_path
-from training.networks.devices import own_random_state
+from training.networks.devices import restoring_random_state, torch_generator
 from training.runs import distributed, process
 from training.runs.build import build_learner
 from training.runs.cast import checked_cast
@@ -36,7 +36,9 @@ def train(*, callback: Any = None, progress: bool = True, **settings: Any) -> Pa
             stops the run by returning False. It may also be a Stable-Baselines3 callback.
         progress: Whether to show a bar and a summary.
         **settings: The flags of `python -m training.ppo`, with underscores. `network` may also be a
-            class, or a `functools.partial` of one, and `rules` a dict.
+            class, or a `functools.partial` of one, `rules` a dict, `task` a `Task`, and any agent
+            a policy or a pool. A run stores rule bots whole. To resume one that had any other
+            object, give that again.
 
     Returns:
         The run's folder, which `load` takes.
@@ -68,8 +70,8 @@ def _how_to_go_on(run: Run, command: str) -> str:
     if not (run.folder / CONFIG).exists():
         return "Nothing had been saved yet, so run the same command again."
     flag = for_the_shell(f"--resume={run.folder}")
-    if run.has_callback:
-        way = f"train(resume={os.fspath(run.folder)!r}, callback=...)"
+    if needs := run.settings.objects + ["callback"] * run.has_callback:
+        way = f"train(resume={os.fspath(run.folder)!r}, {'=..., '.join(needs)}=...)"
     elif run.ppo.team.size > 1:
         way = f"the same torchrun, and no flag of ours but {flag}"
     else:
@@ -114,11 +116,12 @@ def make_run(
             raise ValueError("There are more processes than games. Raise --num-envs.")
         # The caller's program gets torch back as it was.
         stack.enter_context(process.sharing_the_cores(threads))
-        stack.enter_context(own_random_state(team.device))
+        stack.enter_context(restoring_random_state(team.device))
         stack.enter_context(torch.enable_grad())
         cast = checked_cast(settings)
         team.sums([0])  # by now the first process has the lock, and the others have seen --out
-        ppo = build_learner(settings, cast, team, threads)
+        with torch_generator:
+            ppo = build_learner(settings, cast, team, threads)
         if hasattr(callback, "init_callback"):
             from training.runs import callbacks  # which imports Stable-Baselines3
 

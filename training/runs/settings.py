@@ -12,7 +12,15 @@ from training._common.rules import as_words
 from training.agents.config import SELF, Config
 from training.agents.network_spec import NetworkSpec
 from training.agents.origin import SLACK
-from training.agents.spec import NO_TEACHER, AgentSpec, CheckpointSpec, SelfSpec, parse_agent
+from training.agents.spec import (
+    NO_TEACHER,
+    AgentSpec,
+    CheckpointSpec,
+    ObjectSpec,
+    SelfSpec,
+    parse_agent,
+)
+from training.agents.tasks import TaskLabel, label_of
 from training.learner.settings import LearnerSettings
 from training.runs.merge import NOT_STORED, Layer, Merged, blaming, keeps_its_own
 from training.runs.options import CURVE_POINTS, DEFAULT_STEPS, TrainOptions
@@ -24,6 +32,7 @@ _MOST = {"players": 64, "opponents": 1000}
 class Settings(TrainOptions):
     """A run's settings. What the options have as text is here read."""
 
+    task: TaskLabel | None = None  # type: ignore[assignment]
     network: NetworkSpec  # type: ignore[assignment]
     opponents: tuple[AgentSpec, ...]  # type: ignore[assignment]
     teacher: AgentSpec | None = None  # type: ignore[assignment]
@@ -39,6 +48,11 @@ class Settings(TrainOptions):
         return Rules(players, self.etiquette, **self.rules)
 
     @property
+    def all_rules(self) -> dict[str, Any]:
+        """Those that do not depend on the table's size."""
+        return {**self.rules, "etiquette": self.etiquette}
+
+    @property
     def largest_table(self) -> Rules:
         return self.table(max(self.players))
 
@@ -52,6 +66,16 @@ class Settings(TrainOptions):
         return bool(self.teacher and self.imitation and (self.imitation_share or self.etiquette))
 
     @property
+    def objects(self) -> list[str]:
+        """The settings that hold a policy which no command could name."""
+        roles = {"opponents": self.opponents, "held_out": self.held_out, "teacher": [self.teacher]}
+        return [
+            role
+            for role, specs in roles.items()
+            if any(isinstance(each, ObjectSpec) and not each.can_be_named for each in specs)
+        ]
+
+    @property
     def keeps_every(self) -> int | None:
         if self.keep_steps or not (self.task and self.steps):
             return self.keep_steps
@@ -62,9 +86,9 @@ class Settings(TrainOptions):
         """`steps`; or fewer, where the last step of the batch would go well past a budget."""
         if self.steps is None:
             return None
-        for budget in sorted(task.steps for task in TASKS.values()):
+        for budget in sorted(task.steps for task in [*TASKS.values(), self.task] if task):
             if self.steps <= budget and self.steps + self.num_envs > budget * (1 + SLACK):
-                return budget - self.num_envs
+                return max(budget - self.num_envs, 1)
         return self.steps
 
     def for_the_learner(self) -> LearnerSettings:
@@ -77,6 +101,7 @@ class Settings(TrainOptions):
         """The settings as a config has them, and as a user could give them again."""
         names = [each.name for each in fields(TrainOptions) if each.name not in NOT_STORED]
         stored = {name: getattr(self, name) for name in names}
+        stored["task"] = self.task and self.task.stored()
         stored["rules"] = as_words(self.rules)
         stored["init"] = self.init and self.init.stored_name
         stored["teacher"] = self.teacher and self.teacher.stored_name
@@ -97,6 +122,8 @@ def _validated(layer: Layer, name: str) -> Any:
             return value
         if name == "teacher" and isinstance(value, str) and value.lower() == NO_TEACHER:
             return None  # TOML has no other way to say it
+        if name == "task":
+            return label_of(value) if value else None
         if name in ("teacher", "init"):
             return parse_agent(value) if value else None
         if name in ("opponents", "held_out"):
@@ -131,7 +158,7 @@ def validate(merged: Merged) -> Settings:
             if merged.resumed:
                 raise keeps_its_own(name)
             raise ValueError(
-                f"--task {values['task']} fixes {as_flag(name)}. Leave out one of the two flags."
+                f"--task {values['task'].name} fixes {as_flag(name)}. Leave out one of them."
             )
     if not (values.get("steps") or values.get("minutes")):
         values["steps"] = DEFAULT_STEPS

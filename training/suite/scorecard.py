@@ -1,35 +1,20 @@
 """Scores as a table, with a row for each agent and a column for each task."""
 
-import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from spoons_env.tasks import TASKS
-from training._common.messages import printable
-from training.evaluation.reports import GRADED_NOTE, prompt_note
-from training.suite.reference import Row
+from training.evaluation.report import Row, notes_on, one_line
 
 SUFFIXES = (".md", ".tex")
-
-
-def _has_fewer_deals(row: Row) -> bool:
-    task = TASKS[row["task"]]
-    return 0 < row["matches"] < task.sets * sum(task.players)
-
-
-_MARKS: dict[str, tuple[Callable[[Row], object], str]] = {
-    "*": (
-        lambda row: row.get("within_budget") is False,
-        "Not official: trained for more than the budget.",
-    ),
-    "^": (
-        lambda row: row.get("budget_known") is False,
-        "Budget not known: it, or a part of it, was not trained by training.ppo.",
-    ),
-    "?": (lambda row: row.get("finished") is False, "Training had not finished."),
-    "!": (_has_fewer_deals, "Not official: only some of the deals were played."),
-    "+": (lambda row: row.get("met_strangers"), "Not official: trained with the strangers."),
-    "~": (lambda row: row.get("unanswered"), "Not official: some replies could not be read."),
+# Each mark, with the field and the value that earn it.
+_MARKS = {
+    "*": ("within_budget", False, "Not official: trained for more than the budget."),
+    "^": ("budget_known", False, "Not official: its steps are not known. State them with --steps."),
+    "?": ("finished", False, "Training had not finished."),
+    "!": ("all_deals", False, "Not official: only some of the deals were played."),
+    "+": ("met_strangers", True, "Not official: trained with opponents that the task holds out."),
+    "~": ("unanswered", True, "Not official: some replies could not be read."),
+    "#": ("knows_calls", False, "It does not know the calls, and so hardly ever wins there."),
 }
 _LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -43,12 +28,18 @@ _LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
 
 def marks(row: Row) -> str:
     """Warnings that the score cannot be compared with others."""
-    return "".join(mark for mark, (applies, _) in _MARKS.items() if applies(row))
+    earned = (
+        m
+        for m, (key, value, _) in _MARKS.items()
+        if row.get(key) is not None and bool(row[key]) is value
+    )
+    return "".join(earned)
 
 
 def key(rows: Sequence[Row]) -> list[str]:
     """What the marks on these rows mean."""
-    return [f"{mark} {text}" for mark, (applies, text) in _MARKS.items() if any(map(applies, rows))]
+    used = "".join(map(marks, rows))
+    return [f"{mark} {meaning}" for mark, (_, _, meaning) in _MARKS.items() if mark in used]
 
 
 def _cell(row: Row | None, name: str) -> str:
@@ -71,48 +62,48 @@ def _uses(rows: Sequence[Row]) -> str:
 
 def cells(rows: Sequence[Row]) -> list[list[str]]:
     """The header, and then a line for each agent."""
-    columns = {
-        task if name == "score" else f"{task}, graded": (task, name)
-        for task, name in itertools.product(TASKS, ("score", "graded"))
-        if any(row["task"] == task and row.get(name) is not None for row in rows)
-    }
+    kinds = [
+        (row["task"], name)
+        for row in rows
+        for name in ("score", "graded")
+        if row.get(name) is not None
+    ]
+    columns = {task if name == "score" else f"{task}, graded": (task, name) for task, name in kinds}
     lines = [["agent", *columns, "uses"]]
     for agent in dict.fromkeys(row["agent"] for row in rows):
         own = {row["task"]: row for row in rows if row["agent"] == agent}
         scores = [_cell(own.get(task), name) for task, name in columns.values()]
-        lines.append([printable(agent).replace("\n", " "), *scores, _uses([*own.values()])])
+        lines.append([one_line(agent), *scores, _uses([*own.values()])])
     return lines if _uses(rows) else [line[:-1] for line in lines]
 
 
 def notes(rows: Sequence[Row]) -> list[str]:
-    played = {t: sorted({r["matches"] for r in rows if r["task"] == t} - {0}) for t in TASKS}
-    played = {task: counts for task, counts in played.items() if counts}
-    sizes = [
-        f"{TASKS[task].env_id}, {' or '.join(f'{count:,}' for count in counts)}"
-        for task, counts in played.items()
-    ]
     meaning = ["A score is the percentage of matches won, with its 95% interval."]
-    if "race" in played:
-        meaning.append("In the race task it is the percentage of races not lost.")
+    for task in dict.fromkeys(row["task"] for row in rows if row.get("race_only")):
+        meaning.append(f"In the {task} task it is the percentage of races not lost.")
     if any("runs" in row for row in rows):
         meaning.append("A method's interval is across its seeds too.")
-    if any(row.get("graded") is not None for row in rows):
-        meaning.append(GRADED_NOTE)
     if versions := sorted({row["spoons_version"] for row in rows if "spoons_version" in row}):
         meaning.append(f"Scored with Spoons {', '.join(versions)}.")
-    lines = [" ".join(meaning), f"Matches for each agent: {'; '.join(sizes)}."]
-    prompts = {r["agent"]: r["prompt_version"] for r in rows if r.get("prompt_version")}
-    lines += [prompt_note(agent, version) for agent, version in prompts.items()]
-    return [*lines, *key(rows)]
+    sizes = []
+    for env_id in dict.fromkeys(row["env_id"] for row in rows):
+        counts = sorted({row["matches"] for row in rows if row["env_id"] == env_id} - {0})
+        sizes.append(f"{env_id}, {' or '.join(f'{count:,}' for count in counts)}")
+    played = f"Matches for each agent: {'; '.join(sizes)}."
+    return [" ".join(meaning), played, *notes_on(rows), *key(rows)]
 
 
 def _markdown(rows: Sequence[Row]) -> list[str]:
     def plain(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", text)
+        return re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", text)
 
     header, *body = cells(rows)
     lines = [header, ["---"] * len(header), *(map(plain, line) for line in body)]
-    return [*(f"| {' | '.join(line)} |" for line in lines), "", *map(plain, notes(rows))]
+    return [
+        *(f"| {' | '.join(line)} |" for line in lines),
+        "",
+        "\n\n".join(map(plain, notes(rows))),
+    ]
 
 
 def _latex(rows: Sequence[Row]) -> list[str]:

@@ -1,36 +1,45 @@
 """An agent's score on a task."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from spoons_env import Rules, __version__
-from spoons_env.messages import brief, suggestion
-from spoons_env.tasks import TASKS, Task
+from spoons_env import __version__
+from spoons_env.tasks import Task
 from training._common.checks import MAX_MATCHES, checked
 from training._common.messages import warn, without_notices
 from training._common.progress import Bar, Progress, part_of
-from training.agents.fit import warn_if_unfinished
-from training.evaluation import intervals
-from training.evaluation.entrants import Agent, entrant
-from training.evaluation.graded import check_gradable, estimate
-from training.evaluation.results import Result, evaluate_each, graded_by_set
-from training.suite import breakdown
-from training.suite.breakdown import Part
+from training.agents import fit
+from training.agents.origin import MAX_STEPS
+from training.agents.tasks import TaskSpec, parse_task
+from training.evaluation import stats
+from training.evaluation.entrants import Entrant, enter
+from training.evaluation.play import referee
+from training.evaluation.results import (
+    Summary,
+    about,
+    check_gradable,
+    duplicate,
+    figures_of,
+    tables_for,
+)
+from training.evaluation.stats import Part
+from training.evaluation.table import Table, joined
 
 _GRADING_COST = 100  # of a round, beside playing it
 
 
 @dataclass(frozen=True)
-class Score:
+class Score(Summary):
     """One agent on one task."""
 
     agent: str
     """The agent's name."""
     task: str
-    """The task's name."""
+    """The task's name. That of a task of your own is never one of ours."""
     env_id: str
     """The task's id, with its version."""
     score: float
@@ -40,11 +49,13 @@ class Score:
     matches: int
     """The matches played, over all table sizes."""
     official: bool
-    """Whether it compares with others: all deals were played, within the budget and the rules."""
+    """Whether it compares with others: all deals were played, by a known origin that keeps to the
+    budget and has not met the held-out opponents.
+    """
     met_strangers: bool
-    """Whether the task holds the `strangers` out, and the agent was trained with some of them."""
+    """Whether the agent has learned from opponents that the task holds out."""
     steps: int | None
-    """If the agent is a checkpoint, the steps that it was trained for."""
+    """The steps of a checkpoint's own run, or those that were stated."""
     finished: bool | None
     """Whether its run had finished, where that is known."""
     within_budget: bool | None
@@ -56,7 +67,7 @@ class Score:
     unanswered: int = 0
     """How many random moves were made for a `TextAgent` whose replies could not be read."""
     budget_known: bool = True
-    """False if it, or a part of it, was trained elsewhere, and so may be over the budget."""
+    """False if it, or a part of it, was trained elsewhere, and its steps were not stated."""
     uses: list[str] | None = field(default=None, hash=False)
     """What helped to train it: `teacher`, `features`, `shaping`, `self-play` or `unknown`."""
     graded: float | None = None
@@ -69,163 +80,149 @@ class Score:
     """By each opponent's name, the score in the matches in which it had a seat."""
     prompt_version: str | None = None
     """For a `TextAgent`, its prompt's wording and options. Compare only scores that share them."""
-
     spoons_version: str = __version__
     """The release that scored it."""
-
-    def as_dict(self) -> dict[str, Any]:
-        """The fields that JSON output has: all but `by_set`."""
-        return {name: value for name, value in asdict(self).items() if name != "by_set"}
-
-
-def task_named(name: object) -> Task:
-    if not isinstance(name, str) or name not in TASKS:
-        raise ValueError(
-            f"{brief(name)} is not a task.{suggestion(name, TASKS)} They are {', '.join(TASKS)}."
-        )
-    return TASKS[name]
+    all_deals: bool = True
+    """Whether all of the task's deals were played."""
+    race_only: bool = False
+    """Whether the score counts races, and not matches."""
+    knows_calls: bool = True
+    """False if the task has etiquette, and the agent never learned the calls."""
 
 
-def check_task_gradable(name: str) -> None:
-    task = TASKS[name]
+def check_task_gradable(agents: Sequence[Entrant], task: TaskSpec) -> None:
     try:
-        check_gradable([entrant(task.scored_against)], Rules(**task.rules))
-    except ValueError:
-        raise ValueError(
-            f"The task {name} cannot be graded, as grading values moves with cards against "
-            f"expert, and it is played against the {task.scored_against}. Use its counted score."
-        ) from None
+        check_gradable([], enter([task.task.scored_against]), task.tables[0])
+    except ValueError as error:
+        raise ValueError(f"The task {task.name} cannot be graded. {error}") from None
+    check_gradable(agents, [], task.tables[0])
 
 
-def cost(name: str, sets: int | None = None, graded: bool = False) -> float:
-    """About how long a task takes to score, beside the others."""
-    task = TASKS[name]
-    rounds = 1 if task.rules.get("max_rounds") == 1 else 10
-    matches = min(sets or task.sets, task.sets) * sum(task.players)
-    return matches * rounds * (_GRADING_COST if graded else 1)
+def _figures(table: Table, task: TaskSpec) -> dict[str, Any]:
+    rows, whole = table.matches, stats.estimate(table.matches, "score")
+    sizes = stats.by(rows, "players", "score")
+    return figures_of(table, task.tables[0]) | {
+        "score": whole.score,
+        "score_ci": whole.score_ci,
+        "matches": whole.matches,
+        "by_players": {str(size): part.score for size, part in sizes.items()},
+        "by_set": stats.by_set(rows, "score"),
+    }
 
 
 def score(
-    agent: Agent,
+    agent: Any,
     task: str | Task,
     *,
+    steps: int | None = None,
     sets: int | None = None,
     threads: int | None = None,
     ray: str | None = None,
     graded: bool = False,
 ) -> Score:
-    """Score a policy, or anything that `training.load` takes, on a task or the task of that name.
+    """Score a policy, a live `Network`, or anything that `training.load` takes.
 
-    `sets` plays only so many sets of deals, for a quick look that is not official. `graded` also
-    grades the agent's moves in those matches, in a task that is played against `expert`.
+    Args:
+        agent: The agent.
+        task: One of `TASKS` or its name, or a `Task` of your own or its `module:name`.
+        steps: All the steps behind an agent whose origin is unknown, which without them is not
+            official. Give 0 for one that has not learned from Spoons. Any other agent ignores it.
+        sets: Play only so many sets of deals, for a quick look that is not official.
+        threads: By default every core. The score does not depend on it.
+        ray: The address of a Ray cluster to play on, or "local".
+        graded: In a task against `expert`, also grade the agent's moves.
     """
+    options: dict[str, Any] = {"steps": steps, "sets": sets, "threads": threads, "ray": ray}
+    spec, (entrant,) = parse_task(task), enter([agent])
     with Bar("Grading", shown=bool(graded)) as bar:
-        return score_showing(bar.advance, agent, task, sets, threads, ray, graded)
+        return score_entrant(entrant, spec, bar.advance, graded=graded, **options)
 
 
-def score_showing(
+def score_entrant(
+    agent: Entrant,
+    spec: TaskSpec,
     progress: Progress,
-    agent: Agent,
-    task: str | Task,
+    *,
+    steps: int | None = None,
     sets: int | None = None,
-    threads: int | None = None,
-    ray: str | None = None,
     graded: bool = False,
+    **machine: Any,
 ) -> Score:
-    task = next((name for name in TASKS if TASKS[name] is task), task)
-    chosen = task_named(task)
-    sets = min(checked("sets", sets, int | None, (1, MAX_MATCHES)) or chosen.sets, chosen.sets)
+    task, origin, known = spec.task, fit.origin_of(agent.policy), about(agent.policy)
+    sets = min(checked("sets", sets, int | None, (1, MAX_MATCHES)) or task.sets, task.sets)
+    steps = checked("steps", steps, int | None, (0, MAX_STEPS))
+    if steps is not None and not origin.is_known:
+        origin, known["steps"] = origin.stated(steps, "stated"), steps
     if checked("graded", graded, bool):
-        check_task_gradable(str(task))
-    entered = entrant(agent)
-    origin = entered.origin
-    warn_if_unfinished(entered.policy)
-    is_void = chosen.scored_against == "strangers" and origin.met_strangers
-    if is_void:
-        warn(f"{entered.name} was trained with strangers, so its score on {task} is not official.")
-    results: list[Result] = []
-    for size in chosen.players:
-        with without_notices():  # a task is meant to ask for what an agent may not have learned
-            results += evaluate_each(
-                [entered],
-                [chosen.scored_against],
-                [size],
-                matches=sets * size,
-                seed=chosen.seed,
-                threads=threads,
-                ray=ray,
-                graded=graded,
-                detailed=True,
-                progress=part_of(progress, size / sum(chosen.players)),
-                **chosen.rules,
+        check_task_gradable([agent], spec)
+    fit.warn_if_unfinished(agent.policy)
+    if is_void := bool(origin.shows & spec.held_out()):
+        warn(f"{agent.spec.name} met opponents that {spec.name} holds out, and is not official.")
+    with without_notices():  # a task is meant to ask for what an agent may not have learned
+        seated = [agent, *enter([task.scored_against])]
+        tables = tables_for(seated, task.players, task.rules)
+    played = []
+    with referee(sets, task.seed, "sampled", **machine) as play:
+        for rules in tables:
+            at_this_size = duplicate(seated, rules, sets, task.seed, mode="sampled", graded=graded)
+            played.append(
+                play(at_this_size, part_of(progress, rules.num_players / sum(task.players)))
             )
-    rules, outcomes = Rules(**chosen.rules), [result._outcome for result in results]
-    by_size = [1 - each._races_lost_by_set if rules.race_only else each.by_set for each in results]
-    by_set = np.mean(by_size, axis=0)
-    estimated = None
-    if graded:
-        grades = np.mean([graded_by_set(each) for each in outcomes], axis=0)
-        estimated = estimate(by_set, grades, min(chosen.players) * len(chosen.players))
-    unanswered = sum(result.unanswered for result in results)
-    within_budget = origin.is_within(chosen.steps)
-    is_flawed = sets < chosen.sets or is_void or unanswered or within_budget is False
+    table = joined(played)
+    figures = _figures(table._replace(matches=table.matches.assign(task=spec.name)), spec)
+    within_budget = origin.is_within(task.steps)
+    keeps_the_rules = origin.is_known and within_budget is not False and not is_void
     return Score(
-        agent=entered.name,
-        task=str(task),
-        env_id=chosen.env_id,
-        score=float(by_set.mean()),
-        score_ci=intervals.rate_interval(by_set),
-        matches=sum(result.matches for result in results),
-        official=not is_flawed,
+        agent=agent.spec.name,
+        task=spec.name,
+        env_id=spec.env_id,
+        official=keeps_the_rules and sets == task.sets and not figures["unanswered"],
         met_strangers=is_void,
-        steps=origin.steps,
-        finished=origin.finished,
         within_budget=within_budget,
-        by_players={str(n): float(s.mean()) for n, s in zip(chosen.players, by_size, strict=True)},
-        by_set=by_set,
-        unanswered=unanswered,
         budget_known=origin.is_known or within_budget is False,
-        uses=origin.uses(chosen.reward),
-        graded=estimated.rate if estimated else None,
-        graded_ci=estimated.interval(rules) if estimated else None,
-        by_round=breakdown.by_round(outcomes, rules.race_only),
-        by_opponent=breakdown.by_opponent(outcomes, rules.race_only),
-        prompt_version=results[0].prompt_version,
+        uses=origin.uses(task.reward),
+        all_deals=sets == task.sets,
+        race_only=tables[0].race_only,
+        knows_calls=origin.knows_calls or not tables[0].etiquette,
+        **known,
+        **figures,
     )
 
 
-def across_seeds(method: str, runs: Sequence[Score]) -> dict[str, Any]:
-    """A row like a `Score`'s, for the runs of one method on one task."""
-    by_run = np.stack([run.by_set for run in runs])
+def score_each(
+    agents: Sequence[Entrant], tasks: list[TaskSpec], graded: bool, progress: Progress, **more: Any
+) -> Iterator[Score]:
+    """If they are to be `graded`, at least one of the tasks must allow it."""
+    refusals, costs = {}, {}
+    for spec in tasks:
+        rounds = 1 if spec.tables[0].max_rounds == 1 else 10
+        costs[spec] = spec.task.sets * sum(spec.task.players) * rounds
+        try:
+            if graded:
+                check_task_gradable(agents, spec)
+                costs[spec] *= _GRADING_COST
+        except ValueError as error:
+            refusals[spec] = error
+    if len(refusals) == len(tasks):
+        raise refusals[tasks[0]]
+    for refusal in refusals.values():
+        warn(str(refusal))
+    for agent, spec in itertools.product(agents, tasks):
+        part = part_of(progress, costs[spec] / sum(costs.values()) / len(agents))
+        yield score_entrant(agent, spec, part, graded=graded and spec not in refusals, **more)
+
+
+def across_seeds(method: str, runs: Sequence[Score], task: TaskSpec) -> Score:
+    """The score of one method, which is no more official than any of its runs."""
     budgets = {run.within_budget for run in runs}
-    worst_budget = next(each for each in (False, None, True) if each in budgets)
-    rounds = zip(*(run.by_round for run in runs), strict=False)  # those that every run reached
-    opponents = {name: [run.by_opponent[name] for run in runs] for name in runs[0].by_opponent}
-    row = {
-        "agent": method,
-        "task": runs[0].task,
-        "env_id": runs[0].env_id,
-        "score": float(by_run.mean()),
-        "score_ci": intervals.seeds_interval(by_run),
-        "matches": runs[0].matches,
-        "official": all(run.official for run in runs),
-        "met_strangers": any(run.met_strangers for run in runs),
-        "finished": False not in {run.finished for run in runs},
-        "within_budget": worst_budget,
-        "unanswered": sum(run.unanswered for run in runs),
-        "budget_known": all(run.budget_known for run in runs),
-        "uses": runs[0].uses,
-        "spoons_version": runs[0].spoons_version,
-        "runs": [run.score for run in runs],
-        "by_round": [asdict(breakdown.across_runs(parts)) for parts in rounds],
-        "by_opponent": {k: asdict(breakdown.across_runs(parts)) for k, parts in opponents.items()},
-    }
-    grades = [
-        Part(run.graded, run.graded_ci, run.matches)
-        for run in runs
-        if run.graded is not None and run.graded_ci
-    ]
-    if grades:
-        pooled = breakdown.across_runs(grades)
-        row |= {"graded": pooled.score, "graded_ci": pooled.score_ci}
-    return row
+    return replace(
+        runs[0],
+        agent=method,
+        steps=None,
+        official=all(run.official for run in runs),
+        met_strangers=any(run.met_strangers for run in runs),
+        finished=False not in {run.finished for run in runs},
+        within_budget=next(each for each in (False, None, True) if each in budgets),
+        budget_known=all(run.budget_known for run in runs),
+        **_figures(joined((run.table for run in runs), as_runs=True), task),
+    )

@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from training._common.files import write_csv
 from training._common.messages import without_notices
-from training.agents.spec import parse_agent
-from training.evaluation import comparing, curves, plots, reports
-from training.evaluation.entrants import entrant
-from training.evaluation.methods import Method
-from training.evaluation.own_rules import with_own_rules
+from training.evaluation import curves, estimate
+from training.evaluation.entrants import enter, with_own_rules
+from training.evaluation.report import flat, print_json, print_rows
 from training.evaluation.results import evaluate_each
 from training.sweep import space
 from training.sweep.settings import Sweep
@@ -22,31 +21,21 @@ _CURVES = 8
 
 def _row(sweep: Sweep, folder: Path, trial: dict[str, Any], runs: list[Path]) -> dict[str, Any]:
     """Evaluate a trial on new deals, because those that chose the survivors flatter them."""
-    specs = [parse_agent(run) for run in runs]
-    agents = [entrant(spec) for spec in specs]
+    agents = enter(runs)
     rules = with_own_rules([agents[0].policy], space.rules_of(sweep, trial["setting"]))
-    evaluation = evaluate_each(
-        agents,
-        [sweep.against],
-        [sweep.players],
-        matches=sweep.matches,
-        seed=sweep.seed,
-        **rules,
-    )
-    results = list(evaluation)
-    pooled = comparing.across_seeds(results, [Method("", specs, is_trained=True)])
-    summary = pooled[0] if pooled else results[0].as_dict()
+    game = [sweep.against], [sweep.players], rules
+    results = list(evaluate_each(agents, *game, matches=sweep.matches, seed=sweep.seed))
+    wins = estimate(pd.concat(each.to_frame() for each in results))
     return {
         "agent": folder.name,
         "setting": trial["setting"],
         "stages": len(trial["win_rates"]),
         "runs": len(runs),
-        **{
-            key: summary[key]
-            for key in ("against", "players", "matches", "win_rate", "win_rate_ci")
-        },
+        **{key: getattr(results[0], key) for key in ("against", "players", "matches")},
+        "win_rate": wins.score,
+        "win_rate_ci": wins.score_ci,
         "blocked_rounds": float(np.mean([result.blocked_rounds for result in results])),
-        "rules": summary["rules"],
+        "rules": results[0].rules,
     }
 
 
@@ -61,24 +50,20 @@ def report(sweep: Sweep, out: Path) -> None:
     with without_notices():  # the table says which trials were stopped early
         rows = [_row(sweep, folder, trial, runs[folder.name]) for folder, trial in trials.items()]
     rows.sort(key=lambda row: (-row["stages"], -row["win_rate"]))
+    labelled = [row | {"setting": _label(row["setting"])} for row in rows]
     if sweep.json:
-        reports.print_json({"results": rows})
+        print_json({"results": rows})
     else:
-        reports.print_table(
+        print_rows(
             f"Against {sweep.against}, {sweep.seeds} runs each, {sweep.matches:,} matches a run",
-            ["trial", "setting", "stages", "win rate (95%)"],
-            (
-                [
-                    row["agent"],
-                    _label(row["setting"]),
-                    f"{row['stages']}/{sweep.stages}",
-                    reports.percent(row["win_rate"], row["win_rate_ci"]),
-                ]
-                for row in rows
-            ),
+            [row | {"stages": f"{row['stages']}/{sweep.stages}"} for row in labelled],
+            trial="agent",
+            setting="setting",
+            stages="stages",
+            **{"win rate (95%)": "win_rate:.1%"},
         )
-    write_csv(
-        out / "results.csv", (reports.flat(r | {"setting": _label(r["setting"])}) for r in rows)
-    )
-    best = {f"{r['agent']} {_label(r['setting'])}": runs[r["agent"]] for r in rows[:_CURVES]}
-    plots.plot_curves(out / "curves.png", {k: curves.training_curve(v) for k, v in best.items()})
+    write_csv(out / "results.csv", map(flat, labelled))
+    points: list[Any] = []
+    for row in labelled[:_CURVES]:
+        points += curves.curves_of(f"{row['agent']} {row['setting']}", runs[row["agent"]])
+    curves.plot_curves(out / "curves.png", points)

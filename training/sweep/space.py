@@ -27,7 +27,7 @@ from training.runs.options import TrainOptions
 from training.runs.settings import validate
 from training.sweep.settings import Sweep
 
-FILE, FORMAT = "sweep.json", 3  # format 1 lacks network, rules and etiquette
+FILE, FORMAT = "sweep.json", 4
 _NOT_STORED = ("out", "resume", "ray", "json", "typed")
 _OWN = "steps minutes seed out resume drop_callback config held_out matches players opponents"
 _OWN += " rules threads typed"
@@ -36,10 +36,7 @@ _TYPES = {each.name: each.type for each in fields(TrainOptions) if each.name not
 
 def _kinds(sweep: Sweep) -> dict[str, Any]:
     """The type of each setting that may be varied, and of each of the network's options."""
-    network = NetworkSpec.of(sweep.network).completed()
-    options = dict(network.options)
-    if network.name == "moves":
-        options |= migrations.RETIRED_OPTIONS
+    options = NetworkSpec.of(sweep.network).completed().options
     return {name: type(value) for name, value in options.items()} | _TYPES
 
 
@@ -116,11 +113,11 @@ def _stored(sweep: Sweep) -> dict[str, Any]:
     return {name: value for name, value in asdict(sweep).items() if name not in _NOT_STORED}
 
 
-def _from_format_2(sweep: Sweep, folder: Path) -> Sweep:
+def _upgraded(sweep: Sweep, version: int, folder: Path) -> Sweep:
     """Its new trials must train the networks that its old ones did."""
 
     def as_then(network: str) -> str:
-        return migrations.network_in_sweep_format_2(network, rule_options(sweep.rules))
+        return migrations.network_in_sweep(network, version, asdict(sweep))
 
     def varied(entry: str) -> str:
         name, _, text = entry.partition("=")
@@ -144,7 +141,7 @@ def _resumed(given: Sweep, folder: Path) -> Sweep:
         if name in saved:
             raise ValueError(f"{folder / FILE} cannot set {name}. Remove it.")
     kept = Sweep(**checked_fields(Sweep, saved, lambda name: f"In {folder / FILE}, {name}"))
-    kept = _from_format_2(kept, folder) if version < 3 else kept
+    kept = _upgraded(kept, version, folder) if version < FORMAT else kept
     for name, value in _stored(given).items():
         if name in given.typed and value != getattr(kept, name):
             raise ValueError(f"A resumed study keeps its own --{name}. Leave the flag out.")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from learners import collected, learner, settings_of
+from learners import ALL_OPTIONS, collected, learner, settings_of
 
 import training
 from spoons_env import Batch, actions, bots
@@ -40,7 +40,8 @@ def test_the_probabilities_are_torchs(name, positions):
 )
 def test_any_size_of_it_gives_torchs_logits_and_values(options, positions):
     torch.manual_seed(0)
-    network = NetworkSpec.of("moves").with_options(options).build()
+    name = ALL_OPTIONS if options.keys() & {"critic", "player_weights"} else "moves"
+    network = NetworkSpec.of(name).with_options(options).build()
     with torch.no_grad():
         for weights in network.parameters():
             weights += 0.03 * torch.randn_like(weights)
@@ -102,8 +103,8 @@ def test_a_memory_can_be_added_to_a_checkpoint_but_not_taken_away():
     grown, own = spec.with_weights(weights).move_in.weight, weights["move_in.weight"]
     assert torch.equal(grown[:, : own.shape[1]], own) and grown[:, own.shape[1] :].abs().max() == 0
     given = {"init": "master", "network": "moves@memory=false", "learn_race": True}
-    with pytest.warns(UserWarning, match="memory=False is ignored"):
-        assert settings_of(given).network.options["memory"]
+    with pytest.raises(ValueError, match="need memory=True, not memory=False"):
+        settings_of(given)
 
 
 def test_a_teacher_with_a_memory_gets_its_events_even_in_a_pool(tmp_path, monkeypatch):

@@ -5,14 +5,16 @@ import shutil
 from dataclasses import replace
 
 import pytest
+import safetensors.torch
+import torch
 from helpers import DATA
 from learners import TINY_MLP, edit_config
 
 import training
 from spoons_env import bots
+from spoons_env.tasks import TASKS
 from training.agents.fit import origin_of
 from training.evaluation import evaluate
-from training.suite import scoring
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -24,16 +26,16 @@ class Lowest:
 
 @pytest.fixture(autouse=True)
 def one_set_is_all(monkeypatch):
-    tasks = {name: replace(task, sets=1) for name, task in scoring.TASKS.items()}
-    monkeypatch.setattr(scoring, "TASKS", tasks)
+    tasks = {name: replace(task, sets=1) for name, task in TASKS.items()}
+    monkeypatch.setattr("training.agents.tasks.TASKS", tasks)
 
 
-def standing(agent, task="round"):
-    score = training.score(agent, task)
+def standing(agent, task="round", **stated):
+    score = training.score(agent, task, **stated)
     return score.official, score.within_budget, score.budget_known
 
 
-OFFICIAL, OVER, UNKNOWN = (True, True, True), (False, False, True), (True, None, False)
+OFFICIAL, OVER, UNKNOWN = (True, True, True), (False, False, True), (False, None, False)
 
 
 def test_a_pool_and_a_search_have_the_budget_of_their_parts(run):
@@ -111,10 +113,10 @@ def test_the_table_says_what_each_agent_used_and_whose_budget_is_not_known(run, 
     flags = [run, f"{__name__}:Lowest", "master", "expert", "--tasks", "round", "--reference"]
     out = command("suite", *flags)[1]
     lines = {line.split()[0]: line.strip() for line in out.splitlines()[::-1] if line.strip()}
-    assert lines[str(run)].endswith("  shaping") and lines["expert"].endswith(")!")
+    assert lines[str(run)].endswith("  shaping") and lines["expert"].endswith(")")
     assert lines["master"].endswith("teacher, features, shaping, self-play")
     assert ")^" in lines[flags[1]] and lines[flags[1]].endswith("unknown")
-    assert "^ Budget not known" in out
+    assert "^ Not official: its steps are not known" in out
     rows = json.loads(command("suite", *flags, "--json")[1])["results"]
     assert [row["uses"] for row in rows[:2]] == [["shaping"], ["unknown"]]
 
@@ -125,4 +127,115 @@ def test_a_users_network_that_reads_the_features_is_said_to(tmp_path, monkeypatc
     monkeypatch.syspath_prepend(tmp_path)
     options = {"network": "featured:Mine@width=4", "reward": "win", "teacher": None}
     folder = training.train(**TINY_MLP | options, league=True, out=tmp_path / "run")
-    assert training.score(folder, "round").uses == ["features", "self-play"]
+    assert training.score(folder, "round").uses == ["features", "shaping", "self-play"]
+
+
+def test_what_is_unknown_is_official_only_once_its_steps_are_stated(command):
+    assert standing(Lowest()) == UNKNOWN
+    assert standing(Lowest(), steps=0) == standing(Lowest(), steps=1e6) == OFFICIAL
+    assert standing(Lowest(), steps=1_000_001) == OVER
+    assert standing("champion", steps=5) == OVER
+    assert standing(bots.Pool({"champion": 1, Lowest(): 1}), steps=5) == OVER
+    flags = [f"{__name__}:Lowest", "expert", "--tasks", "round", "--json", "--steps", "1e3"]
+    mine, expert = json.loads(command("suite", *flags)[1])["results"]
+    assert (mine["official"], mine["steps"], mine["uses"]) == (True, 1000, ["unknown"])
+    assert (expert["steps"], expert["uses"]) == (None, None)
+
+
+@pytest.mark.parametrize("network", ["mlp@width=4,suit_width=4", "moves@width=4"])
+def test_an_origin_belongs_to_the_weights_that_it_was_written_for(network, tmp_path):
+    folder = training.train(**TINY_MLP | {"network": network}, out=tmp_path / "run")
+    policy = training.load(folder)
+    assert standing(policy) == standing(policy.network) == OFFICIAL
+    assert standing(training.save(policy.network, tmp_path / "copy")) == OFFICIAL
+    with torch.no_grad():
+        next(policy.network.parameters()).add_(1e-6)
+    for agent in policy, policy.fork(), policy.network, bots.Pool({policy: 1}):
+        assert standing(agent) == UNKNOWN
+    assert training.score(policy, "round").steps is None
+    assert standing(training.save(policy.network, tmp_path / "tuned")) == UNKNOWN
+
+
+def test_weights_that_were_put_into_a_runs_folder_have_an_unknown_origin(run, tmp_path):
+    other = training.train(**TINY_MLP, seed=1, out=tmp_path / "other")
+    shutil.copy(other / "policy.safetensors", run)
+    assert standing(run) == UNKNOWN
+    weights = training.load(other).network.state_dict()
+    safetensors.torch.save_file(weights, other / "policy.safetensors")
+    assert standing(other) == UNKNOWN
+    shutil.copy(other / "resume.safetensors", run)
+    with pytest.raises(ValueError, match="was not written by this run"):
+        training.train(resume=run, steps=128)
+
+
+def test_a_wrapper_does_not_take_the_origin_of_what_it_wraps(run):
+    class Wrapper(Lowest):
+        origin = training.load(run).origin
+
+    assert standing(Wrapper()) == UNKNOWN
+
+
+def test_a_network_that_met_the_strangers_stays_marked_however_it_is_saved(tmp_path):
+    def keep(row):
+        training.save(row["network"], tmp_path / "live", steps=64)
+
+    folder = training.train(**TINY_MLP, opponents="strangers", callback=keep, out=tmp_path / "run")
+    network = training.load(folder).network
+    same = training.save(network, tmp_path / "same", steps=64)
+    next(network.parameters()).data += 1
+    for agent in same, tmp_path / "live", training.save(network, tmp_path / "tuned", steps=99):
+        score = training.score(agent, "race")
+        assert score.met_strangers and not score.official
+
+
+def test_a_run_that_is_reached_twice_counts_once(run, tmp_path):
+    pupil = training.train(**TINY_MLP, teacher=run, out=tmp_path / "pupil")
+    heir = training.train(
+        **TINY_MLP, init=run, teacher=pupil, imitation_share=1, out=tmp_path / "heir"
+    )
+    assert origin_of(training.load(heir)).total_steps == 3 * 64
+    copy = shutil.copytree(run, tmp_path / "copy")
+    pool = bots.Pool({training.load(each): 1 for each in (run, copy, heir)})
+    assert origin_of(pool).total_steps == 3 * 64
+
+
+class Imports(training.Network):
+    def __init__(self, reads: bool = False, start: str = ""):
+        super().__init__()
+        self.layer, self.reads = torch.nn.Linear(532, 132), reads
+        if start:
+            self.layer.bias.data[0] = training.load(start).network.critic_out.bias[0].item()
+
+    def prepare(self, choices):
+        import spoons_env.features
+
+        if self.reads:
+            spoons_env.features.describe(choices.observation, choices.action_mask)
+        return {}
+
+    def forward(self, choices):
+        out = self.layer(choices.observation)
+        return out[:, :-1], out[:, -1]
+
+
+@pytest.mark.parametrize(
+    ("options", "settings", "expected"),
+    [
+        ("reads=true", {"stall_cost": 0}, ["features"]),
+        ("reads=false", {"stall_cost": 0}, []),
+        ("reads=false", {}, ["shaping"]),
+        ("start=baseline", {"stall_cost": 0}, ["teacher", "features", "shaping"]),
+    ],
+    ids=str,
+)
+def test_uses_says_what_was_seen(options, settings, expected, tmp_path):
+    settings |= {"network": f"{__name__}:Imports@{options}", "reward": "win"}
+    assert (
+        training.score(training.train(**TINY_MLP | settings, out=tmp_path), "round").uses
+        == expected
+    )
+
+
+def test_a_score_says_that_an_agent_does_not_know_the_calls(command):
+    out = command("suite", "baseline", "expert", "--tasks", "tables", "round", "--sets", 1)[1]
+    assert out.count("#") == 2 and "# It does not know the calls" in out

@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 import training
 from training.agents.spec import parse_agent
 from training.evaluation import evaluate
-from training.evaluation.methods import methods_of
+from training.evaluation.entrants import enter
 
 ID = "spoons_env:Spoons-v0"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -72,6 +72,8 @@ def test_stock_models_are_one_method_only_if_their_settings_are_alike(tmp_path):
     runs += [model("d", 0, learning_rate=lambda left: 3e-4 * left)]
     runs += [model("e", 0, policy_kwargs={"activation_fn": torch.nn.ReLU})]
     with pytest.warns(UserWarning, match="again.zip has the settings and the seed of"):
-        methods = methods_of(runs)
-    assert [method.runs for method in methods] == [runs[:2], *([run] for run in runs[3:])]
-    assert "gamma=0.5" in methods[1].name and "activation_fn=ReLU" in methods[3].name
+        kept = enter(runs, distinct=True)
+    methods = [each.method for each in kept]
+    assert [each.spec for each in kept] == runs[:2] + runs[3:]
+    assert methods[0] == methods[1] and len(set(methods)) == len(kept) - 1
+    assert "gamma=0.5" in methods[2] and "activation_fn=ReLU" in methods[4]

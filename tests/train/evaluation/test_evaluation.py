@@ -14,7 +14,7 @@ from helpers import DATA
 
 from spoons_env import Rules, actions, bots
 from spoons_env.events import Kind
-from training.evaluation import evaluate, matches
+from training.evaluation import evaluate, play
 
 POLICIES = """
 class Lowest:
@@ -54,12 +54,6 @@ def test_an_agent_against_itself_gets_exactly_its_share_of_everything():
     assert result.win_rate_ci[0] < 1 / 5 < result.win_rate_ci[1]
 
 
-def test_ties_share_the_win_and_empty_seats_get_none():
-    rewards = np.array([[1, -0.5, -0.5, 0], [0.25, -0.5, 0.25, 0], [0, 0, 0, 0]])
-    shares = matches.shares_of_the_win(rewards, np.arange(4) < 3)
-    assert shares.tolist() == [[1, 0, 0, 0], [0.5, 0, 0.5, 0], [1 / 3, 1 / 3, 1 / 3, 0]]
-
-
 def test_every_match_is_counted_however_long():
     result = evaluate("random", "random", matches=40, max_turns=7, max_rounds=2, target_score=9999)
     assert (result.matches, result.rounds, result.blocked_rounds) == (40, 80, 1)
@@ -71,7 +65,7 @@ def test_results_depend_on_the_seed_alone(agent, monkeypatch):
         return evaluate(agent, matches=96, seed=seed, threads=threads, max_rounds=2)
 
     whole = outcome()
-    monkeypatch.setattr(matches, "SHARD_MATCHES", 20)
+    monkeypatch.setattr(play, "SHARD_MATCHES", 20)
     assert outcome() == outcome(threads=3) == whole
     assert outcome(seed=4).points_per_round != whole.points_per_round
 
@@ -210,7 +204,7 @@ def test_only_a_thread_safe_policy_leaves_the_main_thread(safe, monkeypatch):
             threads.add(threading.current_thread())
             return choices.action_mask
 
-    monkeypatch.setattr(matches, "SHARD_MATCHES", 8)
+    monkeypatch.setattr(play, "SHARD_MATCHES", 8)
     options = {"matches": 32, "max_rounds": 1, "max_turns": 20}
     spread = evaluate(Even(), threads=2, **options)
     assert (threading.main_thread() not in threads) == safe

@@ -3,11 +3,12 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import training
 from spoons_env import bots
-from training.evaluation import evaluate, graded, intervals
+from training.evaluation import evaluate, stats
 
 ROUNDS = {"matches": 24, "max_rounds": 1, "seed": 3}
 
@@ -54,18 +55,10 @@ def test_the_sampling_error_covers_the_true_rate(rate, sets):
     for _ in range(400):
         counted = rng.binomial(4, rate, sets) / 4
         grades = rate + 0.07 * (rng.exponential(size=sets) - 1)  # skewed, as real gains are
-        estimate = graded.estimate(counted, grades, 4)
-        covered += abs(estimate.rate - rate) <= estimate.margin
+        rows = {"players": 4, "set": range(sets), "run": 0, "win": counted, "graded": grades}
+        low, high = stats.graded(pd.DataFrame(rows), allowance=0).score_ci
+        covered += low <= rate <= high
     assert covered >= 0.93 * 400
-
-
-def test_the_interval_of_a_ratio_covers_it():
-    rng, covered = np.random.default_rng(0), 0
-    for _ in range(400):
-        races = rng.poisson(6, 60)
-        low, high = intervals.ratio_interval(rng.binomial(races, 0.25), races)
-        covered += low <= 0.25 <= high
-    assert 0.93 * 400 <= covered < 400
 
 
 @pytest.mark.parametrize(

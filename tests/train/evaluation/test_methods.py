@@ -4,11 +4,11 @@ import csv
 import json
 import shutil
 
+import pandas as pd
 import pytest
 
 import training
-from training.agents.spec import parse_agent
-from training.evaluation.methods import methods_of
+from training.evaluation.entrants import enter
 
 TINY = {"network": "mlp@width=4,suit_width=4", "task": "round", "steps": 640, "num_envs": 16}
 TINY |= {"rollout": 128, "threads": 1, "progress": False}
@@ -67,10 +67,28 @@ def test_a_users_own_agents_are_seeds_where_only_their_files_differ(runs):
         f"mine:Mine@path={runs[1]}",
         f"mine:Mine@path={runs[0]},k=2",
     ]
-    assert [(m.name, len(m.runs)) for m in methods_of([*map(parse_agent, agents)])] == [
-        ("mine:Mine", 2),
-        ("mine:Mine, k=2", 1),
-    ]
+    methods = [each.method for each in enter(agents, distinct=True, loads=False)]
+    assert methods == ["mine:Mine", "mine:Mine", "mine:Mine, k=2"]
+
+
+def test_seeds_with_equal_results_are_still_two(runs, command, tmp_path):
+    path = shutil.copytree(runs[0], tmp_path / "twin") / "config.json"
+    config = json.loads(path.read_text())
+    path.write_text(json.dumps(config | {"training": config["training"] | {"seed": 9}}))
+    flags = [runs[0], "twin", "--across-seeds", "--tasks", "round", "--sets", 200, "--json"]
+    (pooled,) = json.loads(command("suite", *flags)[1])["across_seeds"]
+    assert pooled["runs"] == [pooled["score"]] * 2
+
+
+def test_frames_name_each_agent_run_and_method(runs, command):
+    agents = [*runs[:3], f"{runs[0]}@temperature=1"]
+    for name, *flags in ["suite", "--task", "round", "--sets", 2], ["tournament", "--matches", 8]:
+        assert command(name, *agents, *flags, "--matches-csv", "m.csv")[0] == 0
+        rows = pd.read_csv("m.csv").drop_duplicates("agent").set_index("agent").loc[agents]
+        assert [*rows["run"]] == [*runs[:3], runs[0]]
+        assert rows["method"].factorize()[0].tolist() == [0, 0, 1, 2]
+    alone = [training.score(run, "round", sets=1).to_frame()["method"][0] for run in runs[:3]]
+    assert alone[0] == alone[1] != alone[2]
 
 
 def test_evaluate_pools_only_the_seeds_of_one_method(runs, command):

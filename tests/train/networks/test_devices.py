@@ -1,17 +1,13 @@
 """Training on each device that this machine has. `make gpu` runs these where there is a GPU."""
 
 import copy
-from dataclasses import replace
 
-import numpy as np
 import pytest
 import torch
-from learners import collected, learner, trained
+from learners import ALL_OPTIONS, collected, learner, trained
 
 import training
-from spoons_env import Rules
-from training.evaluation import evaluate, on_device
-from training.evaluation.matches import Sets, deal_roots, play
+from training.evaluation import evaluate
 from training.learner.loss import losses_of
 from training.learner.rollout import Minibatch
 from training.networks import Inputs
@@ -20,7 +16,7 @@ from training.sweep.trials import trial_resources
 CUDA = ["cuda"] * torch.cuda.is_available()  # the only GPU that a batch runs on
 GPUS = CUDA + ["mps"] * torch.backends.mps.is_available()
 SMALL = {"num_envs": 16, "rollout": 256, "minibatch": 10_000, "etiquette": True}
-NETWORKS = ["moves@width=8,critic=hidden,belief_weight=1", "mlp@width=8", "gru@width=8"]
+NETWORKS = [f"{ALL_OPTIONS}@width=8,critic=hidden,belief_weight=1", "mlp@width=8", "gru@width=8"]
 
 
 @pytest.mark.parametrize("network", NETWORKS)
@@ -56,19 +52,14 @@ def test_the_games_join_the_network_on_a_gpu_unless_something_needs_the_cpu():
     assert games_on(network="moves") == games_on(network="mlp", opponents="champion") == "cpu"
 
 
-@pytest.mark.parametrize("device", ["cpu", *CUDA])
+@pytest.mark.parametrize("device", ["auto", *CUDA])
 def test_evaluation_on_a_device_plays_the_same_deals(device, tmp_path):
     options = {"network": "mlp@width=8", "learn_race": True, "steps": 600, "progress": False}
     network = training.load(training.train(out=tmp_path / "run", **SMALL, **options))
-    rules, lineups = Rules(max_rounds=2, max_turns=60), np.tile([0, 1, 1, 1], (30, 1))
-    sets = Sets(
-        (network, training.load("regulars")), lineups, deal_roots(0, rules, 120), rules, "greedy"
-    )
-    ours, usual = on_device.play(sets, lambda _: None, torch.device(device)), play(sets)
-    assert on_device.can_play(sets) and (ours.points == usual.points).mean() > 0.95
-    assert (ours.shares == usual.shares).mean() > 0.95 and (ours.rounds == usual.rounds).all()
-    for other in ("search", "champion"):
-        assert not on_device.can_play(replace(sets, players=(network, training.load(other))))
+    options = {"matches": 120, "mode": "greedy", "max_rounds": 2, "max_turns": 60}
+    ours, usual = (evaluate(network, "regulars", device=d, **options) for d in (device, "cpu"))
+    assert (ours.to_frame().points == usual.to_frame().points).mean() > 0.95
+    assert all(each.is_cpu for each in network.network.parameters())
 
 
 @pytest.mark.slow

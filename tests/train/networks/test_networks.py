@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 import torch
 from helpers import assert_same, run_python
-from learners import collected, learner, trained
+from learners import ALL_OPTIONS, collected, learner, trained
 
 import training
 from spoons_env import Batch, Game, Rules, actions, bots, play
 from training.agents.policies import NetworkPolicy
-from training.evaluation import evaluate, matches
+from training.evaluation import evaluate
 from training.learner.env import TrainEnv
 from training.learner.loss import losses_of
 from training.networks.gru import GRU
@@ -268,7 +268,7 @@ def test_a_memory_never_crosses_games_or_batches(recurrent, monkeypatch):
     assert_same(totals([[1, 2, 3]]), totals([[1], [2], [3]]))
     options = {"matches": 16, "max_rounds": 1, "max_turns": 20}
     whole = evaluate(policy, **options)
-    monkeypatch.setattr(matches, "SHARD_MATCHES", 4)
+    monkeypatch.setattr("training.evaluation.play.SHARD_MATCHES", 4)
     assert evaluate(policy, threads=2, **options) == whole
 
 
@@ -287,7 +287,7 @@ def test_a_recurrent_policy_plays_wherever_a_bot_does(recurrent):
 
 
 def test_hidden_cards_change_the_critic_and_never_the_policy():
-    ppo = learner(**SMALL, network="moves@critic=hidden,belief_weight=1")
+    ppo = learner(**SMALL, network=f"{ALL_OPTIONS}@critic=hidden,belief_weight=1")
     game = Game(
         hands=[["7S", "KH", "5H"], ["9C", "4H"], ["2C", "5D"], ["TS"]], dealer=3, discard=["7H"]
     )

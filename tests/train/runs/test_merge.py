@@ -44,11 +44,15 @@ def test_a_mistake_in_the_file_is_named(command, tmp_path, text, message):
 
 
 def test_what_is_ignored_or_unseen_is_said_at_the_start(command):
-    args = "--init baseline --network moves@width=8 --rules max_turns=99 --steps 9"
+    args = "--init baseline --rules max_turns=99 --steps 9"
     args += " --num-envs 8 --matches 0"
     status, _, err = command("ppo", *args.split(), "--slip", 0.5)
-    assert status == 0 and err.index("width=8 is ignored") < err.index("Training")
-    assert "--slip is ignored: it needs --etiquette" in err
+    assert status == 0 and err.index("--slip is ignored: it needs --etiquette") < err.index(
+        "Training"
+    )
+    assert (
+        "need width=96, not width=8" in command("ppo", *args.split(), "--network=moves@width=8")[2]
+    )
     assert err.index("moves cannot see max_turns=99") < err.index("Training")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import DATA, with_flags
+from learners import ALL_OPTIONS
 
 import training
 from spoons_env import Batch, Phase
@@ -46,7 +47,7 @@ def test_a_short_run_with_etiquette_learns_its_calls(command):
 
 @pytest.mark.parametrize("threads", [1, 2], ids=["one thread", "two threads"])
 def test_the_same_seed_gives_the_same_weights(command, tmp_path, threads):
-    network = "moves@width=8,belief_weight=1,critic=hidden"
+    network = f"{ALL_OPTIONS}@width=8,belief_weight=1,critic=hidden"
     more = f"--steps 1500 --league --players 3 6 --network {network} --threads {threads}"
     options = with_flags(SMALL, more)
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):

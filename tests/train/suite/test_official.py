@@ -12,8 +12,8 @@ from learners import edit_config
 
 import training
 from spoons_env import bots
+from spoons_env.tasks import TASKS
 from training.evaluation import evaluate
-from training.suite import scoring
 
 FLAGS = "--network mlp@width=4,suit_width=4 --steps 64 --num-envs 8 --rollout 32 --threads 1"
 
@@ -36,7 +36,7 @@ def test_the_printed_command_scores_the_run_that_was_trained(out, command):
     ],
 )
 def test_a_run_over_its_budget_is_not_official(changes, official, run, monkeypatch):
-    monkeypatch.setattr(scoring, "TASKS", {"round": replace(scoring.TASKS["round"], sets=1)})
+    monkeypatch.setattr("training.agents.tasks.TASKS", {"round": replace(TASKS["round"], sets=1)})
     edit_config(run, **changes)
     assert training.score(run, "round").official is official
     assert not training.score(bots.make("champion"), "round").official

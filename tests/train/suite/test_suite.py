@@ -16,7 +16,7 @@ from tools import reference as making
 from training.agents.fit import origin_of
 from training.evaluation import evaluate
 from training.runs.cast import checked_cast
-from training.suite import pictures, reference, scorecard
+from training.suite import learning, reference, scorecard
 
 SMALL = {"steps": 640, "num_envs": 16, "rollout": 64, "threads": 1, "progress": False}
 
@@ -85,7 +85,7 @@ def test_the_scorecard_of_several_seeds_and_its_files(runs, command, tmp_path):
 
 def test_a_run_that_is_named_twice_gives_one_curve(runs, command, monkeypatch):
     drawn = []
-    monkeypatch.setattr(pictures, "plot_learning", lambda _, curves, __: drawn.extend(curves))
+    monkeypatch.setattr(learning, "plot_learning", lambda _, curves, __: drawn.extend(curves))
     flags = "--tasks race --sets 1 --across-seeds --name ours --curves curves.png"
     status, _, err = command("suite", *runs, f"{runs[0]}/.", *flags.split())
     assert status == 0, err
@@ -115,7 +115,7 @@ def test_the_scorecard_marks_what_cannot_be_compared(command, tmp_path):
     flags = "--tasks race --sets 2 --reference"
     status, out, err = command("suite", "peek", "champion", *flags.split())
     assert "Spoons-Race-v0, 8 or 4,000." in out
-    assert status == 0 and "trained with strangers, so its score on race is not official" in err
+    assert status == 0 and "peek met opponents that race holds out, and is not official" in err
     lines = {line.split()[0]: line.strip() for line in out.splitlines()[::-1] if line.strip()}
     assert ")!+ " in lines["peek"] and ")*! " in lines["champion"]
 
@@ -150,7 +150,7 @@ def test_the_reference_command_goes_on_where_it_stopped(monkeypatch, tmp_path):
             pass
 
     small = replace(TASKS["round"], steps=600, sets=5)
-    for module in (tasks, making, *(getattr(making, m) for m in ("curves", "scoring"))):
+    for module in (tasks, making, training.agents.tasks):
         monkeypatch.setattr(module, "TASKS", {"round": small})
     monkeypatch.setattr("training.runs.merge.TASKS", {"round": small})
     fewer = {"SEEDS": (0, 1), "ONE_SEED": {("mlp", "round")}}
