@@ -179,3 +179,12 @@ def test_an_edited_info_reaches_neither_the_next_call_nor_a_copy():
                 if isinstance(array, np.ndarray):
                     array += 1
                     assert_same(each.last(), clean)
+
+
+def test_a_copy_of_a_parallel_environment_that_is_forfeited_at_once_shows_the_table():
+    env = spoons_v0.parallel_env()
+    seen, _ = env.reset(seed=0)
+    twin = copy.deepcopy(env)
+    shown, _, over, *_ = twin.step(dict.fromkeys(env.agents, actions.RAZZ))
+    assert all(over.values())
+    assert_same(shown, seen)
