@@ -83,6 +83,6 @@ def members(bits: int) -> tuple[int, ...]:
     found = []
     bits = int(bits)
     while bits:
-        found.append(lowest(bits))
+        found.append((bits & -bits).bit_length() - 1)  # `lowest`, without the cost of a call
         bits &= bits - 1
     return tuple(found)

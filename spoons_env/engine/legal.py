@@ -1,5 +1,6 @@
 """Which actions are legal, as three sets: cards to play, cards to show, and the rest."""
 
+import functools
 from typing import TypeAlias
 
 from spoons_env import actions
@@ -130,6 +131,7 @@ def mark_legal(legal: Legal, mask: Array) -> None:
             allowed &= allowed - 1
 
 
+@functools.lru_cache(2**14)
 def legal_ids(legal: Legal) -> tuple[int, ...]:
     """The actions in ascending order, for Python code."""
     return members(int(legal[0]) | int(legal[1]) << FIRST_SHOW | int(legal[2]) << DRAW)

@@ -1,5 +1,7 @@
 """What one seat knows (`View`), and where all the cards are (`Table`)."""
 
+import struct
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -12,7 +14,7 @@ from spoons_env.engine import entry
 from spoons_env.engine.bits import members
 from spoons_env.engine.legal import legal_ids
 from spoons_env.engine.sampling import checked_beliefs
-from spoons_env.engine.state import RULES, SIGHT, blank
+from spoons_env.engine.state import KIND_BYTES, PUBLIC, RULES, SIGHT, blank
 from spoons_env.events import Event, as_events
 from spoons_env.house import ALL_POWERS, deck_text
 from spoons_env.layout import OBSERVATION_SIZE
@@ -20,9 +22,29 @@ from spoons_env.rules import PHASES, RULE_NAMES, Phase, Rules
 from spoons_env.text.position import position_text
 
 
-def hand_names(hand: np.ndarray) -> tuple[str, ...]:
+def _readers(fields: Any, start: int = 0) -> dict[str, Callable[[bytes], tuple[Any, ...]]]:
+    """For each field, a function that reads its numbers from bytes, far faster than NumPy does."""
+    readers: dict[str, Any] = {}
+    for name, (kind, offset) in fields.items():
+        if kind.fields:
+            readers |= _readers(kind.fields, start + offset)
+        else:
+            count = kind.itemsize // kind.base.itemsize
+            readers[name] = struct.Struct(f"{start + offset}x{count}{kind.base.char}").unpack_from
+    return readers
+
+
+_READ = _readers(SIGHT.fields)
+_RULES_START = SIGHT.fields["public"][1] + PUBLIC.fields["rules"][1]  # type: ignore[index]
+
+
+def _names(cards: Iterable[int]) -> tuple[str, ...]:
+    return tuple([NAMES[card] for card in cards])
+
+
+def hand_names(hand: Iterable[int]) -> tuple[str, ...]:
     once, twice = hand
-    return tuple(NAMES[card] for card in sorted(members(once) + members(twice)))
+    return _names(sorted(members(once) + members(twice)))
 
 
 def stored_rules(public: Any) -> Rules:
@@ -67,6 +89,15 @@ class View:
         entry.copy_sight(game, seat, sight)
         return cls(sight.tobytes(), move_log, moves)
 
+    @classmethod
+    def _made(cls, sight: bytes, move_log: Any, moves: int, legal: tuple[int, ...]) -> "View":
+        """A batch makes one for every choice, so this skips the slow, frozen `__init__`."""
+        view = cls.__new__(cls)
+        own = view.__dict__
+        own["_bytes"], own["_move_log"], own["_moves"] = sight, move_log, moves
+        own["legal_actions"] = legal
+        return view
+
     def __post_init__(self) -> None:
         if not isinstance(self._bytes, bytes) or len(self._bytes) != SIGHT.itemsize:
             raise ValueError("A View cannot be built by hand. Get one from Game.view(seat).")
@@ -102,40 +133,36 @@ class View:
     def _raw(self) -> np.ndarray:
         return np.frombuffer(self._bytes, np.uint8).copy()
 
-    @cached_property
-    def _sight(self) -> Any:
-        return self._raw.view(SIGHT)[0]
-
-    @cached_property
-    def _public(self) -> Any:
-        return self._sight["public"]
+    def _number(self, field: str) -> int:
+        return _READ[field](self._bytes)[0]
 
     def _by_seat(self, field: str) -> tuple[Any, ...]:
-        return tuple(self._public[field][: self._public["rules"]["num_players"]].tolist())
+        return _READ[field](self._bytes)[: self._number("num_players")]
 
     def _flags(self, field: str) -> tuple[bool, ...]:
-        return tuple(seat in members(self._public[field]) for seat in range(len(self.scores)))
+        return tuple(seat in members(self._number(field)) for seat in range(len(self.scores)))
 
     def _gaps(self, names: str, first: int) -> tuple[dict[str, int], ...]:
-        return tuple(
-            {name: n for name, n in zip(names, may_hold[first:], strict=False) if n < size}
-            for may_hold, size in zip(self._by_seat("may_hold"), self.hand_sizes, strict=True)
-        )
+        may_hold, gaps = _READ["may_hold"](self._bytes), []
+        for seat, size in enumerate(self.hand_sizes):
+            counts = zip(names, may_hold[seat * KIND_BYTES + first :], strict=False)
+            gaps.append({name: count for name, count in counts if count < size})
+        return tuple(gaps)
 
-    @cached_property
+    @property
     def rules(self) -> Rules:
         """The options that the match is played under."""
-        return stored_rules(self._public)
+        return _rules_in(self._bytes[_RULES_START : _RULES_START + RULES.itemsize])
 
     @property
     def seat(self) -> int:
         """The seat whose view this is."""
-        return int(self._sight["seat"])
+        return self._number("seat")
 
     @property
     def phase(self) -> Phase:
         """What the game is waiting for."""
-        return PHASES[self._public["phase"]]
+        return PHASES[self._number("phase")]
 
     @cached_property
     def legal_actions(self) -> tuple[int, ...]:
@@ -145,7 +172,7 @@ class View:
     @cached_property
     def hand(self) -> tuple[str, ...]:
         """Its cards, by name."""
-        return hand_names(self._sight["hand"])
+        return hand_names(_READ["hand"](self._bytes))
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
@@ -160,52 +187,52 @@ class View:
     @cached_property
     def discard(self) -> tuple[str, ...]:
         """The pile, top last."""
-        return tuple(NAMES[card] for card in self._public["pile"][: self._public["pile_size"]])
+        return _names(_READ["pile"](self._bytes)[: self._number("pile_size")])
 
     @property
     def suit(self) -> str:
         """The suit in force."""
-        return SUITS[self._public["suit"]]
+        return SUITS[self._number("suit")]
 
     @property
     def direction(self) -> int:
         """1 for clockwise, -1 for counter-clockwise."""
-        return int(self._public["direction"])
+        return self._number("direction")
 
     @property
     def dealer(self) -> int:
         """Who dealt this round."""
-        return int(self._public["dealer"])
+        return self._number("dealer")
 
     @property
     def player(self) -> int:
         """Who has the turn, or played the card that is being dealt with."""
-        return int(self._public["player"])
+        return self._number("player")
 
     @property
     def stock_size(self) -> int:
         """How many cards are left to draw before the pile is reused."""
-        return int(self._public["stock_size"])
+        return self._number("stock_size")
 
     @property
     def turns(self) -> int:
         """The turns taken in this round, which ends blocked at `max_turns`."""
-        return int(self._public["turns"])
+        return self._number("turns")
 
     @property
     def round(self) -> int:
         """The number of this round, counted from 0."""
-        return int(self._public["round"])
+        return self._number("round")
 
     @property
     def kings(self) -> int:
         """How many Kings lie together on top of the pile."""
-        return int(self._public["kings"])
+        return self._number("kings")
 
     @property
     def spoons_left(self) -> tuple[int, ...]:
         """The spoons still on the table in a race."""
-        return members(self._public["spoons_left"])
+        return members(self._number("spoons_left"))
 
     @property
     def spoon_held(self) -> tuple[int | None, ...]:
@@ -215,12 +242,12 @@ class View:
     @property
     def offender(self) -> int | None:
         """Who may be razzed now."""
-        return None if self._public["offender"] < 0 else int(self._public["offender"])
+        return None if (seat := self._number("offender")) < 0 else seat
 
     @property
     def shown(self) -> tuple[tuple[str, ...], ...]:
         """Cards shown and not yet played."""
-        return tuple(tuple(NAMES[c] for c in members(cards)) for cards in self._by_seat("shown"))
+        return tuple(_names(members(cards)) for cards in self._by_seat("shown"))
 
     @property
     def suit_gaps(self) -> tuple[dict[str, int], ...]:

@@ -10,6 +10,7 @@ from spoons_env import actions, bots
 from spoons_env._checks import whole
 from spoons_env._pickling import OwnsArrays
 from spoons_env.batch.policies import policy_kernels
+from spoons_env.batch.policies.generators import generators
 from spoons_env.batch.policies.memory_tracker import MemoryTracker, unknown_past_error
 from spoons_env.batch.step.buffers import Buffers
 from spoons_env.batch.step.cpu import ALL_GOOD
@@ -216,24 +217,31 @@ class ViewAdapter(PolicyAdapter):
         buffers = query.buffers
         players = self._players(query, rows)
         listed = rows.tolist()
-        views = [query.move_logs.view(buffers, row) for row in listed]
-        rngs = [
-            np.random.default_rng(next_seed(buffers.games, row, view.seat))
-            for row, view in zip(listed, views, strict=True)
-        ]
+        views, seeds = query.move_logs.views(buffers, rows), np.empty(len(rows), np.uint64)
+        policy_kernels.draw_seeds(buffers.games, buffers.lanes, rows, seeds)
+        rngs = generators(seeds)
         if hasattr(self.policy, "act_many") and not self.remembers:
             chosen = self._guarded(query, listed[0], lambda: [*self.policy.act_many(views, rngs)])
             if len(chosen) != len(views):
                 what = f"gave {len(chosen)} actions for {len(views)} views."
                 raise self.failure(buffers, listed[0], what)
-        else:
-            each = zip(listed, players, views, rngs, strict=True)
-            chosen = (self._guarded(query, row, own.act, view, rng) for row, own, view, rng in each)
-        for row, view, action in zip(listed, views, chosen, strict=True):
-            try:
-                query.actions[row] = checked_action(view, action)
-            except ValueError as error:
-                raise self.failure(buffers, row, f"chose an illegal action. {error}") from None
+            for row, view, action in zip(listed, views, chosen, strict=True):
+                query.actions[row] = self._checked(query, row, view, action)
+            return
+        for row, player, view, rng in zip(listed, players, views, rngs, strict=True):
+            try:  # as `_guarded` would, but this is the hot path
+                action = player.act(view, rng)
+            except (Exception, SystemExit) as error:
+                raise self.failure(buffers, row, f"raised {_described(error)}.") from error
+            if type(action) is not int or action not in view.legal_actions:
+                action = self._checked(query, row, view, action)
+            query.actions[row] = action
+
+    def _checked(self, query: Query, row: int, view: View, action: object) -> int:
+        try:
+            return checked_action(view, action)
+        except ValueError as error:
+            raise self.failure(query.buffers, row, f"chose an illegal action. {error}") from None
 
 
 class _SlotReportingChoices(Choices):

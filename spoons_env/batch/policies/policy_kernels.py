@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spoons_env._compile import kernel
+from spoons_env._compile import kernel, short_kernel
 from spoons_env.actions import NUM_ACTIONS
 from spoons_env.batch.step.buffers import CALLER, FOR_POLICY, LANE, legal_in
 from spoons_env.batch.step.cpu import ALL_GOOD
@@ -14,10 +14,10 @@ from spoons_env.bots.search import SCRATCH, search
 from spoons_env.engine.legal import is_legal, random_legal, write_mask
 from spoons_env.engine.sampling import look
 from spoons_env.engine.state import GAME, SPOONS, Array
-from spoons_env.engine.streams import uniform
+from spoons_env.engine.streams import next_bits, uniform
 
 
-@kernel
+@short_kernel
 def list_waiting(raw_lanes: Array, among: Array, rows: Array, players: Array) -> None:
     """List the rows that need Python, each with its policy, or with `CALLER` if its log is full."""
     lanes, count = raw_lanes.view(LANE), 0
@@ -53,6 +53,14 @@ def draw_legal(raw_games: Array, raw_lanes: Array, rows: Array, actions: Array) 
     for row in rows:
         stream = games[row]["secret"]["streams"][lanes[row]["seat"]]
         actions[row] = random_legal(legal_in(lanes[row]), stream)
+
+
+@short_kernel
+def draw_seeds(raw_games: Array, raw_lanes: Array, rows: Array, seeds: Array) -> None:
+    """Draw a number from the stream of each row's seat."""
+    games, lanes = raw_games.view(GAME), raw_lanes.view(LANE)
+    for index, row in enumerate(rows):
+        seeds[index] = next_bits(games[row]["secret"]["streams"][lanes[row]["seat"]])
 
 
 @kernel

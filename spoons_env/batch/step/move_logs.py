@@ -2,12 +2,34 @@
 
 import numpy as np
 
-from spoons_env.batch.step.buffers import Buffers
+from spoons_env._compile import short_kernel
+from spoons_env.actions import NUM_ACTIONS
+from spoons_env.batch.step.buffers import LANE, Buffers, legal_in
 from spoons_env.batch.step.redrawn import Redraw, RedrawnLog, Redraws
-from spoons_env.engine.state import GAME, SEATS
+from spoons_env.engine.legal import legal_ids
+from spoons_env.engine.sampling import look
+from spoons_env.engine.state import GAME, SEATS, SIGHT, Array, as_seat, blank
 from spoons_env.game.move_log import MoveLog, Opening
 from spoons_env.game.setups import NO_SET_UP
 from spoons_env.game.view import View, stored_rules
+
+_UNPACKED = [(seat, action) for action in range(NUM_ACTIONS) for seat in range(SEATS)]
+_SIGHT_BYTES = np.dtype((np.void, SIGHT.itemsize))
+_FACTS = 6
+
+
+@short_kernel
+def _look_rows(
+    raw_games: Array, raw_lanes: Array, rows: Array, raw_sights: Array, facts: Array
+) -> None:
+    """Write all that Python needs for these rows' views, which it would be slow to read itself."""
+    games, lanes, sights = raw_games.view(GAME), raw_lanes.view(LANE), raw_sights.view(SIGHT)
+    for index, row in enumerate(rows):
+        lane = lanes[row]
+        look(games[row], as_seat(lane["seat"]), sights[index])
+        of_the_log = row, lane["started"], np.int64(lane["move_count"])
+        for column, fact in enumerate(of_the_log + legal_in(lane)):
+            facts[index, column] = fact
 
 
 def pack_moves(moves: list[tuple[int, int]]) -> list[int]:
@@ -72,21 +94,33 @@ class MoveLogs:
 
     def move_log(self, buffers: Buffers, row: int) -> MoveLog | None:
         """Bring a row's log up to date and return it, or return None if its past is not known."""
-        episode = int(buffers.lane("started")[row])
-        if not buffers.keeps_moves or self._lost[row] == episode:
-            return None
+        lane = buffers.lanes.view(LANE)[row]
+        return self._caught_up(buffers, row, int(lane["started"]), int(lane["move_count"]))
+
+    def _caught_up(self, buffers: Buffers, row: int, episode: int, moves: int) -> MoveLog | None:
         last, log = self._logs.get(row, (0, None))
         if log is None or last != episode:
+            if not buffers.keeps_moves or self._lost[row] == episode:
+                return None
             opening, redraws = self._opening(row, episode, buffers.seed_of(row))
             rules = stored_rules(buffers.games.view(GAME)[row]["public"])
             log = RedrawnLog(rules, opening, redraws) if redraws else MoveLog(rules, opening)
             self._logs[row] = episode, log
-        new_moves = buffers.moves[row, len(log.moves) : buffers.lane("move_count")[row]]
-        log.moves += [(move % SEATS, move // SEATS) for move in new_moves.tolist()]
+        log.moves += map(_UNPACKED.__getitem__, buffers.moves[row, len(log.moves) : moves].tolist())
         return log
 
-    def view(self, buffers: Buffers, row: int) -> View:
-        """The view of the seat that must choose, with its past if that is known."""
-        seat = int(buffers.lane("seat")[row])
-        log = self.move_log(buffers, row)
-        return View._of(buffers.state(row), seat, log, len(log.moves) if log else 0)
+    def views(self, buffers: Buffers, rows: np.ndarray) -> list[View]:
+        """The view of each row's seat that must choose, with its past if that is known."""
+        sights, facts = blank(SIGHT, len(rows)), np.empty((len(rows), _FACTS), np.int64)
+        _look_rows(buffers.games, buffers.lanes, rows, sights, facts)
+        return [
+            View._made(
+                sight,
+                self._caught_up(buffers, row, episode, moves),
+                moves,
+                legal_ids((plays, shows, others)),
+            )
+            for sight, (row, episode, moves, plays, shows, others) in zip(
+                sights.view(_SIGHT_BYTES).tolist(), facts.tolist(), strict=True
+            )
+        ]
