@@ -5,13 +5,16 @@ import numpy as np
 from spoons_env.bots import make
 from spoons_env.bots.bot import Bot
 from spoons_env.game import View
+from spoons_env.house import cards_of
 from spoons_env.messages import brief
 from spoons_env.rules import Phase, Rules
 
 EXPERT = make("expert")._settings
 
 # They cover the differences from counted rates that docs/grading.md gives.
-BIAS_IN_A_ROUND, BIAS_IN_A_MATCH = 0.005, 0.02
+BIAS_IN_A_ROUND, BIAS_IN_A_MATCH = 0.005, 0.01
+OTHER_RULES_FACTOR = 3  # the belief filter was fitted to the usual game
+SHORT_STOCK = 16  # cards
 
 
 def _obstacle(subject: View | Rules) -> str | None:
@@ -51,11 +54,21 @@ def is_expert(policy: object) -> bool:
 
 
 def is_search(policy: object) -> bool:
-    """Whether this is the bot `search`, whose grades are too high as it shares their roll-outs."""
+    """Whether this is the bot `search`, which grading flatters, as both sample the hands."""
     return isinstance(policy, Bot) and policy._searches
+
+
+def has_short_stock(rules: Rules) -> bool:
+    """Whether the deal leaves so few cards to draw that players can work out each other's hands."""
+    return cards_of(rules.deck).size - rules.num_players * rules.cards_dealt - 1 < SHORT_STOCK
 
 
 def allowance(rules: Rules) -> float:
     """How much to widen a graded win rate's interval on each side, for the bias of grading."""
+    if has_short_stock(rules):  # `match_gain` then samples no hands
+        return 0.0
     is_one_round = rules.max_rounds == 1 or rules.target_score == 1
-    return BIAS_IN_A_ROUND if is_one_round else BIAS_IN_A_MATCH
+    bias = BIAS_IN_A_ROUND if is_one_round else BIAS_IN_A_MATCH
+    if rules.house_rules or rules.max_turns < Rules.max_turns:
+        return OTHER_RULES_FACTOR * bias
+    return bias

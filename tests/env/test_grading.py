@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from helpers import do, in_every_phase, position
 
-from spoons_env import Game, Rules, actions, bots, features, grading, play
+from spoons_env import Batch, Game, Rules, actions, bots, features, grading, play
 from spoons_env.actions import parse
+
+PLAIN_DECK = "345679/CDHS/2"  # every card costs 5, and none has a power
 
 
 def legal_values(view, **options):
@@ -129,3 +131,100 @@ def test_a_match_gains_what_its_moves_gained():
         grading.gain(view, parse("show 5H")), abs=0.1
     )
     assert grading.match_gain(game, 0) < -0.1 and grading.match_gain(game, 1) == 0
+
+
+def test_experts_own_match_gains_nothing():
+    game = play(Game(Rules(deck=PLAIN_DECK, target_score=60), seed=1), ["expert"] * 4, seed=1)
+    assert game.view(0).round > 1 and grading.match_gain(game, 0) == 0
+
+
+def played(agent, matches, rules):
+    """Matches with the agent in seat 0, and its share of each win."""
+    players = [agent, *["expert"] * (rules.num_players - 1)]
+    batch = Batch(matches, 0, players, restart=False, records=True, rules=rules, num_threads=1)
+    batch.reset()
+    won = batch.step(np.full(matches, actions.PASS)).rewards[:, : rules.num_players] >= 0
+    return batch, won[:, 0] / won.sum(axis=1)
+
+
+def assert_agree(graded, counted, within):
+    """The means differ by under three standard errors, and those come to less than `within`."""
+    error = np.sqrt(np.var(graded) / len(graded) + np.var(counted) / len(counted))
+    assert abs(np.mean(graded) - np.mean(counted)) < 3 * error < within
+
+
+def assert_graded_as_counted(agent, matches, rules, within):
+    batch, shares = played(agent, 20 * matches, rules)
+    gains = [grading.match_gain(batch.game(row), 0, row, samples=16) for row in range(matches)]
+    assert_agree(np.add(gains, 1 / rules.num_players), shares, within)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Rules(deck=PLAIN_DECK, hand_size=3, target_score=30),
+        Rules(deck=PLAIN_DECK, hand_size=3, max_rounds=3),
+        Rules(3, deck="345J/CH/1", hand_size=2, target_score=60),
+    ],
+    ids=["target_score", "max_rounds", "short stock"],
+)
+def test_a_match_of_cheap_cards_is_graded_as_it_is_counted(rules):
+    """The estimate between rounds expects far more points in a round than these decks give."""
+    assert_graded_as_counted("random", 400, rules, within=0.07)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"powers": ""},
+        {"deck": PLAIN_DECK},
+        {"hand_size": 2},
+        {"max_turns": 12},
+        {"etiquette": True},
+        {"reshuffle": False, "num_players": 8},
+        {"num_players": 3},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("length", [{"max_rounds": 1}, {"target_score": 100}], ids=str)
+def test_every_rule_is_graded_as_it_is_counted(options, length):
+    assert_graded_as_counted("greedy", 700, Rules(**options, **length), within=0.05)
+
+
+def test_a_match_that_is_set_up_and_unfinished_is_graded_against_expert_in_that_seat():
+    rules = Rules(3, deck=PLAIN_DECK, hand_size=2, target_score=30)
+    expert, rng, graded, counted = bots.make("expert"), np.random.default_rng(0), [], []
+    for seed in range(400):
+        game = Game(rules, seed, scores=[0, 10, 10])
+        usual = play(game.clone(), [expert] * 3, seed=seed)
+        while not game.is_over and game.view(0).round == 0:
+            view = game.view(game.to_act[0])
+            game.apply(view.seat, expert.act(view, rng) if view.seat else view.legal_actions[-1])
+        graded.append(grading.match_gain(game, 0, seed, samples=16))
+        ends = play(game, [expert] * 3, seed=seed), usual
+        own, experts = ((0 in end.winners) / len(end.winners) for end in ends)
+        counted.append(own - experts)
+    assert_agree(graded, counted, within=0.1)
+
+
+def test_with_a_short_stock_the_true_hands_are_read_once_the_round_is_over():
+    rules = Rules(3, max_rounds=1, deck="3456/CDHS/1", hand_size=1)
+    games = [
+        do(Game(rules, dealer=2, hands=hands, discard=["3H"], stock=["6S"]), "show 5H")
+        for hands in ([["5H"], ["4H"], ["6D"]], [["5H"], ["4C"], ["6D"]])
+    ]
+    assert -1 < grading.match_gain(games[0], 0) == grading.match_gain(games[1], 0) < 0
+    assert grading.match_gain(do(games[0], "play 4H"), 0) == -1  # a sure win for a sure loss
+
+
+@pytest.mark.parametrize("reshuffle", [False, True])
+def test_the_true_hands_are_read_after_the_pile_is_only_turned_over(reshuffle):
+    rules = Rules(3, max_rounds=1, deck="3456/CDHS/2", hand_size=1, reshuffle=reshuffle)
+    pile = [rank + suit for rank in "6543" for suit in "CDSH"] * 2
+    for card in "5H", "4H", "6D":
+        pile.remove(card)
+    game = Game(rules, 0, dealer=1, hands=[["5H"], ["4H"], ["6D"]], discard=pile)
+    do(game, "draw", "show 5H", "play 4H")
+    assert (grading.match_gain(game, 0) == -1) is not reshuffle

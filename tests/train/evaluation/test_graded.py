@@ -35,6 +35,13 @@ def test_a_few_graded_rounds_tell_greedy_from_expert():
     assert score.score == training.score("greedy", "round", sets=25).score
 
 
+def test_the_interval_covers_the_counted_rate_with_another_deck():
+    """The estimate between rounds alone would put it far too high."""
+    rules = {"deck": "345679/CDHS/2", "hand_size": 3, "target_score": 40}
+    low, high = evaluate("random", matches=100, graded=True, **rules).graded_ci
+    assert low <= evaluate("random", matches=10_000, **rules).win_rate <= high < 0.1
+
+
 def test_grading_asks_the_agent_nothing_more():
     class Counting:
         calls = 0
