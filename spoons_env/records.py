@@ -8,8 +8,10 @@ from typing import Any
 from spoons_env import files
 from spoons_env._checks import read_json
 
-__all__ = ["load", "save"]
+__all__ = ["HUMAN", "load", "save"]
 
+HUMAN = "human"
+"""What a record calls a person."""
 MAX_BYTES = 64 * 2**20
 
 

@@ -126,10 +126,10 @@ def _play(options: Play) -> dict[str, Any]:
 
     from spoons_env import Game, records
     from spoons_env.bots import Player
+    from spoons_env.records import HUMAN
     from training.agents import load
     from training.agents.fit import check_fit
     from training.play import screen, session
-    from training.play.reviewing import HUMAN
 
     human = None if options.watch else options.seat
     rules = _rules(options)
@@ -205,8 +205,9 @@ def _warn_of_idle_flags(options: Play) -> None:
 
 def _page(record: dict[str, Any], options: Play) -> str:
     from spoons_env import Game
+    from spoons_env.records import HUMAN
     from training.play.explaining import page_of
-    from training.play.reviewing import HUMAN, mistakes
+    from training.play.reviewing import mistakes
 
     people = [seat for seat, name in enumerate(Game.replay(record).names) if name == HUMAN]
     reviewed = [options.seat] if "seat" in options.typed else people

@@ -8,8 +8,6 @@ from spoons_env import Game, View, actions, grading
 from spoons_env.render import Mistake
 from training._common.progress import Bar
 
-HUMAN = "human"
-"""What a record calls a person."""
 _MOST_IN_A_ROUND = 3
 _LEAST_COST = 0.001
 _SECOND_SAMPLES = 2048

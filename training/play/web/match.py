@@ -10,7 +10,7 @@ from spoons_env import Game, Phase, View, actions, records, text
 from spoons_env.render import Film, Mistake, move_label
 from training._common.messages import printable
 from training.play.hints import NO_HINT
-from training.play.reviewing import HUMAN, Move, costliest
+from training.play.reviewing import Move, costliest
 from training.play.web.roster import Roster
 
 _SECONDS_AN_ANSWER = 0.05
@@ -107,7 +107,7 @@ class Match:
         """A pool's members are drawn from the seed, and must be those who have played so far."""
         recorded = self.game.names
         self.game.names = [
-            HUMAN if seat == self.seat else self._opponents[seat].name
+            records.HUMAN if seat == self.seat else self._opponents[seat].name
             for seat in range(len(self._agents))
         ]
         if recorded and recorded != self.game.names:
