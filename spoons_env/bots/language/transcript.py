@@ -141,11 +141,11 @@ class Transcript:
             if is_known := version in (1, _FORMAT_VERSION):
                 choice = ANYWHERE if version == 1 else Choice(*(call[f] for f in Choice._fields))
                 call["question"] = Question(choice, int(call["attempt"]), call["prompt"])
-                hash(call["question"])
+                hash(choice)  # it is to be a key
                 model = call["model"]
-                if not isinstance(call["reply"], str):
+                if not (isinstance(call["prompt"], str) and isinstance(call["reply"], str)):
                     raise TypeError
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
             raise ValueError(
                 f"Line {number} of {self._path} is not a transcript's line of JSON in UTF-8. If "
                 "the file is a transcript, delete that line; otherwise give another path."

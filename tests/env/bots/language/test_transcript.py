@@ -98,6 +98,7 @@ def test_a_stored_transcript_answers_however_it_was_saved(path, encoding, newlin
         ('"format_version": 1', '"format_version": 3', "Upgrade"),
         ('"attempt": 0', "\0\0\0", "Line 1 .* delete that line"),
         ('"reply": "Move: show 3H"', '"reply": 3', "Line 2"),
+        ('"prompt": "', '"prompt": null, "was": "', "Line 1"),
         ('{"format_version"', "my notes", "Line 1"),
     ],
 )
