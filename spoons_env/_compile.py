@@ -25,11 +25,12 @@ if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # No kernel depends on these folders and modules, so an edit to them keeps the cache.
-_UNCOMPILED = ("envs", "language", "render", "text", "tasks", "population")
+_UNCOMPILED = ("envs", "language", "render", "text", "tasks", "__main__", "files", "population")
 
 # The kernels whose compilation is announced, with its seconds on a server's core.
 _SLOW = {
     "spoons_env.engine.entry.apply": ("the rules of Spoons", 5),
+    "spoons_env.envs.parallel._step_all": ("the rules of Spoons", 5),
     "spoons_env.batch.step.cpu.step_rows": ("the batched Spoons engine and its bots", 15),
     "spoons_env.batch.gpu.cuda._step": ("the Spoons engine and its bots for a GPU", 20),
     "spoons_env.features.api._fill": ("the hand-made features", 10),

@@ -1,12 +1,13 @@
 """Writing files so that nothing is lost, and finding out when one has been damaged."""
 
+import errno
 import hashlib
 import json
 import os
 import shutil
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,16 @@ from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_expo
 __all__ = ["read_tensor_file", "with_checksum", "write_whole"]
 
 _LENGTH = 8  # a safetensors file begins with this many bytes, which give its header's length
+
+
+@contextmanager
+def _unless_unsupported() -> Iterator[None]:
+    """A mounted bucket or a shared disk may have no permissions, and nothing to flush."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSYS, errno.ENOTSUP, errno.EINVAL, errno.EPERM):
+            raise
 
 
 def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
@@ -34,9 +45,11 @@ def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
             with draft.open("wb") as file:
                 file.write(data)
                 file.flush()
-                os.fsync(file.fileno())
+                with _unless_unsupported():
+                    os.fsync(file.fileno())
             if target.exists():
-                shutil.copymode(target, draft)
+                with _unless_unsupported():
+                    shutil.copymode(target, draft)
             _replace(draft, target)
         finally:
             draft.unlink(missing_ok=True)

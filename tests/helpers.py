@@ -7,11 +7,13 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from spoons_env import Game, Rules, actions, cards
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
+needs_unix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals, pipes or links")
 
 
 def rest_of_deck(*named):

@@ -30,7 +30,18 @@ def test_the_environments_import_neither_torch_nor_ray():
 
 @pytest.mark.parametrize(
     "name",
-    ["ppo", "evaluate", "tournament", "exploit", "curves", "suite", "sweep", "benchmark", "play"],
+    [
+        "ppo",
+        "evaluate",
+        "tournament",
+        "exploit",
+        "curves",
+        "suite",
+        "sweep",
+        "benchmark",
+        "play",
+        "people",
+    ],
 )
 def test_help_needs_nothing_that_is_slow_to_import(name):
     done = run_python("-X", "importtime", "-m", f"training.{name}", "--help")

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from training._common.machine import cores
+
 __all__ = ["connected", "private_environment"]
 
 LOCAL = "local"
@@ -59,6 +61,7 @@ def connected(address: str) -> Iterator[None]:
         options: dict[str, Any] = {}
         if host == LOCAL:
             options = {"_node_ip_address": "127.0.0.1", "include_dashboard": False}
+            options["num_cpus"] = cores()
             # Only the head needs another home. Workers inherit it, and would misread ~ in a path.
             homes = {
                 name: os.environ[name] for name in ("HOME", "USERPROFILE") if name in os.environ

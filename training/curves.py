@@ -40,7 +40,7 @@ def main(options: Curves) -> None:
                 "method": method,
                 "seeds": len(runs),
                 "curve": point.panel,
-                "steps": point.at * 1e6,
+                "steps": round(point.at * 1e6),
             }
             rows.append(row | {"fair_shares": point.value, "fair_shares_ci": point.interval})
     curves.plot_curves(plot, points)

@@ -45,6 +45,8 @@ class Bot(OwnsArrays):
     """The `STYLES` that it is made of, whether they were named or given as their changes."""
     habits: frozenset[str] = frozenset()
     """The `HABITS` that it is made of."""
+    parts: frozenset[str] = frozenset()
+    """A name for each way of playing that it has, whatever its own name and its manners."""
     held_out = False
     """Whether any part of it is one of the `strangers`, or has a style or habit in `HELD_OUT`."""
     thread_safe = True
@@ -55,7 +57,7 @@ class Bot(OwnsArrays):
 
     def __init__(self, name: str, options: Mapping[str, float]) -> None:
         self.name = self._made_as = name
-        self._options = options
+        self._options, self.parts = options, frozenset([name])
         self._searches = "playouts" in options
         # A search is better split by a batch's own threads, which also notice Ctrl-C sooner.
         self.thread_safe = not self._searches

@@ -109,6 +109,8 @@ class Member(Bot):
             self._arguments["blend"] = second
             title += f"+{_name_of(second)}"
         title += f".{habit}"
+        plays_as = spell_call(title, lapse=rates["lapse"]) if habit != "random" else title
+        self.parts = frozenset([plays_as.removesuffix(".random")])
         self._take_name(name, spell_call(title, **unusual) if unusual else title)
 
     def __repr__(self) -> str:

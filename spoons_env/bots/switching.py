@@ -62,6 +62,9 @@ class Switching(Bot):
         parts = decide.side_by_side([part._settings for part in self._parts])
         self._settings = np.concatenate([own, parts])
         labels = (part._label() for part in self._parts)
+        each = ("|".join(sorted(part.parts)) for part in self._parts)
+        whole_name = spell_call("switching", *each, every=self._every)
+        self.parts = frozenset([whole_name]).union(*(part.parts for part in self._parts))
         self._take_name(name, spell_call("switching", *labels, every=self._every))
 
     def __repr__(self) -> str:

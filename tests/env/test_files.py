@@ -4,9 +4,12 @@ import os
 import threading
 from pathlib import Path
 
+from helpers import needs_unix
+
 from spoons_env import Game, files, records
 
 
+@needs_unix
 def test_output_goes_where_its_path_leads(tmp_path):
     record, link, real, pipe = Game(seed=0).record(), *(tmp_path / n for n in "abc")
     link.symlink_to(real)

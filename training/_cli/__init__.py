@@ -14,7 +14,7 @@ from typing import Any, NoReturn, TypeVar
 from training._common.checks import checked_fields
 from training._common.flags import Flags
 from training._common.machine import is_out_of_memory, keep_freed_memory, require
-from training._common.messages import Notice, say
+from training._common.messages import Notice, say, through_spoons
 
 Options = TypeVar("Options")
 INTERRUPTED = 130
@@ -56,7 +56,10 @@ def _spelled_out(error: UnicodeError) -> tuple[str, int]:
 def _read_flags(kind: type[Options], module: str) -> Options:
     from training._cli.flags import parse  # after `require`, which names a missing extra
 
-    values, typed = parse(kind, sys.argv[1:], f"python -m {module}")
+    program = (
+        f"spoons {module.partition('.')[2]}" if through_spoons.get() else f"python -m {module}"
+    )
+    values, typed = parse(kind, sys.argv[1:], program)
     if not issubclass(kind, Flags):
         return kind(**checked_fields(kind, values))
     if not kind.IS_FOR_A_RUN:
@@ -83,6 +86,7 @@ def command(
 
     Unless it `trains`, it needs only the libraries for flags and the terminal, and no torch.
     """
+    os.environ.pop("MPLBACKEND", None)  # a notebook's, perhaps; no command needs a backend
     codecs.register_error("spoons", _spelled_out)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

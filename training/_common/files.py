@@ -1,11 +1,13 @@
 """Reading files, and writing them so that a crash or a full disk leaves the old ones whole."""
 
 import csv
+import errno
 import io
 import json
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from training._common.messages import warn
 
 MAX_SETTINGS_BYTES = 2**20
 LOCK = ".lock"
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL)
 _LEFT_BY_A_FILE_MANAGER = {".DS_Store", "Thumbs.db", "desktop.ini", ".directory"}
 
 
@@ -135,19 +138,34 @@ def check_unused(folder: Path) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep every other run and study out of the folder."""
-    import filelock  # of the train extra, which evaluation does without
+def holding(path: Path, if_taken: str) -> Iterator[None]:
+    """Lock a file, to keep other programs out of its folder. Some network disks cannot."""
+    import filelock  # of the extras, which evaluation does without
 
-    lock = filelock.FileLock(folder / LOCK, timeout=0)
+    lock = filelock.FileLock(path, timeout=0)
     try:
-        lock.acquire()
+        with warnings.catch_warnings():
+            # Its stand-in for a lock would outlast a job that is killed, and shut out the next.
+            warnings.filterwarnings("error", "flock not supported")
+            lock.acquire()
     except filelock.Timeout:
-        raise ValueError(f"Another run is using {folder}. Let it end first.") from None
+        raise ValueError(if_taken) from None
+    except (OSError, NotImplementedError, UserWarning) as error:
+        if getattr(error, "errno", errno.ENOSYS) not in _NO_LOCKS:
+            raise
+        warn(
+            f"The disk of {path.parent} has no locks, so nothing keeps a second program out of "
+            "that folder. Start only one at a time there, or name a folder on a local disk."
+        )
     try:
         yield
     finally:
         lock.release()
+
+
+def locked(folder: Path) -> AbstractContextManager[None]:
+    """Keep every other run and study out of the folder."""
+    return holding(folder / LOCK, f"Another run is using {folder}. Let it end first.")
 
 
 def check_new_folder(flag: str, folder: Path) -> None:

@@ -6,8 +6,12 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 import oslex
+
+through_spoons = ContextVar("through_spoons", default=False)
+"""Whether the user ran the installed command, and not `python -m`."""
 
 
 class Notice(UserWarning):
@@ -34,9 +38,16 @@ def for_the_shell(*words: object) -> str:
 
 
 def command_line(name: str, *words: object) -> str:
-    """One of our commands, with the Python that is running, which `python` may not be."""
-    on_path = os.path.dirname(shutil.which("python") or "") == os.path.dirname(sys.executable)
-    return for_the_shell("python" if on_path else sys.executable, "-m", f"training.{name}", *words)
+    """One of our commands, as this one was run, and from the environment that is running."""
+    program, *rest = (
+        ("spoons", name) if through_spoons.get() else ("python", "-m", f"training.{name}")
+    )
+    folder = os.path.dirname(sys.executable)
+    if os.path.dirname(shutil.which(program) or "") != folder:
+        program = (
+            sys.executable if program == "python" else shutil.which(program, path=folder) or program
+        )
+    return for_the_shell(program, *rest, *words)
 
 
 def say(text: str) -> None:

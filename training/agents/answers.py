@@ -110,7 +110,7 @@ def record_answers(network: Network, rules: Rules, picks_spoons: bool) -> str:
     """Return JSON, for a tensor file's metadata."""
 
     def listed(where: str) -> list[float]:
-        return [float(f"{each:.7g}") for each in _answers(network, rules, picks_spoons, where)]
+        return [float(f"{each:.6g}") for each in _answers(network, rules, picks_spoons, where)]
 
     record = {"rules": asdict(rules), "picks_spoons": picks_spoons}
     answers = {"at_its_table": listed("at_its_table")}

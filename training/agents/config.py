@@ -47,6 +47,10 @@ class Config:
     """The run's id, which its tensor files carry too."""
     met: frozenset[str] = frozenset()
     """The traits of its opponents."""
+    shortcuts: Names = ()
+    """Those that its arithmetic takes, which a resumed run keeps."""
+    code: str = ""
+    """A hash of the user's class, by which a command is known to be the same one again."""
     format_version: int = FORMAT
     """The format that the file was written in."""
 
@@ -125,6 +129,7 @@ def write_config(folder: Path, config: Config, all_rules: Mapping[str, Any]) -> 
             "temperature": config.temperature,
             "learn_race": config.learn_race,
             "features": config.features,
+            "code": config.code,
         },
         "run": config.run,
         "seed": config.training.get("seed"),
@@ -132,6 +137,7 @@ def write_config(folder: Path, config: Config, all_rules: Mapping[str, Any]) -> 
         "finished": config.finished,
         "met_strangers": config.met_strangers,
         "met": sorted(config.met),
+        "shortcuts": config.shortcuts,
         "has_callback": config.has_callback,
         "learned_from": {name: origin.stored() for name, origin in config.learned_from.items()},
         "rules": all_rules,
@@ -162,6 +168,8 @@ def _checked_config(document: Mapping[str, Any]) -> Config:
         met_strangers=checked("met_strangers", document.get("met_strangers", False), bool),
         has_callback=bool(document.get("has_callback")),
         learned_from={name: Origin.from_stored(name, each) for name, each in sources.items()},
+        code=checked("code", network.get("code", ""), str),
+        shortcuts=checked("shortcuts", document.get("shortcuts", ()), Names),
         run=checked("run", document.get("run"), str),
         met=frozenset(checked("met", document.get("met"), Names)),
         format_version=document["format_version"],

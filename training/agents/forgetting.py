@@ -10,7 +10,6 @@ from spoons_env.bots import Choices, Trained
 from spoons_env.events import Event, Kind
 
 _EVENTS = 256  # in which to find the deal; more seldom pass between two of a seat's decisions
-_KIND = Event._fields.index("kind")
 
 
 class Forgetting(Trained):
@@ -55,7 +54,8 @@ class Forgetting(Trained):
         self._dealt_at = np.pad(self._dealt_at, (0, missing))
         before = np.where(first, 0, self._dealt_at[slots])
         numbers = totals[:, None] + np.arange(-history.shape[1], 0)
-        deals = np.where(history[:, :, _KIND] == Kind.ROUND_START, numbers, 0)
+        kinds = Event(*history.transpose(2, 0, 1)).kind
+        deals = np.where(kinds == Kind.ROUND_START, numbers, 0)
         dealt_at = np.maximum(before, deals.max(axis=1))
         seen = Choices(choices.observation, choices.action_mask, slots, first, choices.seats)
         return replace(

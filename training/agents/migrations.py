@@ -4,8 +4,6 @@ The classes that they need are in `training.networks.earlier`, a path that store
 """
 
 import csv
-import hashlib
-import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,7 +12,7 @@ from typing import Any
 from spoons_env import Batch, Rules, Step, bots
 from training._common.checks import by_name, checked
 from training._common.rules import rule_options
-from training.agents.origin import MAX_STEPS
+from training.agents.origin import MAX_STEPS, run_id
 from training.agents.traits import traits_of
 
 _EARLIER = "training.networks.earlier"
@@ -117,8 +115,7 @@ def _source_in_format_5(name: str, stored: object) -> dict[str, Any]:
 def _to_format_5(config: dict[str, Any], folder: Path) -> None:
     """A run had no id, and said of its opponents only their names."""
     network, training = config["network"], config["training"]
-    unique = json.dumps([network, training or str(folder.resolve())], sort_keys=True)
-    config.setdefault("run", hashlib.sha256(unique.encode()).hexdigest()[:16])
+    config.setdefault("run", run_id(network, training or folder.resolve()))
     if network.get("class") == "moves":
         options = checked("options", network.get("options", {}), dict[str, Any])
         network["options"] = _without_retired_options(options)

@@ -1,6 +1,7 @@
 """A network's class and options: all that it takes to build it again."""
 
 import functools
+import hashlib
 import inspect
 import json
 from collections.abc import Mapping
@@ -34,6 +35,14 @@ def _storable(value: object) -> bool:
     except (TypeError, ValueError):
         return False
     return True
+
+
+def _instructions(value: object) -> object:
+    if isinstance(value, frozenset):  # whose order differs from one process to the next
+        return sorted(map(repr, value))
+    if inspect.iscode(value):
+        return value.co_code, value.co_names, [*map(_instructions, value.co_consts)]
+    return value
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,21 @@ class NetworkSpec:
         name, _, listed = network.partition("@")
         plain = cls.named(name.strip())
         return plain.with_options(typed_options(plain.kind, pairs([listed])))
+
+    @property
+    def text(self) -> str:
+        return (
+            f"{self.name}@{','.join(f'{key}={self.options[key]}' for key in sorted(self.options))}"
+        )
+
+    @property
+    def code(self) -> str:
+        """A hash of the methods that the user wrote. Comments and line numbers do not count."""
+        own = [kind for kind in self.kind.__mro__ if issubclass(kind, Network)]
+        own = [kind for kind in own if not kind.__module__.startswith("training.networks.")]
+        methods = [each for kind in own for each in vars(kind).values() if inspect.isfunction(each)]
+        steps = [_instructions(each.__code__) for each in methods]
+        return hashlib.sha256(repr(steps).encode()).hexdigest()[:16] if steps else ""
 
     def is_of_class(self, other: "NetworkSpec") -> bool:
         """Whether that is its class, however the two are named."""

@@ -1,6 +1,7 @@
 """Where a policy comes from. Official scores, the `uses` column and refusals read this alone."""
 
-import uuid
+import hashlib
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -25,8 +26,10 @@ class Steps(NamedTuple):
     """The same, had the run ended exactly where it meant to."""
 
 
-def new_run_id() -> str:
-    return uuid.uuid4().hex[:16]
+def run_id(*described: object) -> str:
+    """Whatever repeats a run exactly is that run again, and so has its id."""
+    text = json.dumps(described, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)

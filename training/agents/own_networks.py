@@ -14,8 +14,8 @@ from training.agents import checkpoints, importing
 from training.agents.answers import answers_as_recorded, record_answers
 from training.agents.config import TEMPERATURES, WEIGHTS, Config, stamp_of, write_config
 from training.agents.network_spec import NetworkSpec
-from training.agents.origin import MAX_STEPS, new_run_id
-from training.agents.policies import NetworkPolicy, origin_of_network
+from training.agents.origin import MAX_STEPS, run_id
+from training.agents.policies import NetworkPolicy, fingerprint, origin_of_network
 from training.networks import Network, calling
 
 _saved_in: weakref.WeakKeyDictionary[Network, set[Path]] = weakref.WeakKeyDictionary()
@@ -103,7 +103,7 @@ def save(
         met_strangers=origin.met_strangers,
         has_callback=False,
         learned_from={origin.name: origin},
-        run=new_run_id(),
+        run=run_id(spec.text, fingerprint(network), steps),
     )
     path.mkdir(parents=True, exist_ok=True)
     checkpoints.write_file(

@@ -4,17 +4,15 @@ A seated network would be asked again and again, for ever fewer games. Here a ro
 decision, whoever makes it, and so each network is called once a step, on its own rows.
 """
 
-import functools
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from spoons_env import Step
-from training.agents.policies import Answer, NetworkPolicy
+from training._common.machine import on_threads
+from training.agents.policies import NetworkPolicy
 from training.networks import Inputs, calling
 
 _ROWS_A_THREAD = 256
@@ -23,24 +21,15 @@ Part = tuple[Tensor, Inputs]
 
 
 class Played(NamedTuple):
-    """Some of one player's decisions."""
+    """One player's decisions in a step."""
 
     player: int
     rows: Tensor
-    answer: Answer
+    choices: Sequence[Inputs]
+    """In parts, as `forward` left them."""
+    values: Tensor
     actions: Tensor
     log_probabilities: Tensor
-
-
-@functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """Keyed by process, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(256, "play", torch.set_num_threads, (1,))
-
-
-def _on_threads(work: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
-    others = [_pool(os.getpid()).submit(work, part) for part in parts[1:]]
-    return [work(parts[0]), *(other.result() for other in others)]
 
 
 class Players:
@@ -76,7 +65,7 @@ class Players:
             if on_inputs:
                 for _, choices in parts:
                     on_inputs(number, choices)
-            yield from _on_threads(functools.partial(self._play, number, step, noise), parts)
+            yield self._play(number, step, rows, parts, noise)
 
     def _prepare(self, policy: NetworkPolicy, step: Step, rows: Tensor) -> list[Part]:
         """Split the rows among the threads, unless the network is on another device."""
@@ -90,15 +79,25 @@ class Players:
             return policy.prepare(seen, step.slot[own], step.first[own])
 
         parts = rows.tensor_split(max(min(self._threads, len(rows) // _ROWS_A_THREAD), 1))
-        prepared = _on_threads(prepare, parts)
+        has_work = calling.prepares(type(policy.network))  # or waking a thread would cost more
+        prepared = on_threads(prepare, parts) if has_work else [*map(prepare, parts)]
         device = calling.device_of(policy.network)
         if device == rows.device:
             return list(zip(parts, prepared, strict=True))
         return [(rows, Inputs(vars(Inputs._joined(prepared)), device))]
 
-    def _play(self, player: int, step: Step, noise: Tensor, part: Part) -> Played:
-        policy, (rows, choices) = self.policies[player], part
+    def _play(
+        self, player: int, step: Step, rows: Tensor, parts: list[Part], noise: Tensor
+    ) -> Played:
+        """Only the network runs on the threads. Sampling is too brief to gain by them."""
+        policy, slots = self.policies[player], step.slot
         device = calling.device_of(policy.network)
-        with torch.autocast(device.type, torch.bfloat16, self._bf16):
-            answer = policy.answer(choices, step.slot[rows])
-        return Played(player, rows, answer, *answer.distribution.sample(noise[rows].to(device)))
+
+        def run(part: Part) -> tuple[Any, ...]:
+            with torch.autocast(device.type, torch.bfloat16, self._bf16):
+                return policy.outputs(part[1], slots[part[0]])
+
+        choices, *tensors = zip(*on_threads(run, parts), strict=True)
+        mask, logits, values = (own[0] if len(own) == 1 else torch.cat(own) for own in tensors)
+        drawn = policy.distribution(logits, mask).sample(noise[rows].to(device))
+        return Played(player, rows, choices, values, *drawn)

@@ -35,7 +35,7 @@ def likeliest(chances: Tensor) -> Tensor:
     return (chances == chances.amax(1, keepdim=True)).float()
 
 
-def _fingerprint(network: Network) -> int:
+def fingerprint(network: Network) -> int:
     checksum = 0
     for tensor in network.state_dict().values():
         data = tensor.detach().cpu().contiguous().flatten().view(torch.uint8)
@@ -45,15 +45,15 @@ def _fingerprint(network: Network) -> int:
 
 def set_origin(network: Network, origin: Origin) -> None:
     """It holds for the weights that the network has now."""
-    network._origin = origin, _fingerprint(network)
+    network._origin = origin, fingerprint(network)
 
 
 def origin_of_network(network: Network, name: str) -> Origin:
     if network._origin is None:
         return Origin(name, is_known=False).including(network._built_from)
-    origin, fingerprint = network._origin
+    origin, then = network._origin
     origin = replace(origin, name=name)
-    return origin if fingerprint == _fingerprint(network) else origin.of_other_weights()
+    return origin if then == fingerprint(network) else origin.of_other_weights()
 
 
 class Answer(NamedTuple):
@@ -127,19 +127,29 @@ class NetworkPolicy(Trained):
         return choices._with(state=self.states[slots]) if self.network.state_size else choices
 
     @torch.no_grad()
-    def answer(self, choices: Inputs, slots: Tensor) -> Answer:
-        """Run the network, which moves each slot's state on."""
+    def outputs(self, choices: Inputs, slots: Tensor) -> tuple[Inputs, Tensor, Tensor, Tensor]:
+        """Run the network, which moves each slot's state on.
+
+        Returns the choices as `forward` left them, and their masks, logits and values.
+        """
         choices = Inputs(vars(choices), self.states.device)
         mask = choices.action_mask
         choices.action_mask = mask.clone()  # which the network may edit
         with calling.in_eval_mode(self.network):
             logits, values, state = calling.outputs(self.network, choices, frozen=self._frozen)
+        if state is not None:
+            self.states[slots] = state
+        return choices, mask, logits, values
+
+    def distribution(self, logits: Tensor, mask: Tensor) -> Categorical:
         distribution = sharpened(logits, mask, self.temperature)
         if not distribution.is_finite():
             raise calling.not_finite(self.network, "the logits of legal actions")
-        if state is not None:
-            self.states[slots] = state
-        return Answer(choices, distribution, values)
+        return distribution
+
+    def answer(self, choices: Inputs, slots: Tensor) -> Answer:
+        choices, mask, logits, values = self.outputs(choices, slots)
+        return Answer(choices, self.distribution(logits, mask), values)
 
     def _slots(self, choices: Any) -> Tensor:
         """Return the choices' slots, and clear the memories of seats that begin a match."""

@@ -8,7 +8,7 @@ def traits_of(bot: bots.Bot | bots.Pool) -> frozenset[str]:
     """For a rule bot, or a pool that `make` gave."""
     if isinstance(bot, bots.Pool):
         return frozenset().union(*map(traits_of, bot.members))
-    traits = {bot.name.partition("@")[0]}
+    traits = set(bot.parts)
     traits |= {f"style {style}" for style in bot.styles}
     traits |= {f"habit {habit}" for habit in bot.habits - {"random"}}
     if bot.held_out:

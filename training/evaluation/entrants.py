@@ -13,7 +13,7 @@ from training.agents.spec import AgentSpec, parse_agent
 Settings = dict[str, Any]
 _NO_PART_OF_A_METHOD = (
     *("seed", "matches", "keep_steps", "held_out", "held_out_matches"),
-    *("device", "threads", "compile", "save_seconds"),
+    *("device", "threads", "compile", "plain", "save_seconds"),
 )
 
 
@@ -43,7 +43,7 @@ def _of_a_checkpoint(run: spec.CheckpointSpec) -> tuple[Settings, Hashable]:
         settings["callback"] = True
     if config.finished is False:  # a step of the batch ends a little after its mark
         settings["stopped_at"] = int(float(f"{config.steps or 0:.2g}"))
-    return settings, config.training.get("seed", config.run)  # `save` is told no seed
+    return settings, config.training.get("seed", run.folder.resolve())  # `save` is told no seed
 
 
 def _described(run: AgentSpec, policy: Any) -> tuple[Settings, Hashable]:

@@ -2,9 +2,13 @@
 
 import io
 import itertools
+import os
+import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 
@@ -30,8 +34,13 @@ def label(text: str, most: int = 80) -> str:
 
 
 def new_figure(width: float, height: float) -> Any:
-    from matplotlib.figure import Figure
-
+    """A notebook passes its backend on to programs whose Matplotlib may lack it. We need none."""
+    backend = None if "matplotlib" in sys.modules else os.environ.get("MPLBACKEND")
+    with mock.patch.dict(os.environ, {"MPLBACKEND": ""}):
+        import matplotlib
+        from matplotlib.figure import Figure
+    with suppress(ValueError):
+        matplotlib.rcParams.update({"backend": backend} if backend else {})
     return Figure((width, height), layout="constrained")
 
 

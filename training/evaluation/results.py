@@ -111,7 +111,7 @@ class Result(Summary):
     """By each opponent's name, the mean `score` of the matches in which it had a seat."""
 
 
-def figures_of(table: Table, rules: Rules) -> dict[str, Any]:
+def figures_of(table: Table, tables: Sequence[Rules]) -> dict[str, Any]:
     """The fields that a `Result` and a `Score` both take from their table."""
     figures: dict[str, Any] = {
         "table": table,
@@ -123,7 +123,7 @@ def figures_of(table: Table, rules: Rules) -> dict[str, Any]:
     for kind in ("unanswered", "replayed"):
         figures[kind] = sum(count for (_, what), count in table.replies.items() if what == kind)
     if "graded" in table.matches:
-        estimate = stats.graded(table.matches, grading.allowance(rules))
+        estimate = stats.graded(table.matches, max(map(grading.allowance, tables)))
         figures |= {"graded": estimate.score, "graded_ci": estimate.score_ci}
     return figures
 
@@ -167,7 +167,7 @@ def _result(table: Table, sets: Sets, seed: int) -> Result:
             if each.steps is not None
         },
         **about(sets.players[0]),
-        **figures_of(table, sets.rules),
+        **figures_of(table, [sets.rules]),
     )
 
 

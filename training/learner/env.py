@@ -91,13 +91,15 @@ class TrainEnv:
 
     def hands(self, rows: Tensor) -> Tensor:
         """Card counts for each of the observation's players."""
-        seats = self.now.seats[rows].long()
-        return self.batch.hands()[rows[:, None], seats] * (seats >= 0)[:, :, None]
+        seats, hands = self.now.seats[rows].long(), self.batch.hands()
+        hands = torch.nn.functional.pad(hands, (0, 0, 1, 0))  # an empty hand, for the seat -1
+        places = rows[:, None] * hands.shape[1] + seats + 1
+        return hands.flatten(0, 1).index_select(0, places.flatten()).unflatten(0, places.shape)
 
     def opponents(self, rows: Tensor) -> Tensor:
         """The number of whoever sits in each of the observation's places, or -1 for nobody."""
         drawn = self.batch.lineups()[rows]
-        by_seat = self._identities.of_networks[rows]
-        by_seat[drawn >= 0] = self._identities.of_seated[drawn[drawn >= 0]]
+        seated = torch.nn.functional.pad(self._identities.of_seated, (1, 0))[drawn + 1]
+        by_seat = torch.where(drawn >= 0, seated, self._identities.of_networks[rows])
         seats = self.now.seats[rows].long()
         return by_seat.gather(1, seats.clamp(min=0)).masked_fill(seats < 0, -1)

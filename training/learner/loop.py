@@ -1,19 +1,22 @@
 """Masked PPO for turn-based games: play a rollout, update on it, and again."""
 
+import functools
 import math
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from training._common.machine import is_out_of_memory, torch_threads
+from training._common.machine import on_threads, torch_threads
 from training.agents.players import Played, Players
 from training.learner.env import TrainEnv
 from training.learner.log import RESULTS, Log
 from training.learner.loss import losses_of
 from training.learner.optimizer import Optimizer
-from training.learner.rollout import NONE, Minibatch, Rollout
+from training.learner.rollout import NONE, Cut, Rollout
 from training.learner.settings import LearnerSettings
 from training.learner.team import Team
 from training.networks import Inputs, calling
@@ -42,9 +45,11 @@ class PPO:
         self.settings, self.env, self.team = settings, env, team
         self.players, self.snapshots = players, snapshots
         self.network = players.policies[LEARNER].network
-        self.optimizer = Optimizer(self.network, settings.optimizer)
+        self.optimizer = Optimizer(self.network, settings.optimizer, bf16=settings.muon_in_bf16)
         self.rollout = Rollout(settings, team.device)
         self.log = Log()
+        self.shortcuts: tuple[str, ...] = ()
+        """Those of `runs/arithmetic.py` that its network was found to allow."""
         self.seconds = {"play": 0.0, "update": 0.0}
 
     @property
@@ -89,8 +94,8 @@ class PPO:
             self.rollout.choices.append(vars(choices))
 
     def _keep_targets(self, played: Played, teacher_actions: Tensor) -> None:
-        """Store what the update will need of some of the learner's decisions."""
-        step, rows, (choices, _, values) = self.env.now, played.rows, played.answer
+        """Store what the update will need of the learner's decisions."""
+        step, rows, values = self.env.now, played.rows, played.values
         targets = {"actions": played.actions, "log_probabilities": played.log_probabilities}
         targets |= {"teacher_actions": teacher_actions[rows], "phases": step.phase[rows]}
         if self.network.state_size:
@@ -98,8 +103,10 @@ class PPO:
         if self.network.reads_hands:
             hands = targets["hands"] = self.env.hands(rows).to(self.team.device)
             targets["opponents"] = self.env.opponents(rows)
-            privileged = calling.privileged_values(self.network, choices, hands.float())
-            values = values if privileged is None else privileged
+            parts = hands.float().split([len(each.action_mask) for each in played.choices])
+            critic = functools.partial(calling.privileged_values, self.network)
+            privileged = [each for each in map(critic, played.choices, parts) if each is not None]
+            values = torch.cat(privileged) if privileged else values
         self.rollout.targets.append(targets | {"values": values})
 
     def play_step(self, now: Mapping[str, float]) -> None:
@@ -137,39 +144,71 @@ class PPO:
                 self.play_step(now)
         return len(rollout) - carried
 
-    def gradient_step(self, batch: Minibatch, now: Mapping[str, float]) -> dict[str, Tensor]:
-        """Take one step, and return what there is to log. An unscheduled loss has the weight 1."""
-        imitates = bool(now["imitation"] or now["call_imitation"])
-        with torch.autocast(self.team.device.type, torch.bfloat16, self.settings.bf16):
-            losses, measures = losses_of(self.network, batch, self.settings.clip_range, imitates)
+    def _loss(
+        self, cut: Cut, whole: Cut, now: Mapping[str, float]
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """A share's part of its minibatch's loss and log. An unscheduled loss has the weight 1."""
+        imitates, settings = bool(now["imitation"] or now["call_imitation"]), self.settings
+        batch, advantages = self.rollout.minibatch(cut), self.rollout.advantages[whole.part]
+        with torch.autocast(self.team.device.type, torch.bfloat16, settings.bf16):
+            losses, measures = losses_of(
+                self.network, batch, settings.clip_range, imitates, advantages
+            )
         total = torch.stack([now.get(name, 1) * loss for name, loss in losses.items()]).sum()
+        logged = {f"{name}_loss": loss for name, loss in losses.items()} | {
+            "loss": total,
+            **measures,
+        }
+        share = len(cut.part) / len(whole.part)
+        return total * share, {name: each.detach().float() * share for name, each in logged.items()}
+
+    def find_gradient(self, cut: Cut, now: Mapping[str, float], shares: int) -> dict[str, Tensor]:
+        """Leave it in the weights' `grad`, and return what there is to log.
+
+        Torch's own threads sleep between small operations, and hardly help. So each thread takes
+        a share of the minibatch through the whole pass, and their gradients are added in order.
+        """
         self.network.zero_grad()
-        try:
-            total.backward()
-        except RuntimeError as error:
-            if is_out_of_memory(error):
-                raise
-            raise calling.fault(self.network, f"cannot be differentiated: {error}") from None
+        if shares == 1:
+            loss, logged = self._loss(cut, cut, now)
+            with calling.differentiating(self.network):
+                loss.backward()
+            return logged
+        weights = [each for each in self.network.parameters() if each.requires_grad]
+
+        def work(share: Cut) -> tuple[tuple[Any, ...], dict[str, Tensor]]:
+            loss, logged = self._loss(share, cut, now)
+            with calling.differentiating(self.network):
+                return torch.autograd.grad(loss, weights, allow_unused=True), logged
+
+        gradients, logs = zip(*on_threads(work, cut.shares(shares)), strict=True)
+        for weight, *parts in zip(weights, *gradients, strict=True):
+            if found := [each.to_dense() for each in parts if each is not None]:
+                weight.grad = torch.empty_like(weight).copy_(sum(found[1:], found[0]))
+        return {name: sum(log[name] for log in logs) for name in logs[0]}
+
+    def gradient_step(self, cut: Cut, now: Mapping[str, float]) -> dict[str, Tensor]:
+        """Take one step, and return what there is to log."""
+        logged = self.find_gradient(cut, now, self.settings.shares)
         calling.make_gradients_dense(self.network)
         self.team.average_gradients(self.network)
         norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
         if not norm.isfinite():
             raise calling.not_finite(self.network, "its gradient")
         self.optimizer.step(now["learning_rate"])
-        logged = {f"{name}_loss": loss for name, loss in losses.items()}
-        logged |= {"loss": total, **measures, "gradient_norm": norm}
-        return {name: value.detach().float() for name, value in logged.items()}
+        return logged | {"gradient_norm": norm}
 
     def update(self, parts: int, now: Mapping[str, float]) -> dict[str, float]:
         """Learn from the rollout in so many minibatches. Return the means of what is logged."""
         rollout = self.rollout
         self._seed()
         self.network.train()
-        steps = [
-            self.gradient_step(batch, now)
-            for _ in range(self.settings.epochs)
-            for batch in rollout.minibatches(parts)
-        ]
+        with torch_threads(1) if self.settings.shares > 1 else nullcontext():
+            steps = [
+                self.gradient_step(cut, now)
+                for _ in range(self.settings.epochs)
+                for cut in rollout.cuts(parts)
+            ]
         self.network.eval()
         names = dict.fromkeys(name for step in steps for name in step)
         means = {k: torch.stack([step[k] for step in steps if k in step]).nanmean() for k in names}

@@ -30,9 +30,16 @@ def _with_unrolled_states(choices: Inputs, states: Tensor, sizes: list[int]) -> 
 
 
 def losses_of(
-    network: Network, batch: Minibatch, clip_range: float, imitates: bool
+    network: Network,
+    batch: Minibatch,
+    clip_range: float,
+    imitates: bool,
+    whole: Tensor | None = None,
 ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-    """Each term of the loss before its weight, and some measures of the step."""
+    """Each term of the loss before its weight, and some measures of the step.
+
+    If the batch is a share of a minibatch, `whole` has all of that one's advantages.
+    """
     choices, stored, sizes = batch
     mask = choices.action_mask
     choices = choices._with(action_mask=mask.clone())  # which the network may edit
@@ -40,11 +47,12 @@ def losses_of(
     if states is not None and sizes is not None:
         choices = _with_unrolled_states(choices, states, sizes)
     policy, advantages = Categorical(logits, mask), stored.advantages
+    whole = advantages if whole is None else whole
     targets = Targets(
         {
             "actions": stored.actions,
             "returns": stored.returns,
-            "advantages": (advantages - advantages.mean()) / (advantages.std() + 1e-8),
+            "advantages": (advantages - whole.mean()) / (whole.std() + 1e-8),
             "old_log_probabilities": stored.log_probabilities,
             "log_probabilities": policy.log_probability(stored.actions),
             "values": values,

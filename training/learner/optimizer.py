@@ -27,7 +27,9 @@ def _is_matrix(weight: Tensor) -> bool:
 class Optimizer:
     """It also holds the frozen weights, which it passes over until they are unfrozen."""
 
-    def __init__(self, network: nn.Module, kind: str, weight_decay: float = 0.1) -> None:
+    def __init__(
+        self, network: nn.Module, kind: str, weight_decay: float = 0.1, bf16: bool = False
+    ) -> None:
         self._named = {
             name: weight
             for name, weight in network.named_parameters()
@@ -50,20 +52,29 @@ class Optimizer:
         }
         rest = [weight for name, weight in self._named.items() if name not in self._matrices]
         self._adam = torch.optim.Adam([{"params": rest}], eps=1e-5, fused=True)
-        self._muon = torch.optim.Muon(
-            [{"params": [*self._matrices.values()]}],
-            weight_decay=weight_decay,
-            adjust_lr_fn="match_rms_adamw",
+        # Only large matrices gain by bfloat16.
+        self._large = {k for k, each in self._matrices.items() if bf16 and each.numel() >= 2**15}
+        self._muon, self._muon_of_large = (
+            torch.optim.Muon(
+                [{"params": [w for k, w in self._matrices.items() if (k in self._large) == large]}],
+                weight_decay=weight_decay,
+                adjust_lr_fn="match_rms_adamw",
+            )
+            for large in (False, True)
         )
 
     def step(self, rate: float) -> None:
-        self._adam.param_groups[0]["lr"] = self._muon.param_groups[0]["lr"] = rate
-        self._adam.step()
-        if self._matrices:
-            with _InFloat32() if next(iter(self._matrices.values())).is_cpu else nullcontext():
-                self._muon.step()
+        for each in (self._adam, self._muon, self._muon_of_large):
+            (group,) = each.param_groups
+            group["lr"] = rate
+            if group["params"]:
+                in_float32 = each is self._muon and group["params"][0].is_cpu
+                with _InFloat32() if in_float32 else nullcontext():
+                    each.step()
 
     def _own(self, name: str) -> torch.optim.Optimizer:
+        if name in self._large:
+            return self._muon_of_large
         return self._muon if name in self._matrices else self._adam
 
     def state(self) -> dict[str, Tensor]:

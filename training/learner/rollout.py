@@ -22,6 +22,23 @@ class Minibatch(NamedTuple):
     """For a recurrent network, how many sequences reach each step, as `Network.unroll` takes it."""
 
 
+class Cut(NamedTuple):
+    """Which decisions make a minibatch."""
+
+    part: Tensor
+    sizes: list[int] | None = None
+
+    def shares(self, count: int) -> list["Cut"]:
+        """About equal ones, in which each sequence stays whole."""
+        if self.sizes is None:
+            return [*map(Cut, self.part.tensor_split(count))]
+        steps, count = self.part.split(self.sizes), min(count, self.sizes[0])
+        owns = (
+            [step[share::count] for step in steps if len(step) > share] for share in range(count)
+        )
+        return [Cut(torch.cat(own), [*map(len, own)]) for own in owns]
+
+
 class Store:
     """Tensors by name, which grow by rows in memory that is used again and again."""
 
@@ -104,15 +121,15 @@ class Rollout:
         kept.rewards[seats, games, seats] = self._earned[self._open]
         self.steps.replace(vars(kept))
 
-    def _shuffled(self, parts: int) -> Iterator[tuple[Tensor, None]]:
+    def _shuffled(self, parts: int) -> Iterator[Cut]:
         # A tiny last part would make a noisy step, so a few rows are used twice to fill it up.
         count = len(self._rows)
         size = max(-(-count // parts), 2)
         order = torch.randperm(count, device=self._rows.device).repeat(-(-size * parts // count))
         for part in order[: size * parts].view(parts, size):
-            yield part, None
+            yield Cut(part)
 
-    def _sequences(self, parts: int) -> Iterator[tuple[Tensor, list[int]]]:
+    def _sequences(self, parts: int) -> Iterator[Cut]:
         """Cut minibatches of sequences: runs of one seat's decisions in one match."""
         slots = self.targets.flat()["slots"][self._rows].cpu().numpy()
         first = self.targets.flat()["first"][self._rows].cpu().numpy()
@@ -128,14 +145,16 @@ class Rollout:
             times = np.arange(lengths[part[0]])[:, None]
             reached = times < lengths[part]
             rows = order[(starts[part] + times)[reached]]
-            yield torch.as_tensor(rows, device=self._rows.device), reached.sum(axis=1).tolist()
+            yield Cut(torch.as_tensor(rows, device=self._rows.device), reached.sum(axis=1).tolist())
+
+    def cuts(self, parts: int) -> Iterator[Cut]:
+        return (self._sequences if self.choices.count("state") else self._shuffled)(parts)
+
+    def minibatch(self, cut: Cut) -> Minibatch:
+        rows, advantages = self._rows[cut.part], self.advantages[cut.part]
+        returns = advantages + self.values[cut.part]
+        targets = self.targets.filled()._take(rows)._with(advantages=advantages, returns=returns)
+        return Minibatch(self.choices.filled()._take(rows), targets, cut.sizes)
 
     def minibatches(self, parts: int) -> Iterator[Minibatch]:
-        choices, targets = self.choices.filled(), self.targets.filled()
-        cut = self._sequences if "state" in vars(choices) else self._shuffled
-        for part, sizes in cut(parts):
-            rows, advantages = self._rows[part], self.advantages[part]
-            own = targets._take(rows)._with(
-                advantages=advantages, returns=advantages + self.values[part]
-            )
-            yield Minibatch(choices._take(rows), own, sizes)
+        return map(self.minibatch, self.cuts(parts))

@@ -58,3 +58,6 @@ class LearnerSettings(Hyperparameters):
     stall_cost: float
     stall_share: float
     bf16: bool
+    muon_in_bf16: bool = False
+    shares: int = 1
+    """The threads that each take a share of every minibatch."""

@@ -189,6 +189,16 @@ def after_update(network: Network, row: Mapping[str, float]) -> dict[str, float]
     )
 
 
+@contextmanager
+def differentiating(network: Network) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise
+        raise fault(network, f"cannot be differentiated: {error}") from None
+
+
 def make_gradients_dense(network: Network) -> None:
     """An embedding with `sparse=True` gives gradients that Adam and clipping do not take."""
     for each in network.parameters():

@@ -14,6 +14,7 @@ from training.networks.inputs import SPOONS
 
 _SEATS = len(LAYOUT["present"].indices)
 _LEAST_PART_WIDTH = 24
+_ROUND_ROWS = 256
 _MOVE_GAIN = 3.0  # so that the moves' scores learn faster than the terms
 
 
@@ -138,6 +139,10 @@ class Moves(Network):
         trunk, _ = self._encode(choices)
         (moves, move_counts), (legal, legal_counts) = choices.moves, choices.legal
         owners = torch.repeat_interleave(move_counts, output_size=len(moves))
+        if torch.is_autocast_enabled("cpu"):  # where each new count of rows costs a compilation
+            spare = -len(moves) % _ROUND_ROWS
+            moves = nn.functional.pad(moves, (0, 0, 0, spare))
+            owners = nn.functional.pad(owners, (0, spare))
         moves = self.move_in(moves).add_(self.move_context(trunk).index_select(0, owners)).relu_()
         # The position sets the last layer's weights: whether a move is good hangs on the scores.
         weights = _MOVE_GAIN * self.move_weights(trunk)

@@ -9,8 +9,8 @@ from training.agents.config import WEIGHTS
 from training.learner.loop import PPO, TRAINING
 from training.learner.team import Team
 from training.networks import Network
-from training.networks.devices import seed_torch
-from training.runs import head_start, saving
+from training.networks.devices import own_random_state, seed_torch
+from training.runs import arithmetic, head_start, saving
 from training.runs.cast import Cast
 from training.runs.folder import RESUME, read_state
 from training.runs.rehearsal import rehearse
@@ -41,8 +41,14 @@ def build_learner(settings: Settings, cast: Cast, team: Team, threads: int = 1) 
     if not settings.task:
         fit.warn_of_unseen_rules(settings.network.name, network.blind_to, settings.largest_table)
     head_start.finish()
-    rehearse(settings, network, team.device)
-    ppo = new_learner(settings, cast, network, team, threads)
+    rehearsed = rehearse(settings, network, team.device)
+    shortcuts = settings.resumed.shortcuts if settings.resumed else ()
+    if not settings.resumed and arithmetic.may_gain(settings, team.device):
+        with own_random_state():
+            shortcuts = team.gather(arithmetic.shortcuts_for(settings, rehearsed))[0]
+    as_run = arithmetic.with_shortcuts(settings, shortcuts, team.device)
+    ppo = new_learner(as_run, cast, network, team, threads)
+    ppo.shortcuts = shortcuts
     if saved:
         saving.restore(ppo, settings.network, saved.tensors, path)
     else:

@@ -23,13 +23,14 @@ from training.agents.config import (
     steps_of_file,
     write_config,
 )
-from training.agents.origin import Origin, new_run_id
+from training.agents.origin import Origin, run_id
 from training.agents.policies import set_origin
 from training.evaluation.curves import PROGRESS
 from training.learner.loop import PPO
 from training.networks import Network, calling
 from training.runs import progress, saving
 from training.runs.cast import Cast
+from training.runs.merge import FREE_ON_RESUME
 from training.runs.settings import Settings
 
 RESUME = "resume.safetensors"
@@ -94,7 +95,13 @@ class Run:
 
     @cached_property
     def _id(self) -> str:
-        return self.settings.resumed.run if self.settings.resumed else new_run_id()
+        settings = self.settings
+        if settings.resumed:
+            return settings.resumed.run
+        own = {k: v for k, v in settings.stored().items() if k not in FREE_ON_RESUME}
+        sources = sorted(run for each in self.cast.learned_from.values() for run in each.runs)
+        length = time.time_ns() if settings.minutes else settings.steps  # a clock never repeats
+        return run_id(settings.network.text, settings.network.code, own, sources, length)
 
     def config(self) -> Config:
         settings, network = self.settings, self.ppo.network
@@ -114,6 +121,8 @@ class Run:
             learned_from=sources,
             run=self._id,
             met=self.cast.met,
+            shortcuts=self.ppo.shortcuts,
+            code=settings.network.code,
         )
 
     def mark_the_network(self) -> None:

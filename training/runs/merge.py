@@ -26,8 +26,8 @@ from training.agents.tasks import TaskSpec, parse_task
 from training.runs.options import TrainOptions
 
 NOT_STORED = ("out", "resume", "config", "network", "drop_callback", "typed")
-_FREE_ON_RESUME = {"steps", "minutes", "matches", "resume", "drop_callback"}
-_FREE_ON_RESUME |= vars(TrainOptions.GROUPS["machine"]()).keys()
+FREE_ON_RESUME = {"steps", "minutes", "matches", "resume", "drop_callback"}
+FREE_ON_RESUME |= vars(TrainOptions.GROUPS["machine"]()).keys()
 _LENGTHS = {"steps": None, "minutes": None}
 _FOR_A_SPARSE_REWARD = {"gae_lambda": 0.95}
 # These are the learner's own choices, and so a user may give others.
@@ -230,7 +230,7 @@ def _resumed_run(typed: Layer, named: NetworkSpec | None, folder: Path) -> Merge
     if isinstance(task := saved.values.get("task"), str) and task not in TASKS:
         raise ValueError(f"In {folder / CONFIG}: {brief(task)} is not a task.")  # so import nothing
     own = Layer(vars(TrainOptions(out=folder)) | {"rules": {}}).under(saved)
-    fixed = own.without(*_FREE_ON_RESUME)
+    fixed = own.without(*FREE_ON_RESUME)
     return Merged(saved.under(typed), network, frozenset(typed.values), fixed, config)
 
 

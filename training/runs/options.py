@@ -29,7 +29,8 @@ class _Run:
     seed: int = within(0, 0, MAX_SEED)
     """Fixes the deals, the opponents' choices and the initial weights."""
     out: Path | None = None
-    """A new folder for the run; by default one under checkpoints/."""
+    """A folder for the run; by default a new one under checkpoints/. If it already holds this very
+    run, that goes on, so a scheduler may give the same command again."""
     resume: Path | None = None
     """Go on with the run in this folder, under its own settings."""
     drop_callback: bool = False
@@ -99,9 +100,13 @@ class _Machine:
     device: str = "auto"
     """auto (CUDA where there is a GPU for it), cpu, cuda, cuda:1 or mps."""
     threads: int | None = within(None, 1, MAX_THREADS)
-    """CPU threads; by default every core, up to 8. The algorithm is the same at any count."""
+    """CPU threads; by default every core that the job was given, up to 8. The algorithm is the same
+    at any count, though not its rounding."""
+    plain: bool = False
+    """On a CPU, never split a minibatch among threads or round to bfloat16. By default a run does
+    each where it is faster and its network is seen to allow it."""
     bf16: bool = False
-    """Run the network in bfloat16, which a GPU may do faster."""
+    """Run the network in bfloat16 even where it would not be by default, as on a GPU."""
     compile: bool = False
     """Run the network through torch.compile, which a GPU may do faster."""
     save_seconds: float = within(60.0, 0, 10**6)

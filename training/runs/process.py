@@ -1,15 +1,18 @@
 """What a run needs of the process that it is in."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import torch
 
-from training._common.machine import cores, torch_threads
+from training._common.machine import torch_threads
 from training._common.messages import say
+
+_WARNINGS = ("SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGHUP")  # of SLURM, LSF, SGE and a lost terminal
 
 
 @contextmanager
@@ -22,7 +25,7 @@ def sharing_the_cores(threads: int) -> Iterator[None]:
     """
 
     def start_a_team() -> None:
-        with torch_threads(cores()):
+        with torch_threads(os.cpu_count() or 1):
             torch.ones(2**20, device="cpu").sum()
 
     with ThreadPoolExecutor(1, "idle") as spare:
@@ -34,17 +37,26 @@ def sharing_the_cores(threads: int) -> Iterator[None]:
 
 @contextmanager
 def stopping_gently() -> Iterator[threading.Event]:
-    """The first Ctrl-C or SIGTERM only sets the event. The second does not wait."""
+    """Ctrl-C, or a scheduler's signal, only sets the event. A second Ctrl-C does not wait.
+
+    A scheduler's signal may come twice, because a launcher such as `torchrun` passes on its own.
+    """
     stop = threading.Event()
 
-    def handle(*_: object) -> None:
-        if stop.is_set():
+    def handle(number: int, _: object) -> None:
+        if stop.is_set() and number == signal.SIGINT and "TORCHELASTIC_RUN_ID" not in os.environ:
             raise KeyboardInterrupt
-        stop.set()
-        say("\nSaving the run after this update. Press Ctrl-C again to stop at once.")
+        if not stop.is_set():
+            stop.set()
+            with suppress(OSError):  # after SIGHUP there is no terminal
+                say("\nSaving the run after this update. Press Ctrl-C again to stop at once.")
 
-    on_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if on_main else ()
+    numbers = []
+    if threading.current_thread() is threading.main_thread():
+        warnings = [getattr(signal, name) for name in _WARNINGS if hasattr(signal, name)]
+        # One that the program handles or ignores, as under submitit or nohup, is left to it.
+        numbers = [each for each in warnings if signal.getsignal(each) == signal.SIG_DFL]
+        numbers += [signal.SIGINT, signal.SIGTERM]
     before = [signal.signal(number, handle) for number in numbers]
     try:
         yield stop

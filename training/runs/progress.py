@@ -61,7 +61,13 @@ def seconds_to_beat(log: Log) -> float | None:
 
 
 def introduction(settings: Settings, ppo: PPO) -> str:
+    if settings.resume and ppo.progress >= 1:
+        return f"The run in {settings.resume} has finished already."
     where = str(ppo.team.device)
+    if ppo.settings.shares > 1:
+        where += f" in {ppo.settings.shares} threads"
+    if ppo.settings.bf16:
+        where += " in bfloat16"
     if ppo.team.size > 1:
         where += f" in {ppo.team.size} processes"
     if ppo.env.device.type != ppo.team.device.type:
@@ -74,6 +80,8 @@ def introduction(settings: Settings, ppo: PPO) -> str:
         teacher = f"Its teacher is {settings.teacher.name}, {lesson}."
     spoons = "It learns to pick spoons." if settings.picks_spoons else "It picks spoons at random."
     shown = ", ".join(f"{as_flag(name)} {getattr(settings, name)}" for name in _SHOWN.split())
+    if settings.resume:
+        where += f", from step {ppo.steps:,}"
     return f"Training {settings.network.name} on {where}. {teacher} {spoons}\nIt uses {shown}."
 
 

@@ -94,8 +94,11 @@ def _check_gradients(ppo: PPO) -> None:
             calling.check_gradient(network, f"loss {name.removeprefix('side_')!r}", loss)
 
 
-def rehearse(settings: Settings, network: Network, device: torch.device) -> None:
-    """Train, save and load copies of the network, and raise `ValueError` at the first fault."""
+def rehearse(settings: Settings, network: Network, device: torch.device) -> PPO:
+    """Train, save and load copies of the network, and raise `ValueError` at the first fault.
+
+    Returns one of those small learners.
+    """
     expert = parse_agent("expert")
     small = replace(settings, **_SMALL, **_PLAIN, opponents=(expert,))
     spec, cast, team = settings.network, Cast((expert.load(),)), Team(device)
@@ -141,3 +144,4 @@ def rehearse(settings: Settings, network: Network, device: torch.device) -> None
     _check_alike(
         "learns differently once it is resumed", found, expected, learner.network, resumed.network
     )
+    return learner

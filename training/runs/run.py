@@ -17,11 +17,12 @@ from training.agents import importing
 from training.agents.config import CONFIG, config_path
 from training.networks.devices import restoring_random_state, torch_generator
 from training.runs import distributed, process
+from training.runs.again import check_same_run
 from training.runs.build import build_learner
 from training.runs.cast import checked_cast
 from training.runs.folder import Run, new_folder
 from training.runs.learning import learn
-from training.runs.merge import merge, read_typed
+from training.runs.merge import Layer, merge, read_typed
 from training.runs.progress import introduction, summary
 from training.runs.settings import Settings, validate
 
@@ -62,7 +63,7 @@ def _check_callback(callback: Any, settings: Settings) -> None:
 
 
 def _threads(settings: Settings) -> int:
-    own_cores = max(cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+    own_cores = cores(shared_by=int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
     return settings.threads or min(own_cores, _MOST_THREADS_BY_DEFAULT)
 
 
@@ -102,10 +103,15 @@ def make_run(
     is_first = distributed.is_first()
     with ExitStack() as stack:
         typed = read_typed(given)
-        folder = typed.read("resume", Path | None)
+        folder, out = (typed.read(name, Path | None) for name in ("resume", "out"))
+        is_again = bool(out and not folder and (out / CONFIG).is_file())
+        folder = out if is_again else folder
         if folder and is_first:
             config_path(folder)  # so that no lock is left in a folder that is not a run's
             stack.enter_context(locked(folder))
+        if is_again:
+            check_same_run(validate(merge(typed), warns=False))
+            typed = typed.under(Layer({"resume": folder}))
         settings = validate(merge(typed))
         _check_callback(callback, settings)
         if settings.out and not folder:

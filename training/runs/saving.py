@@ -17,7 +17,7 @@ from training.networks import calling
 
 State = Mapping[str, Tensor]
 _STORES = ("choices", "targets", "steps")
-_HEADER_BYTES, _HEADER_BYTES_A_TENSOR = 2**17, 256  # at most, with the network's answers
+_HEADER_BYTES, _HEADER_BYTES_A_TENSOR = 2**16, 256  # at most, with the network's answers
 
 
 def _flat(parts: Mapping[str, State]) -> dict[str, Tensor]:

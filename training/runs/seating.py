@@ -104,4 +104,4 @@ def new_learner(
         networks[number] = policy.fork()  # whose memory is on that device too
     env = _train_env(settings, cast, networks, seated, team, threads)
     players = Players(networks, env.lineups, settings.bf16, threads)
-    return PPO(settings.for_the_learner(), env, players, lineups.snapshots(settings), team)
+    return PPO(settings.for_the_learner(threads), env, players, lineups.snapshots(settings), team)

@@ -43,6 +43,9 @@ class Settings(TrainOptions):
     """The names of the settings that the user gave, in the file or as flags."""
     resumed: Config | None = None
     """The config of the run that goes on."""
+    muon_in_bf16: bool = False
+    most_shares: int = 1
+    """Among how many threads a minibatch may be split."""
 
     def table(self, players: int) -> Rules:
         return Rules(players, self.etiquette, **self.rules)
@@ -91,8 +94,9 @@ class Settings(TrainOptions):
                 return max(budget - self.num_envs, 1)
         return self.steps
 
-    def for_the_learner(self) -> LearnerSettings:
-        values = {each.name: getattr(self, each.name) for each in fields(LearnerSettings)}
+    def for_the_learner(self, threads: int = 1) -> LearnerSettings:
+        given = vars(self) | {"shares": min(self.most_shares, threads)}
+        values = {each.name: given[each.name] for each in fields(LearnerSettings)}
         values["steps"] = self.steps_to_reach
         values["imitation"] = self.imitation if self.teacher else 0.0
         return LearnerSettings(**values)
@@ -150,7 +154,7 @@ def _warn_of_idle_flags(settings: Settings) -> None:
                 warn(f"{as_flag(name)} is ignored: it needs {need}.")
 
 
-def validate(merged: Merged) -> Settings:
+def validate(merged: Merged, warns: bool = True) -> Settings:
     layer = Layer({"opponents": TrainOptions.opponents}).under(merged.layer)
     values = {name: _validated(layer, name) for name in layer.values}
     for name in merged.fixed.values:
@@ -170,6 +174,6 @@ def validate(merged: Merged) -> Settings:
         raise ValueError(f"--init takes a checkpoint's name or folder, not {settings.init.name!r}.")
     if settings.held_out and not settings.keeps_every:
         raise ValueError("--held-out evaluates the checkpoints that are kept. Add --keep-steps.")
-    if not settings.resume:
+    if warns and not settings.resume:
         _warn_of_idle_flags(settings)
     return settings

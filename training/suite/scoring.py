@@ -101,7 +101,7 @@ def check_task_gradable(agents: Sequence[Entrant], task: TaskSpec) -> None:
 def _figures(table: Table, task: TaskSpec) -> dict[str, Any]:
     rows, whole = table.matches, stats.estimate(table.matches, "score")
     sizes = stats.by(rows, "players", "score")
-    return figures_of(table, task.tables[0]) | {
+    return figures_of(table, task.tables) | {
         "score": whole.score,
         "score_ci": whole.score_ci,
         "matches": whole.matches,

@@ -144,7 +144,10 @@ def _resumed(given: Sweep, folder: Path) -> Sweep:
     kept = _upgraded(kept, version, folder) if version < FORMAT else kept
     for name, value in _stored(given).items():
         if name in given.typed and value != getattr(kept, name):
-            raise ValueError(f"A resumed study keeps its own --{name}. Leave the flag out.")
+            raise ValueError(
+                f"A resumed study keeps its own --{name}, which is {getattr(kept, name)}. "
+                "Give that, or start another study with a new --out."
+            )
     # What only the study's files name may be a stranger's.
     if "against" not in given.typed:
         parse_agent(kept.against).check_trusted(folder, for_the_shell("--against", kept.against))
@@ -162,6 +165,10 @@ def _resumed(given: Sweep, folder: Path) -> Sweep:
 def opened(sweep: Sweep) -> Iterator[tuple[Sweep, Path]]:
     """Give the checked settings and the study's folder, which is locked before it is read."""
     with ExitStack() as stack:
+        if sweep.out and not sweep.resume and (sweep.out / FILE).is_file():
+            # The same command again. Every setting must be the study's, typed or not.
+            sweep = replace(sweep, resume=sweep.out)
+            object.__setattr__(sweep, "typed", frozenset(_stored(sweep)))
         if sweep.resume is not None:
             check_input(sweep.resume / FILE)
             stack.enter_context(locked(sweep.resume))

@@ -1,6 +1,7 @@
 """Models of stock `MaskablePPO`, as agents."""
 
 import random
+import sys
 
 import gymnasium
 import numpy as np
@@ -17,6 +18,7 @@ from training.evaluation import evaluate
 from training.evaluation.entrants import enter
 
 ID = "spoons_env:Spoons-v0"
+START = "fork" if sys.platform == "linux" else "spawn"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -24,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
     "make",
     [
         lambda: gymnasium.make(ID, on_illegal="raise"),
-        lambda: SubprocVecEnv([lambda: gymnasium.make(ID, on_illegal="raise")] * 2, "fork"),
+        lambda: SubprocVecEnv([lambda: gymnasium.make(ID, on_illegal="raise")] * 2, START),
         lambda: training.SpoonsVecEnv(4),
     ],
     ids=["single", "subprocesses", "ours"],

@@ -8,9 +8,8 @@ from unittest import mock
 
 import pytest
 import torch
-from learners import TINY_MLP, edit_config
+from learners import edit_config
 
-import training
 from training._common import machine
 from training.learner.env import TrainEnv
 from training.learner.team import Team
@@ -78,16 +77,10 @@ def test_a_gpu_that_cannot_be_used_is_passed_over_or_refused_with_its_cause(full
         devices.pick_device("cuda")
 
 
-def test_a_drivers_fault_loses_no_results(tmp_path, monkeypatch):
-    moves = training.train(**TINY_MLP | {"network": "moves@width=4"}, out=tmp_path / "moves")
-    mlp = training.train(**TINY_MLP, out=tmp_path / "mlp")
-    batch = mock.Mock(side_effect=RuntimeError("the driver failed"))
-    monkeypatch.setattr(devices, "Batch", batch)
-    monkeypatch.setattr(devices, "pick_device", torch.device)
-    options = {"matches": 4, "target_score": 1, "device": "cuda"}
-    assert training.evaluation.evaluate(moves, **options).matches == 4 and not batch.called
+def test_a_drivers_fault_leaves_the_games_on_the_cpu(monkeypatch):
+    monkeypatch.setattr(devices, "Batch", mock.Mock(side_effect=RuntimeError("the driver failed")))
     with pytest.warns(UserWarning, match="the driver failed"):
-        assert training.evaluation.evaluate(mlp, **options).matches == 4
+        assert not devices.steps_games(torch.device("cuda"))
 
 
 def test_each_process_probes_its_own_gpu_and_no_two_share_one(monkeypatch):

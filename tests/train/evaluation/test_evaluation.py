@@ -10,7 +10,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 import torch
-from helpers import DATA
+from helpers import DATA, needs_unix
 
 from spoons_env import Rules, actions, bots
 from spoons_env.events import Kind
@@ -115,6 +115,7 @@ def test_the_command_compares_agents_as_json_csv_and_a_plot(command, policies, t
     assert (tmp_path / "r.png").stat().st_size > 5000
 
 
+@needs_unix
 def test_an_agents_name_stays_text_and_the_mode_is_printed(command, tmp_path):
     name = r"=[bold]$\x$" + "\x1b[2J"
     (tmp_path / name).symlink_to(bots.SHIPPED["baseline"])

@@ -12,7 +12,7 @@ from stable_baselines3.common.logger import Logger
 import training
 from spoons_env import Trajectories
 from training.learner.gae import gae
-from training.learner.rollout import Minibatch
+from training.learner.rollout import Cut, Minibatch
 from training.networks.mlp import MLP
 
 SMALL = {"num_envs": 8, "rollout": 256, "minibatch": 10_000, "teacher": None}
@@ -97,7 +97,9 @@ def test_it_takes_the_same_gradient_steps_as_stock_maskable_ppo():
     }
     for _ in range(3):
         stock.train()
-        logged = model.gradient_step(Minibatch(choices, batch, None), now)
+        model.rollout.minibatch = lambda _, own=batch: Minibatch(choices, own, None)
+        model.rollout.advantages = batch.advantages
+        logged = model.gradient_step(Cut(torch.arange(len(batch.advantages))), now)
         for name in ("policy_gradient_loss", "value_loss", "approx_kl", "clip_fraction", "loss"):
             assert logged[name] == pytest.approx(
                 stock.logger.name_to_value[f"train/{name}"], abs=1e-5

@@ -11,10 +11,11 @@ from training.evaluation import evaluate
 from training.learner.loss import losses_of
 from training.learner.rollout import Minibatch
 from training.networks import Inputs
+from training.networks.devices import fault_of
 from training.sweep.trials import trial_resources
 
 CUDA = ["cuda"] * torch.cuda.is_available()  # the only GPU that a batch runs on
-GPUS = CUDA + ["mps"] * torch.backends.mps.is_available()
+GPUS = CUDA + ["mps"] * (fault_of("mps") is None)  # some Macs report one that cannot allocate
 SMALL = {"num_envs": 16, "rollout": 256, "minibatch": 10_000, "etiquette": True}
 NETWORKS = [f"{ALL_OPTIONS}@width=8,critic=hidden,belief_weight=1", "mlp@width=8", "gru@width=8"]
 

@@ -11,6 +11,7 @@ import numpy as np
 import psutil
 import pytest
 import torch
+from learners import steps_saved
 
 from training.agents import checkpoints
 from training.agents.config import read_config
@@ -60,6 +61,14 @@ def test_two_processes_share_a_run_that_survives_a_kill(command, tmp_path, monke
     finally:
         run.terminate()
     assert run.returncode and not read_config(cut).finished
+    run, steps = start(tmp_path, *FLAGS.split(), "--out", "cut"), read_config(cut).steps
+    while read_config(cut).steps == steps:
+        assert run.poll() is None
+        time.sleep(0.01)
+    for each in [*psutil.Process(run.pid).children(), run]:  # as a scheduler does
+        each.terminate()
+    assert "The last checkpoint is whole" in run.communicate(timeout=60)[1]
+    assert read_config(cut).steps == steps_saved(cut) > steps
     assert "Saved in" in start(tmp_path, "--resume", "cut", "--matches", "0").communicate()[1]
     weights = [(tmp_path / name / "policy.safetensors").read_bytes() for name in ("whole", "cut")]
     assert weights[0] == weights[1]

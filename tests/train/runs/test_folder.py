@@ -86,7 +86,7 @@ def test_games_that_outgrow_the_file_all_the_same_do_not_cost_the_run(tmp_path, 
 @pytest.mark.parametrize("mark", [32, 96])
 def test_a_held_out_row_that_failed_is_made_on_resuming(failing, mark, tmp_path, monkeypatch):
     def evaluate_each(agents, *args, real=keeping.evaluate_each, **options):
-        if agents[0].name == f"steps-{mark}":
+        if agents[0].spec.folder.name == f"steps-{mark}":
             raise OSError("gone")
         return real(agents, *args, **options)
 

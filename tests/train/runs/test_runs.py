@@ -63,7 +63,7 @@ def test_any_agent_can_be_an_opponent_and_any_checkpoint_a_start(command, tmp_pa
     )
     monkeypatch.syspath_prepend(tmp_path)
     options = "--steps 300 --opponents rival:Mine champion --init baseline --learning-rate 0"
-    assert command("ppo", *with_flags(SMALL, options), "--out", "run")[0] == 0
+    assert command("ppo", *with_flags(SMALL, options + " --network moves"), "--out", "run")[0] == 0
     assert sys.modules["rival"].Mine.calls
     ours, theirs = (training.load(name).network.state_dict() for name in ("run", "baseline"))
     assert all(torch.equal(ours[name], theirs[name]) for name in theirs)

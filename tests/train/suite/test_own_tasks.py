@@ -63,6 +63,7 @@ def test_the_commands_train_score_and_compare_on_it(study, command, tmp_path):
         (lambda study: bots.Pool({study.unseen: 1, "greedy": 9}), True),
         (lambda study: bots.Member(habit="down"), True),
         (lambda study: "regulars.dumper.up", True),
+        (lambda study: bots.Switching(["greedy", bots.Member(name="renamed")]), True),
         (lambda study: "greedy", False),
     ],
 )

@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
-import filelock
 from pydantic import BaseModel, Field, ValidationError
 
 from spoons_env import records
-from training._common.files import write_whole
+from training._common.files import holding, write_whole
 
 
 class Entry(BaseModel, frozen=True):
@@ -91,12 +90,6 @@ def open_ledger(record: Path) -> Iterator[Ledger]:
     if is_anothers:
         raise ValueError(f"{record} exists already, and is left as it is. Choose another --record.")
     first.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(first.with_name(f".{first.stem}.lock"), timeout=0)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise ValueError(f"Another server is using {record}. Choose another --record.") from None
-    try:
+    taken = f"Another server is using {record}. Choose another --record."
+    with holding(first.with_name(f".{first.stem}.lock"), taken):
         yield Ledger(first)
-    finally:
-        lock.release()
