@@ -1,13 +1,9 @@
 """Sphinx's settings for the manual. `make docs` builds it, and any warning fails the build."""
 
-import os
 import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-# For each command's --help, which this Python must run.
-os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-os.environ |= {"COLUMNS": "88", "PYTHONUTF8": "1"}
 
 import spoons_env
 
@@ -21,7 +17,6 @@ extensions = [
     "sphinx.ext.intersphinx",
     "sphinx.ext.napoleon",
     "sphinx_copybutton",
-    "sphinxcontrib.programoutput",
     "tools.sphinx_hooks",
 ]
 exclude_patterns = [".ipynb_checkpoints"]

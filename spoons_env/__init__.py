@@ -25,7 +25,7 @@ from spoons_env.layout import LAYOUT, OBSERVATION_SIZE
 from spoons_env.render.page import notebook_html
 from spoons_env.rules import ENV_VERSION, Phase, Rules
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 """The release. Checkpoints and scorecards carry it."""
 __all__ = [
     "ENV_VERSION",

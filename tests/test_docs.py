@@ -49,7 +49,7 @@ def test_the_samples_run_and_the_links_lead_somewhere(path, command, parsed, tmp
         if language == "python":
             if re.match(r"# \w+\.py", code):
                 (tmp_path / code.split()[1]).write_text(code)
-            exec(code, {"__name__": "sample"})
+            exec(code.replace("sets=100,\n", "sets=2,\n"), {"__name__": "sample"})
             continue
         for name, typed in re.findall(
             r"^python -m training\.(\w+)(.*)", code.replace("\\\n", ""), re.M

@@ -40,7 +40,8 @@ def visit(browser, site):
     [
         ("Two", "rules.html#two"),
         ("installation", "installation.html"),
-        ("--gamma", "commands.html"),
+        ("--gamma", "commands.html#gamma"),
+        ("--learning-rate", "commands.html#learning-rate"),
         ("Python versions", "installation.html#python-versions"),
         ("licence", "licence.html"),
         ("changelog", "changelog.html"),
@@ -85,6 +86,7 @@ def test_the_tutorial_is_a_page_with_its_outputs_and_plots(visit):
     page.wait_for_url("**/tutorial.html")
     assert "of 40,000" in page.text_content("article")
     assert page.evaluate("document.querySelector('article img').naturalWidth") > 500
+    assert page.locator("a[download]", has_text="This notebook").count() == 1
     assert page.locator("iframe[srcdoc]").count() == 2
 
 
@@ -96,15 +98,23 @@ def test_no_page_is_wider_than_a_phone(visit, site):
     assert [name for name in names if visit(name, 375).evaluate(too_wide)] == []
 
 
-def test_on_a_phone_each_score_keeps_its_name_and_its_interval(visit):
-    page = visit("benchmark.html", 375)
-    table = page.locator("table.results").filter(has_text="informed picker")
-    table.evaluate("table => table.parentElement.scrollLeft = 300")
-    name, *_, race, _ = table.locator("tr").filter(has_text="grandmaster").locator("td").all()
-    assert 0 <= name.bounding_box()["x"] < 40
-    lines = """cell => { const range = new Range(); range.selectNodeContents(cell.firstChild);
-        return new Set([...range.getClientRects()].map(box => box.top)).size }"""
-    assert race.evaluate(lines) == 1
+@pytest.mark.parametrize(
+    ("name", "row"), [("benchmark.html", "grandmaster"), ("environments.html", "last_spoon")]
+)
+def test_on_a_phone_a_long_table_keeps_its_header_and_each_rows_name(visit, name, row):
+    table = visit(name, 375).locator("table.scrolling").filter(has_text=row).first
+    table.evaluate("table => table.parentElement.scrollTo(300, 9000)")
+    top = table.locator("..").bounding_box()["y"]
+    assert 0 <= table.locator("tr", has_text=row).locator("td").first.bounding_box()["x"] < 40
+    assert abs(table.locator("th").last.bounding_box()["y"] - top) < 3
+
+
+def test_the_reference_results_fit_a_laptop_and_their_curves_can_be_enlarged(visit):
+    page = visit("benchmark.html")
+    box = page.locator(".table-wrapper.results").filter(has_text="informed picker")
+    assert box.evaluate("box => box.scrollWidth <= box.clientWidth")
+    assert box.locator("td.figure-with-interval strong").count() == 5
+    assert page.locator("article a:has(img)").get_attribute("href").endswith("curves.png")
 
 
 def test_the_api_reference_gives_values_arguments_results_and_errors(visit):

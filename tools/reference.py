@@ -184,6 +184,26 @@ def _rounded(value: Any) -> Any:
     return round(value, 6) if isinstance(value, float) else value
 
 
+def as_page(rows: Sequence[reference.Row]) -> str:
+    """The scorecard's table under a heading for each kind of agent, with the best in bold."""
+    header, _, *lines = scorecard.for_a_paper(rows, ".md").split("\n\n")[0].splitlines()
+    by_agent = {line.split(" | ")[0].removeprefix("| "): line.split(" | ") for line in lines}
+    for column, task in enumerate(header.split(" | ")[1:-1], 1):
+        own = [row for row in rows if row["task"] == task and row["official"] and row["matches"]]
+        best = by_agent[max(own, key=lambda row: row["score"])["agent"]]
+        best[column] = "**{}** {}".format(*best[column].split(" "))
+    groups = {
+        "Methods": METHODS,
+        "Rule bots": (*(bot for bot in BOTS if bot not in bots.SHIPPED), *PICKERS),
+        "Shipped networks": bots.SHIPPED,
+    }
+    table = [header, "| --- " * header.count(" | ") + "| --- |"]
+    for title, agents in groups.items():
+        table.append(f"| ***{title}*** " + "| " * header.count(" | ") + "|")
+        table += [" | ".join(by_agent[agent]) for agent in agents if agent in by_agent]
+    return "\n".join([*table, "", scorecard.for_a_paper(rows, ".md").partition("\n\n")[2]])
+
+
 def _publish(file: Path) -> None:
     """The manual's picture, and its table, which stands between two marks."""
     tables = reference.read(file)
@@ -191,7 +211,7 @@ def _publish(file: Path) -> None:
         return
     learning.plot_learning(ROOT / "docs/curves.png", tables["curves"], tables["results"])
     before, _, after = PAGE.read_text("utf-8").split(MARK)
-    table = scorecard.for_a_paper(tables["results"], ".md")
+    table = as_page(tables["results"])
     write_whole(PAGE, MARK.join([before, f"\n\n{table}\n", after]).encode())
 
 

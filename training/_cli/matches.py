@@ -51,7 +51,8 @@ class MatchOptions(TableFiles):
     json: bool = False
     """Print one JSON object in place of the tables."""
     csv: Path | None = None
-    """Also write the results to this file."""
+    """Also write the results to this file. Where there are several kinds of row, the column table
+    says which list of the JSON each is from."""
     plot: Path | None = None
     """Also draw them to this .png, .svg or .pdf file."""
     threads: int | None = within(None, 1, MAX_THREADS)

@@ -16,7 +16,7 @@ from typing import Any, Literal
 
 from training._cli import command
 from training._common.checks import within
-from training._common.machine import cores, require
+from training._common.machine import cores, is_installed, require
 from training._common.messages import say, warn
 from training.benchmark import builds, worker
 from training.benchmark.worker import Work
@@ -35,7 +35,8 @@ class Benchmark:
     """Time us and the peers in turn, again and again, and report medians, spread and ratios."""
 
     parts: tuple[Part, ...] = ("peers", "threads", "growth", "training", "startup")
-    """What to measure. builds and commands compare with --beside; commands takes minutes a turn."""
+    """What to measure. peers includes Pgx and EnvPool if they are installed. builds and commands
+    compare with --beside; commands takes minutes a turn."""
     beside: Path | None = None
     """Another checkout of this project, such as the last release."""
     repeats: int = within(7, 1, 1000)
@@ -76,6 +77,12 @@ def _works(part: Part) -> dict[str, tuple[Work, str]]:
 
     if part == "peers":
         native = "OpenSpiel's C++ playouts"
+        optional = {"Pgx": peers.pgx_leduc, "EnvPool": peers.envpool_leduc}
+        installed = {
+            f"{name}'s Leduc hold'em, 1024 games": (work(1024), "Batch of 1024")
+            for name, work in optional.items()
+            if is_installed(name.lower())
+        }
         return {
             native: (peers.openspiel_playouts(), ""),
             "Random playouts in the engine": (ours.playouts(), native),
@@ -90,7 +97,7 @@ def _works(part: Part) -> dict[str, tuple[Work, str]]:
             "AEC loop": (worker.aec_loop(), PEER),
             "Parallel loop": (worker.parallel_loop(), PEER),
             "RLCard's UNO": (peers.rlcard_uno(), PEER),
-        }
+        } | installed
     if part == "threads":
         one = "Batch of 4096, 1 thread"
         return {

@@ -77,3 +77,44 @@ def rlcard_uno() -> Work:
         return decisions
 
     return work
+
+
+def pgx_leduc(games: int) -> Work:
+    """Compiled by JAX, with its reset. Hold the process to one core, or JAX uses them all."""
+    import jax
+    import pgx
+    from pgx.experimental import auto_reset
+
+    env = pgx.make("leduc_holdem")
+    step = jax.vmap(auto_reset(env.step, env.init))
+
+    @jax.jit
+    def advance(state: Any, key: Any) -> Any:
+        keys = jax.random.split(key, games + 1)
+        return step(state, state.legal_action_mask.argmax(1), keys[1:]), keys[0]
+
+    key = jax.random.PRNGKey(0)
+    state = jax.vmap(env.init)(jax.random.split(key, games))
+
+    def work() -> int:
+        nonlocal state, key
+        for _ in range(16):
+            state, key = advance(state, key)
+        state.observation.block_until_ready()
+        return 16 * games
+
+    return work
+
+
+def envpool_leduc(games: int) -> Work:
+    import envpool
+
+    env = envpool.make("LeducHoldem-v1", env_type="gymnasium", num_envs=games, num_threads=1)
+    info = env.reset()[1]
+
+    def work() -> int:
+        nonlocal info
+        _, _, ended, _, info = env.step(info["legal_action_mask"].argmax(1))
+        return games - int(ended.sum())  # their next step is a reset, not a decision
+
+    return work

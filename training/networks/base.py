@@ -10,7 +10,16 @@ from training.networks.inputs import Inputs
 
 
 class Network(nn.Module):
-    """Write `forward`. Everything else is optional, and the constructor's keywords are options."""
+    """Write `forward`. Everything else is optional, and the constructor's keywords are options.
+
+    Options are numbers, text, truth values, None or lists. Draw any random numbers from torch.
+    `forward` always gets two rows or more, so `squeeze()` and batch norms are safe. It may edit its
+    inputs in place, and a frozen layer learns from when it is unfrozen.
+
+    A checkpoint is refused if an answer has moved by more than about 0.0001 of its size, or 0.03
+    for a network that itself works in 16 bits. To use a notebook's class elsewhere, move it to a
+    module and correct `class` in `config.json`.
+    """
 
     history = 0
     """How many of the seat's last events it reads."""

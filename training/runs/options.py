@@ -32,7 +32,8 @@ class _Run:
     """A folder for the run; by default a new one under checkpoints/. If it already holds this very
     run, that goes on, so a scheduler may give the same command again."""
     resume: Path | None = None
-    """Go on with the run in this folder, under its own settings."""
+    """Go on with the run in this folder, under its own settings. It first makes any kept checkpoint
+    or held-out result that had failed. A run of format 1 or 2 does not go on exactly."""
     drop_callback: bool = False
     """Resume a run that had a callback without one."""
     init: str | None = None

@@ -30,11 +30,15 @@ _MOST_THREADS_BY_DEFAULT = 8
 
 
 def train(*, callback: Any = None, progress: bool = True, **settings: Any) -> Path:
-    """Train a network with PPO.
+    """Train a network with PPO. Calls from several threads take turns, update by update.
 
     Args:
         callback: It is given each update's row of the log, with the `folder` and the `network`, and
-            stops the run by returning False. It may also be a Stable-Baselines3 callback.
+            stops the run by returning False. It may also be a Stable-Baselines3 callback, whose
+            `on_step` is called once for each update. Its `model` has `num_timesteps`, `logger`,
+            `network`, a `predict` that needs masks, and a `save` that writes a checkpoint's folder.
+            `EvalCallback` and `ProgressBarCallback` are refused, and so is `MaskableEvalCallback`
+            for a network that reads events.
         progress: Whether to show a bar and a summary.
         **settings: The flags of `python -m training.ppo`, with underscores. `network` may also be a
             class, or a `functools.partial` of one, `rules` a dict, `task` a `Task`, and any agent

@@ -29,7 +29,9 @@ class Suite(TableFiles):
     steps: int | None = within(None, 0, 10**13)
     """All the steps behind any agent whose origin is unknown. Without them it is not official."""
     across_seeds: bool = False
-    """Group the runs by their settings, and compare the groups across their seeds."""
+    """Group the runs by their settings, and compare the groups across their seeds. Agents of your
+    own class are grouped by their options, apart from paths and seed. sb3: models are grouped by
+    the settings in their files, which leave out the environment's."""
     name: str = "my method"
     """With --across-seeds, the method's name, if there is only one."""
     graded: bool = False
@@ -37,7 +39,8 @@ class Suite(TableFiles):
     reference: bool = False
     """Show the reference results too."""
     json: bool = False
-    """Print one JSON object in place of the table."""
+    """Print one JSON object in place of the table. It has a format_version and four lists: results,
+    whose rows are Scores, across_seeds, differences and reference."""
     out: Path | None = None
     """A new folder for the scorecard as JSON, CSV, Markdown, LaTeX, PNG and PDF, with the scores
     by round, by race and by opponent."""

@@ -49,8 +49,9 @@ class Score(Summary):
     matches: int
     """The matches played, over all table sizes."""
     official: bool
-    """Whether it compares with others: all deals were played, by a known origin that keeps to the
-    budget and has not met the held-out opponents.
+    """Whether it compares with others: all deals were played, and the agent is known to
+    keep to the budget and not to have met the held-out opponents. A run that planned to keep to
+    the budget may pass it by 1%, because it ends with a whole step of its batch.
     """
     met_strangers: bool
     """Whether the agent has learned from opponents that the task holds out."""

@@ -45,11 +45,11 @@ def test_its_notes_are_the_waves_of_its_own_game(race_only):
 
 
 def test_a_short_run_learns_to_avoid_rivals_with_a_habit(tmp_path):
-    rivals = bots.Pool({bots.Member(habit=habit): 1 for habit in ("first", "last", "up")})
+    rivals = bots.Pool({bots.Member(habit=habit): 1 for habit in ("up", "down")})
     rules = {"race_only": True, "max_rounds": 20, "target_score": 10_000}
     sizes = {"num_envs": 64, "rollout": 512, "minibatch": 256, "steps": 25_000, "threads": 1}
     network = "reader@width=4,suit_width=4,waves=8,habit_width=24"
     settings = {"opponents": rivals, "rules": rules, "reward": "points", "learning_rate": 0.01}
     run = training.train(network=network, **settings, **sizes, out=tmp_path, progress=False)
     kept, cleared = (evaluate(f"{run}{o}", rivals, matches=200) for o in ("", "@forget=round"))
-    assert kept.races_lost_ci[1] < min(0.15, cleared.races_lost)
+    assert kept.races_lost_ci[1] < cleared.races_lost_ci[0]

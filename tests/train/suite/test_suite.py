@@ -16,7 +16,7 @@ from tools import reference as making
 from training.agents.fit import origin_of
 from training.evaluation import evaluate
 from training.runs.cast import checked_cast
-from training.suite import learning, reference, scorecard
+from training.suite import learning, reference
 
 SMALL = {"steps": 640, "num_envs": 16, "rollout": 64, "threads": 1, "progress": False}
 
@@ -170,7 +170,7 @@ def test_the_reference_command_goes_on_where_it_stopped(monkeypatch, tmp_path):
 
 def test_the_stored_reference_is_of_these_tasks_and_is_what_the_manual_shows():
     rows = reference.read()["results"]
-    assert scorecard.for_a_paper(rows, ".md") in making.PAGE.read_text("utf-8")
+    assert making.as_page(rows) in making.PAGE.read_text("utf-8")
     assert all(row["env_id"] == TASKS[row["task"]].env_id for row in rows)
     assert {row["agent"] for row in rows if not row["official"]} == set(bots.SHIPPED)
     (stored,) = (row for row in rows if (row["agent"], row["task"]) == ("greedy", "round"))
