@@ -52,17 +52,21 @@ def _open_device(runner: Runner, name: object) -> tuple["TensorSteps", "Gpu | No
 class Batch:
     """Games that run on until one of the caller's seats has a real choice, and restart at once.
 
+    Games with the same seed get the same deals. None depends on the others, or on `num_threads`.
+    One that would end without a choice for the caller gets a step with only `PASS`, so that no
+    result is lost.
+
     Args:
-        num_games: How many, which is n in the shapes below.
+        num_games: How many, up to 1,048,576. It is n in the shapes below.
         seed: One for the batch, or a list with one for each game.
         players: A policy for each seat of the largest table, or None where the caller plays. Or a
             list with such a line-up for each game. By default the caller plays every seat.
-        history: How many of a seat's last events each step gives.
+        history: How many of a seat's last events each step gives: up to 4,096, and 2**26 in all.
         device: With "cpu" or "cuda", it takes and gives torch tensors there.
         reward: "win", "points" or "shaped".
         mode: How seated networks choose: "sampled" or "greedy".
         num_threads: How many threads step the games.
-        restart: Without it, a finished game stays finished.
+        restart: Without it, a finished game keeps `done` set, pays nothing and ignores its action.
         random_spoons: With it, the caller is not asked in the race. It may be by seat, or by game
             and seat.
         records: Keep every move, for `game`.
@@ -148,7 +152,8 @@ class Batch:
         Args:
             seed: One for the batch, or one for each game. The episodes are then its first.
             start: A position for all rows, or a list with one for each. A row begins as a copy of
-                its `Game`, or as its own sample of its `View`.
+                its `Game`, with the same stock and lots, or as its own sample of its `View`, with
+                no earlier events. It is a new episode, so pools draw their members again.
 
         Returns:
             The first choice in each game.
@@ -195,7 +200,11 @@ class Batch:
 
     @locked
     def wait(self) -> None:
-        """Wait for the steps made with `wait=False`, and raise if one had an illegal action."""
+        """Wait for the steps made with `wait=False`, and raise if one had an illegal action.
+
+        `reset`, `save`, `restore`, `game` and a later `step` raise that error too. A CUDA graph of
+        such steps stays good across `reset` and `restore`. On the CPU, `wait` changes nothing.
+        """
         if self._gpu:
             self._gpu.wait()
 

@@ -199,6 +199,10 @@ def describe_into(observations: Array, masks: Array, out: tuple[Array, ...], row
 def describe(observation: Array, action_mask: Array) -> Features:
     """Work out the features of each row's position, and of its legal moves.
 
+    They stop counting at 24 cards, at 300 points and at 40% of `max_turns`. Totals are shifted to
+    those of a match to 500 with as much left to play. Under `max_rounds`, each later round counts
+    as 60 points.
+
     Args:
         observation: Shape (n, 532).
         action_mask: Shape (n, 131).

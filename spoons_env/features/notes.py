@@ -142,6 +142,8 @@ def recall(choices: Any, notes: Array) -> Features:
     """Like `describe`, with a memory. It first adds each choice's new events to `notes[slot]`.
 
     `notes` has `NOTES_SIZE` floats for each slot, which must be zeros at the start of a match.
+    That is 11 KB a seat. If more than 128 events pass between two of a seat's decisions, or the
+    position was set up, the cards are judged from the observation alone until the next deal.
     """
     arrays = checked(choices, notes)
     _, mask, *_ = arrays

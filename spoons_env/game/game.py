@@ -124,7 +124,11 @@ class Game(OwnsArrays):
 
     @classmethod
     def from_view(cls, view: View, seed: int | None = None) -> "Game":
-        """A game with the hidden cards dealt at random, consistent with the public memory."""
+        """A game with the hidden cards dealt at random, consistent with the public memory.
+
+        It infers nothing from how players chose, or from which cards went into a refilled stock.
+        Other seats' secret choices are cleared. Its history starts here, and it has no record.
+        """
         if not isinstance(view, View):
             raise ValueError(f"view must be a View from Game.view(seat), not {brief(view)}.")
         state, work = blank(GAME), blank(WORK)

@@ -42,10 +42,15 @@ def _replay(game: Game, numbers: Collection[int]) -> tuple[dict[int, Array], dic
 def match_gain(game: Game, seat: int, seed: int = 0, *, samples: int = 256) -> float:
     """What the seat's moves so far gained: on average, its chance to win less `expert`'s there.
 
-    It is the sum of each move's `gain`, with a correction for the error of the estimate between
-    rounds, and is 0 if every move was `expert`'s. Where hands can be worked out, as with a small
-    deck, the moves of finished rounds are rolled out on the true hands. It reads no hidden card of
-    a round that is still being played.
+    It is the sum of each move's `gain`, and is 0 if every move was `expert`'s. Unlike `gain`, it
+    corrects `features.prospects`, which is far off when rounds are worth fewer points than usual.
+    A right estimate would not change, on average, while experts play. So it adds the mean change
+    in each later round, from fresh deals, and takes away that along the match that `expert` would
+    have played.
+
+    Players can work out the hands if the deal leaves fewer than 16 cards in the stock, or once the
+    pile is turned over unshuffled. The moves of finished rounds are then rolled out on the true
+    hands, which saves few matches. It reads no hidden card of a round that is still being played.
 
     It can be too high for a player that chooses by roll-outs on sampled hands, such as `search`.
     """

@@ -16,6 +16,10 @@ class Network(nn.Module):
     `forward` always gets two rows or more, so `squeeze()` and batch norms are safe. It may edit its
     inputs in place, and a frozen layer learns from when it is unfrozen.
 
+    It plays in `eval()` mode and is updated in `train()` mode. In play, several threads may call
+    `prepare` and `forward` at once, each on its own rows. A league's snapshots are built anew and
+    given its weights.
+
     A checkpoint is refused if an answer has moved by more than about 0.0001 of its size, or 0.03
     for a network that itself works in 16 bits. To use a notebook's class elsewhere, move it to a
     module and correct `class` in `config.json`.

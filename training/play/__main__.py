@@ -41,9 +41,11 @@ class Play(Flags):
     rules: tuple[str, ...] = ()
     """Fields of Rules, as in target_score=200 reshuffle=false."""
     seed: int | None = within(None, 0, MAX_SEED)
-    """Fixes the deals and the agents' choices."""
+    """Fixes the deals and the agents' choices. With --web, the matches take this seed and those
+    after it, so anybody who guesses it knows the deals."""
     hint: str = "champion"
-    """The agent that gives hints."""
+    """The agent that gives hints. Under other powers or another deck, expert stands in for
+    champion, here and in --against."""
     watch: bool = False
     """Let the agents take every seat, and see all the hands."""
     delay: float = within(0.7, 0, 3600)
@@ -51,15 +53,17 @@ class Play(Flags):
     only the result is printed."""
     record: Path | None = None
     """A new file for the record; by default spoons-DATE-TIME.json. With --web it may be a folder,
-    and is by default spoons-games."""
+    and is by default spoons-games. A folder takes 10,000 matches."""
     replay: Path | None = None
     """Step through this record, or with --html or --gif only export it."""
     html: Path | None = None
     """Write the match as a web page that needs no server or network to this file."""
     explain: str | None = None
-    """On that page, show this agent's probabilities and values at every move."""
+    """On that page, show this agent's probabilities and values at every move. A bot's come from
+    20 tries, and it disagrees with a move that it never chose. If its tries scatter, as random
+    picks of a spoon do, it disagrees with none."""
     gif: Path | None = None
-    """Write the match as an animated picture to this file."""
+    """Write the match as an animated picture, of at most 600 positions, to this file."""
     all_hands: bool = False
     """Show every hand in the GIF."""
     web: bool = False
@@ -72,7 +76,8 @@ class Play(Flags):
     port: int = within(8104, 0, 65_535)
     """The port to listen on; 0 takes a free one."""
     visitors: int = within(32, 1, 64)
-    """How many people may have a match at a time."""
+    """How many people may have a match at a time. A place is free again when its match ends, or
+    after 15 idle minutes. Whoever has a match can always return to it, its review and replay."""
 
     SHORT_FOR_RULES: ClassVar[Mapping[str, str]] = {"max_rounds": "rounds"}
 

@@ -36,7 +36,8 @@ class Sweep(Flags):
     seed: int = within(0, 0, 2**32 - 1)
     """For the search, and the first of the runs' seeds."""
     out: Path | None = None
-    """A new folder for the study. On a cluster, every node must be able to write to it."""
+    """The study's folder. If it holds this very study, that goes on. On a cluster, every node
+    must be able to write to it."""
     resume: Path | None = None
     """Go on with the study in this folder, under its own settings."""
     ray: str = "local"

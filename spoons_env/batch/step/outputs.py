@@ -25,7 +25,8 @@ _DESCRIBE = attrgetter("shape", "dtype", "flags.carray")
 class Step:
     """Arrays with a row for each game, or tensors if the batch has a device.
 
-    Those by absolute seat are as wide as the largest table.
+    Those by absolute seat are as wide as the largest table. NumPy searches `action_mask.view(bool)`
+    several times faster than the `int8` mask itself.
     """
 
     observation: ArrayOrTensor

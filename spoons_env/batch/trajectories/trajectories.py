@@ -68,7 +68,8 @@ class Trajectories(OwnsArrays):
     """Does the bookkeeping of turn-based play: give it each step, and take transitions from it.
 
     A seat's transition is complete when it decides again, or when its episode ends. `keep` names
-    the fields of a `Step` to store for each decision.
+    the fields of a `Step` to store for each decision. A reward before a seat's first decision
+    belongs to no transition, and resetting the batch drops the decisions that are still open.
     """
 
     def __init__(
