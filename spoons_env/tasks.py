@@ -40,7 +40,7 @@ class Task:
     seed: int
     """The evaluation's seed. Never train or tune with it."""
     opponents: Any = "expert"
-    """Who fills the other seats in training: a policy, a pool, or an agent's name."""
+    """Who fills the other seats in training: a policy, a pool, an agent's name, or "self"."""
     scored_against: Any = "expert"
     """Who fills them in the evaluation."""
     players: tuple[int, ...] = (4,)
@@ -53,6 +53,9 @@ class Task:
     def __post_init__(self) -> None:
         if not (isinstance(self.env_id, str) and self.env_id and self.env_id.isprintable()):
             raise ValueError(f"env_id must be a name such as 'Mine-v0', not {brief(self.env_id)}.")
+        for name in ("opponents", "scored_against"):
+            if isinstance(getattr(self, name), list | tuple | set):
+                raise ValueError(f"{name} is one player. For several, give a bots.Pool of them.")
         sizes = listed("players", self.players) if np.ndim(self.players) else [self.players]
         whole("The number of table sizes in players", len(sizes), 1, 64)
         if not isinstance(self.rules, Mapping) or "num_players" in self.rules:

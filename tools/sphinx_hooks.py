@@ -26,7 +26,8 @@ def _link_to_entries(app: Sphinx, page: str, source: list[str]) -> None:
 
 def _flags_of(path: str) -> str:
     """A heading for each flag, so that a search leads to that very flag."""
-    options, meanings = pkgutil.resolve_name(path), {}
+    options = pkgutil.resolve_name(path)
+    meanings: dict[str, list[str]] = {}
     for kind in reversed(options.__mro__[:-1]):
         documented = ModuleAnalyzer.for_module(kind.__module__).find_attr_docs()
         meanings |= {

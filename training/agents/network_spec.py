@@ -4,19 +4,21 @@ import functools
 import hashlib
 import inspect
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from spoons_env.bots import SHIPPED, CompiledNetwork
 from spoons_env.messages import brief, suggestion
 from training._common.checks import checked
 from training._common.messages import described
 from training._common.options import keywords, pairs, typed_options
 from training.agents import importing, migrations
-from training.agents.origin import watching_loads
+from training.agents.config import read_config
+from training.agents.origin import Origin, watching_loads
 from training.networks import Network, earlier
 from training.networks.devices import own_random_state
 
@@ -45,12 +47,39 @@ def _instructions(value: object) -> object:
     return value
 
 
+def _hash_of_code(network: type[Network]) -> str:
+    """Of its methods and constants, and of those of its module that they name."""
+    own = [kind for kind in network.__mro__ if issubclass(kind, Network)]
+    own = [kind for kind in own if not kind.__module__.startswith("training.networks.")]
+    values = [v for kind in own for k, v in vars(kind).items() if k == "__init__" or k[:2] != "__"]
+    modules, seen = {kind.__module__ for kind in own}, set()
+    described: list[object] = []
+    for value in values:  # which grows
+        if isinstance(value, int | float | str):
+            described.append(value)
+        elif inspect.isfunction(value) and value.__module__ in modules and value not in seen:
+            seen.add(value)
+            described.append(_instructions(value.__code__))
+            values += [value.__globals__.get(name) for name in value.__code__.co_names]
+    return hashlib.sha256(repr(described).encode()).hexdigest()[:16] if described else ""
+
+
+def _shipped_inside(network: Network) -> Iterator[Origin]:
+    """Those that it took from `bots.make`, which notes no load."""
+    for held in (each for module in network.modules() for each in vars(module).values()):
+        if type(held) is CompiledNetwork and held.name in SHIPPED:
+            config = read_config(SHIPPED[held.name])
+            yield config.origin(held.name, config.learned_from.values())
+
+
 @dataclass(frozen=True)
 class NetworkSpec:
     name: str
     """A built-in network's, or module:Class."""
     kind: type[Network]
     options: Mapping[str, Any]
+    code: str = field(default="", compare=False)
+    """A hash of what the user wrote. Comments and line numbers do not count."""
 
     @classmethod
     def named(cls, name: str, named_in: Path | None = None) -> "NetworkSpec":
@@ -70,7 +99,7 @@ class NetworkSpec:
         if not (isinstance(kind, type) and issubclass(kind, Network)):
             raise ValueError(f"{brief(name)} is not a subclass of training.Network.")
         short_names = {path: short for short, path in BUILT_IN.items()}
-        return cls(short_names.get(name, name), kind, {})
+        return cls(short_names.get(name, name), kind, {}, _hash_of_code(kind))
 
     @classmethod
     def of(cls, network: object) -> "NetworkSpec":
@@ -95,15 +124,6 @@ class NetworkSpec:
         return (
             f"{self.name}@{','.join(f'{key}={self.options[key]}' for key in sorted(self.options))}"
         )
-
-    @property
-    def code(self) -> str:
-        """A hash of the methods that the user wrote. Comments and line numbers do not count."""
-        own = [kind for kind in self.kind.__mro__ if issubclass(kind, Network)]
-        own = [kind for kind in own if not kind.__module__.startswith("training.networks.")]
-        methods = [each for kind in own for each in vars(kind).values() if inspect.isfunction(each)]
-        steps = [_instructions(each.__code__) for each in methods]
-        return hashlib.sha256(repr(steps).encode()).hexdigest()[:16] if steps else ""
 
     def is_of_class(self, other: "NetworkSpec") -> bool:
         """Whether that is its class, however the two are named."""
@@ -141,7 +161,7 @@ class NetworkSpec:
         for name, most in limits.items():
             number = checked(f"The {name} of {self.name}", getattr(network, name), int, (0, most))
             setattr(network, name, number)
-        network._built_from = tuple(loaded)
+        network._built_from = (*loaded, *_shipped_inside(network))
         return network
 
     def with_weights(self, weights: Mapping[str, torch.Tensor]) -> Network | None:

@@ -4,7 +4,7 @@ A seated network would be asked again and again, for ever fewer games. Here a ro
 decision, whoever makes it, and so each network is called once a step, on its own rows.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -33,17 +33,20 @@ class Played(NamedTuple):
 
 
 class Players:
-    """`lineups` has a player's number for each game and seat, on the batch's device."""
+    """`lineups` has a player's number for each game and seat, on the batch's device.
+
+    The players whose numbers are `in_bf16` multiply in bfloat16.
+    """
 
     def __init__(
         self,
         policies: Mapping[int, NetworkPolicy],
         lineups: Tensor,
-        bf16: bool = False,
+        in_bf16: Container[int] = (),
         threads: int = 1,
     ) -> None:
         self.policies, self._lineups = policies, lineups
-        self._bf16, self._threads = bf16, threads if lineups.is_cpu else 1
+        self._in_bf16, self._threads = in_bf16, threads if lineups.is_cpu else 1
         self._rows = torch.arange(len(lineups), device=lineups.device)
 
     def choose(
@@ -94,7 +97,7 @@ class Players:
         device = calling.device_of(policy.network)
 
         def run(part: Part) -> tuple[Any, ...]:
-            with torch.autocast(device.type, torch.bfloat16, self._bf16):
+            with torch.autocast(device.type, torch.bfloat16, player in self._in_bf16):
                 return policy.outputs(part[1], slots[part[0]])
 
         choices, *tensors = zip(*on_threads(run, parts), strict=True)

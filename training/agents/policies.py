@@ -49,11 +49,16 @@ def set_origin(network: Network, origin: Origin) -> None:
 
 
 def origin_of_network(network: Network, name: str) -> Origin:
+    """Weights that no checkpoint has are known by their fingerprint."""
+    now = fingerprint(network)
     if network._origin is None:
-        return Origin(name, is_known=False).including(network._built_from)
-    origin, then = network._origin
-    origin = replace(origin, name=name)
-    return origin if then == fingerprint(network) else origin.of_other_weights()
+        origin = Origin(name, is_known=False).including(network._built_from)
+    else:
+        origin, then = network._origin
+        if then == now:
+            return replace(origin, name=name)
+        origin = origin.of_other_weights()
+    return replace(origin, name=name, traits=frozenset([f"{now:08x}"]))
 
 
 class Answer(NamedTuple):

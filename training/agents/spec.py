@@ -435,6 +435,11 @@ def parse_agent(agent: object) -> AgentSpec:
     return CheckpointSpec(agent, folder, **options)
 
 
+def parse_opponent(agent: object) -> AgentSpec:
+    """In training, an opponent may also be the learner itself."""
+    return SelfSpec(SELF) if agent == SELF else parse_agent(agent)
+
+
 def load(spec: str | os.PathLike[str]) -> Policy:
     """The policy for a bot's name, a shipped checkpoint's name, a checkpoint's folder,
     `module:Class`, or `sb3:model.zip`, which unpickles and so is only for files that you trust.

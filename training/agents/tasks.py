@@ -1,16 +1,18 @@
 """`TaskSpec`: a task that a user has named or given, whether it is ours or their own."""
 
+import itertools
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from spoons_env import Rules
+from spoons_env.bots import Bot, policy_name
 from spoons_env.messages import brief, suggestion
 from spoons_env.tasks import TASKS, Task
 from training._common.checks import by_name, checked
 from training.agents import fit, importing
 from training.agents.origin import MAX_STEPS
-from training.agents.spec import AgentSpec, ObjectSpec, parse_agent
+from training.agents.spec import AgentSpec, ObjectSpec, SelfSpec, parse_agent, parse_opponent
 
 _OUR_NAMES = {*TASKS, *(task.env_id for task in TASKS.values())}
 
@@ -49,19 +51,34 @@ class TaskSpec(TaskLabel):
 
     def opponents(self) -> AgentSpec:
         """Named through the task's own name where they have no other."""
-        spec = parse_agent(self.task.opponents)
+        spec = parse_opponent(self.task.opponents)
         if isinstance(spec, ObjectSpec) and not spec.can_be_named and self.has_a_path:
             return parse_agent(f"{self.name}.opponents")
         return spec
 
     def held_out(self) -> frozenset[str]:
         """The traits that an agent must not have met."""
-        scored, trained = (
-            parse_agent(each) for each in (self.task.scored_against, self.task.opponents)
-        )
+        scored, trained = parse_agent(self.task.scored_against), parse_opponent(self.task.opponents)
         if scored == trained:
             return frozenset()
-        return fit.origin_of(scored.load()).traits - fit.origin_of(trained.load()).shows
+        tested, met = scored.load(), [] if isinstance(trained, SelfSpec) else [trained.load()]
+        _check_names_differ(fit.members([tested]), fit.members(met))
+        return fit.origin_of(tested).traits.difference(*(fit.origin_of(each).shows for each in met))
+
+
+def _check_names_differ(tested: list[Any], met: list[Any]) -> None:
+    """A run knows the users' own policies that it met only by their names."""
+    for one, other in itertools.product(*map(_known_by_name, (tested, met))):
+        if one is not other and policy_name(one) == policy_name(other):
+            raise ValueError(
+                f"The task's opponents and scored_against have two policies named "
+                f"{policy_name(one)}, so neither can be held out. Give each its own .name, or "
+                "use one object in both."
+            )
+
+
+def _known_by_name(policies: list[Any]) -> list[Any]:
+    return [each for each in policies if not (isinstance(each, Bot) or hasattr(each, "origin"))]
 
 
 def parse_task(given: object) -> TaskSpec:

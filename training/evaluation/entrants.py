@@ -28,9 +28,13 @@ class Entrant(NamedTuple):
     @property
     def labels(self) -> dict[str, str]:
         """Its run is its name without the options that only change how it plays."""
-        run = (self.spec.checkpoint or self.spec).name
-        has_options = self.spec.checkpoint and any(self.spec.checkpoint.play_options.values())
-        run = run.rpartition("@")[0] if has_options else run
+        run = self.spec.name
+        if checkpoint := self.spec.checkpoint:
+            has_options = any(checkpoint.play_options.values())
+            run = checkpoint.name.rpartition("@")[0] if has_options else checkpoint.name
+            run = os.path.normpath(run)
+        elif hasattr(self.policy, "states") and fit.origin_of(self.policy).steps is None:
+            run = " ".join([run, *fit.origin_of(self.policy).traits])  # a live network's weights
         return {"agent": self.spec.name, "run": run, "method": self.method}
 
 

@@ -77,7 +77,8 @@ def _thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
 
 def _replies(sets: Sets) -> Counter[tuple[str, str]]:
     counts: Counter[tuple[str, str]] = Counter()
-    for player, label in dict(zip(sets.players, sets.labels, strict=True)).items():
+    distinct = {id(each[0]): each for each in zip(sets.players, sets.labels, strict=True)}
+    for player, label in distinct.values():
         for talker in (each for each in members([player]) if isinstance(each, TextAgent)):
             counts[label["agent"], "unanswered"] += talker.unanswered
             counts[label["agent"], "replayed"] += talker.replayed
@@ -119,8 +120,9 @@ def play_shard(sets: Sets, threads: int = 1, progress: Progress = unseen) -> Tab
     if sets.graded:
         columns["graded"] = list(_grades(batch, sets, threads, progress))
     if sets.first < sets.recorded:
-        kept = min((sets.recorded - sets.first) * size, len(batch))
-        columns["record"] = pd.Series([batch.game(row).record() for row in range(kept)])
+        kept = (sets.recorded - sets.first) * size
+        rows = range(len(batch))
+        columns["record"] = [batch.game(row).record() if row < kept else None for row in rows]
     frames = rows_of(batch, sets.first * size, places < sets.watched, sets.rules.race_only, columns)
     return Table(*frames, _replies(sets) - before)
 

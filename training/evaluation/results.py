@@ -42,13 +42,17 @@ class Summary:
         `blocked` rounds, any `graded` win, and a `score`, which is `win` but for `race_only`.
         There it is the share of races not lost, and every player with a spoon wins the round.
         A round has its `round` and a race its `race`, both from 1, and whether it was `lost`.
+
+        The `run` of an object of your own is its name. Before you join the frames of several seeds,
+        give each object another `.name`, or use `frame.assign(run=seed)`.
         """
         return self.table.to_frame(each)
 
     def as_dict(self) -> dict[str, Any]:
         """The fields that JSON output has: all but `by_set` and `table`."""
         values = asdict(replace(self, table=None))
-        return {name: value for name, value in values.items() if name not in ("by_set", "table")}
+        in_order = sorted(values, key=lambda name: name in Summary.__dataclass_fields__)
+        return {name: values[name] for name in in_order if name not in ("by_set", "table")}
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from spoons_env.messages import suggestion
+
 Interval = tuple[float, float]
 
 
@@ -37,12 +39,20 @@ def t_margin(values: np.ndarray, imagined: float = 0) -> float:
     return _critical(count - 1) * math.sqrt(scatter / max(count - 1, 1) / count)
 
 
-def _sums(rows: pd.DataFrame, value: str, out_of: str | None = None) -> np.ndarray:
-    """By set: the sum of the column, and of what it is out of, which is by default 1 a row."""
-    if missing := {"set", "players", value, out_of or value} - set(rows.columns):
-        raise ValueError(f"The rows have no column {missing.pop()!r}. Give what to_frame() made.")
+def _check(rows: pd.DataFrame, *columns: str) -> None:
+    if not isinstance(rows, pd.DataFrame):
+        raise ValueError(f"Give the rows that to_frame() made, not a {type(rows).__name__}.")
+    for name in ("set", "players", *columns):
+        if name not in rows:
+            hint = suggestion(name, [*map(str, rows.columns)])
+            raise ValueError(f"The rows have no column {name!r}.{hint} Give what to_frame() made.")
     if rows.empty:
         raise ValueError("There are no rows to estimate from.")
+
+
+def _sums(rows: pd.DataFrame, value: str, out_of: str | None = None) -> np.ndarray:
+    """By set: the sum of the column, and of what it is out of, which is by default 1 a row."""
+    _check(rows, value, out_of or value)
     weights = 1 / rows["players"].to_numpy(float)
     totals = (
         weights * rows[value].to_numpy(),
@@ -61,7 +71,7 @@ def _rate(sums: np.ndarray) -> float:
 
 
 def _by_run(rows: pd.DataFrame, value: str, out_of: str | None = None) -> pd.Series:
-    runs = rows.groupby("run") if "run" in rows and rows["run"].nunique() > 1 else [(0, rows)]
+    runs = rows.groupby("run") if _count_runs(rows) > 1 else [(0, rows)]
     return pd.Series({run: _rate(_sums(own, value, out_of)) for run, own in runs})
 
 
@@ -111,22 +121,33 @@ def estimate(
     return _across_seeds(_by_run(rows, value, out_of), _rate(sums), deals, len(rows))
 
 
+def _distinct_names(opponents: tuple[str, ...] | str) -> set[str]:
+    """A CSV has them as text."""
+    return set(opponents.split(" + ") if isinstance(opponents, str) else opponents)
+
+
+def _count_runs(rows: pd.DataFrame) -> int:
+    return int(rows["run"].nunique()) if "run" in rows else 1
+
+
 def by(rows: pd.DataFrame, column: str, value: str = "win") -> dict[Hashable, Part]:
     """An `estimate` for each value of a column, such as `round` or `seat`.
 
     With `opponents`, it is for each opponent, from the matches in which that one had a seat. A
-    value that some `run` lacks is left out.
+    round, a race or an opponent that some `run` lacks is left out.
     """
+    _check(rows, "match", column, value)
     rows = rows[rows.columns.intersection(["set", "players", "match", "run", column, value])]
-    runs = rows["run"].nunique() if "run" in rows and column in rows else 1
-    matches = runs * (rows.groupby("players")["match"].max() + 1).sum()
+    matches = (rows.groupby("players")["match"].max() + 1).sum()
     if column == "opponents":
-        rows = rows.assign(opponents=rows[column].map(set)).explode(column)
-    return {
-        key: estimate(own, value, share=min(len(own) / matches, 1))
-        for key, own in rows.groupby(column)
-        if runs == 1 or column in ("run", "agent", "method") or own["run"].nunique() == runs
-    }
+        rows = rows.assign(opponents=rows[column].map(_distinct_names)).explode(column)
+    parts, every_run = {}, _count_runs(rows)
+    for key, own in rows.groupby(column):
+        runs = _count_runs(own)
+        if runs == every_run or column not in ("round", "race", "opponents"):
+            share = 1 if column in ("agent", "run", "method") else len(own) / runs / matches
+            parts[key] = estimate(own, value, share=min(share, 1))
+    return parts
 
 
 def _seeds_margin(first: pd.Series, second: pd.Series) -> float:
@@ -158,7 +179,9 @@ def difference(first: pd.DataFrame, second: pd.DataFrame, value: str = "win") ->
     deals = t_margin(gaps * len(gaps), imagined=1)  # which keeps it open when no set differs
     runs = _by_run(first, value), _by_run(second, value)
     mean, half = _rate(sums[0]) - _rate(sums[1]), math.hypot(deals, _seeds_margin(*runs))
-    return Part(mean, (max(mean - half, -1.0), min(mean + half, 1.0)), len(first) // len(runs[0]))
+    most = 1.0 if all(rows[value].between(0, 1).all() for rows in (first, second)) else math.inf
+    interval = max(mean - half, -most), min(mean + half, most)
+    return Part(mean, interval, len(first) // len(runs[0]))
 
 
 def late_less_early(rounds: pd.DataFrame, usual_length: float) -> Part | None:

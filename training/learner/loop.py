@@ -185,7 +185,9 @@ class PPO:
         for weight, *parts in zip(weights, *gradients, strict=True):
             if found := [each.to_dense() for each in parts if each is not None]:
                 weight.grad = torch.empty_like(weight).copy_(sum(found[1:], found[0]))
-        return {name: sum(log[name] for log in logs) for name in logs[0]}
+        return {
+            name: sum((log[name] for log in logs[1:]), value) for name, value in logs[0].items()
+        }
 
     def gradient_step(self, cut: Cut, now: Mapping[str, float]) -> dict[str, Tensor]:
         """Take one step, and return what there is to log."""

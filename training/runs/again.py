@@ -27,6 +27,13 @@ def check_same_run(asked: Settings) -> None:
             raise _another_run(folder, difference)
     if config.code and config.code != asked.network.code:
         raise _another_run(folder, f"other code in {network.name}")
+    if asked.objects:
+        raise _another_run(folder, f"an object in {asked.objects[0]}, which may be another now")
+    met = config.met.union(*(each.shows for each in config.learned_from.values()))
+    teacher = asked.teacher if asked.imitates else None
+    for spec in filter(None, [asked.init, teacher, *asked.opponents]):
+        if spec.checkpoint and spec.checkpoint.config().run not in met:
+            raise _another_run(folder, f"learned from other weights in {spec.name}")
 
 
 def _another_run(folder: Path, difference: str) -> ValueError:

@@ -100,7 +100,8 @@ class Run:
             return settings.resumed.run
         own = {k: v for k, v in settings.stored().items() if k not in FREE_ON_RESUME}
         sources = sorted(run for each in self.cast.learned_from.values() for run in each.runs)
-        length = time.time_ns() if settings.minutes else settings.steps  # a clock never repeats
+        is_unique = settings.minutes or settings.objects or self.has_callback
+        length = time.time_ns() if is_unique else settings.steps
         return run_id(settings.network.text, settings.network.code, own, sources, length)
 
     def config(self) -> Config:

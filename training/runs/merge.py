@@ -16,12 +16,12 @@ from spoons_env.messages import brief
 from spoons_env.tasks import TASKS, Task
 from training._common.checks import by_name, checked
 from training._common.files import check_input
-from training._common.messages import as_flag
+from training._common.messages import as_flag, warn
 from training._common.rules import fold_rules
 from training.agents import checkpoints, fit
 from training.agents.config import CONFIG, WEIGHTS, Config, read_config
 from training.agents.network_spec import NetworkSpec
-from training.agents.spec import AgentSpec, CheckpointSpec, parse_agent
+from training.agents.spec import NO_TEACHER, AgentSpec, CheckpointSpec, SelfSpec, parse_agent
 from training.agents.tasks import TaskSpec, parse_task
 from training.runs.options import TrainOptions
 
@@ -142,7 +142,7 @@ def _usual_for(spec: TaskSpec, opponents: AgentSpec) -> Layer:
     usual: dict[str, Any] = {"task": spec, "steps": spec.steps, "matches": 0}
     if spec.task.rules.get("race_only"):
         return Layer(usual | _FOR_RACES_ALONE)
-    members = fit.members([opponents.load()])
+    members = [] if isinstance(opponents, SelfSpec) else fit.members([opponents.load()])
     if any(not isinstance(each, bots.Bot) or each.habits - {"random"} for each in members):
         usual["learn_race"] = True  # they may have habits
     return Layer(usual)
@@ -153,6 +153,22 @@ def _fixed_by(task: Task, opponents: AgentSpec) -> Layer:
     game = {"players": task.players, "opponents": opponents, "rules": task.rules}
     manners = {"etiquette_share": 1.0, "slip": None, "attention": None}
     return Layer({"etiquette": False}).under(_layer(game | manners))
+
+
+def _keeping_held_out(spec: TaskSpec, defaults: Layer, typed: Layer) -> Layer:
+    """Drop a default teacher that the task holds out, and warn of one that the user has named."""
+    held_out = spec.held_out()
+
+    def is_held_out(layer: Layer, role: str) -> bool:
+        agent = layer.values.get(role)
+        if not agent or str(agent).lower() == NO_TEACHER:
+            return False
+        return bool(parse_agent(agent).origin().shows & held_out)
+
+    for role in ("teacher", "init"):
+        if spec.name not in TASKS and is_held_out(typed, role):  # the cast warns of strangers
+            warn(f"{spec.name} holds out what {as_flag(role)} shows, so the score will be void.")
+    return defaults.without("teacher") if is_held_out(defaults, "teacher") else defaults
 
 
 def _of_start(start: CheckpointSpec, named: NetworkSpec | None) -> tuple[NetworkSpec, Layer]:
@@ -206,6 +222,7 @@ def _new_run(typed: Layer, named: NetworkSpec | None) -> Merged:
         opponents = spec.opponents()
         fixed = _fixed_by(spec.task, opponents)
         merged = merged.without("rules").under(_usual_for(spec, opponents)).under(fixed)
+        merged = _keeping_held_out(spec, merged, typed)
         games = merged.read("num_envs", int | None) or TrainOptions.num_envs
         # A tiny budget must still have room for a few steps of the batch.
         merged = merged.under(Layer({"num_envs": min(games, max(spec.steps // 8, 1))}))

@@ -103,5 +103,7 @@ def new_learner(
         policy.network.to(team.device)
         networks[number] = policy.fork()  # whose memory is on that device too
     env = _train_env(settings, cast, networks, seated, team, threads)
-    players = Players(networks, env.lineups, settings.bf16, threads)
+    # Our own shortcut was tried on the learner's network alone. The flag --bf16 is for all.
+    rounded = [LEARNER, *lineups.snapshots(settings)] if settings.muon_in_bf16 else networks
+    players = Players(networks, env.lineups, rounded if settings.bf16 else (), threads)
     return PPO(settings.for_the_learner(threads), env, players, lineups.snapshots(settings), team)

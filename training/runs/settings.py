@@ -9,7 +9,7 @@ from spoons_env.tasks import TASKS
 from training._common.checks import checked, checked_fields
 from training._common.messages import as_flag, warn
 from training._common.rules import as_words
-from training.agents.config import SELF, Config
+from training.agents.config import Config
 from training.agents.network_spec import NetworkSpec
 from training.agents.origin import SLACK
 from training.agents.spec import (
@@ -17,8 +17,8 @@ from training.agents.spec import (
     AgentSpec,
     CheckpointSpec,
     ObjectSpec,
-    SelfSpec,
     parse_agent,
+    parse_opponent,
 )
 from training.agents.tasks import TaskLabel, label_of
 from training.learner.settings import LearnerSettings
@@ -95,7 +95,7 @@ class Settings(TrainOptions):
         return self.steps
 
     def for_the_learner(self, threads: int = 1) -> LearnerSettings:
-        given = vars(self) | {"shares": min(self.most_shares, threads)}
+        given: dict[str, Any] = vars(self) | {"shares": min(self.most_shares, threads)}
         values = {each.name: given[each.name] for each in fields(LearnerSettings)}
         values["steps"] = self.steps_to_reach
         values["imitation"] = self.imitation if self.teacher else 0.0
@@ -116,7 +116,7 @@ class Settings(TrainOptions):
 
 def _agents(given: Any) -> tuple[AgentSpec, ...]:
     names = given if isinstance(given, list | tuple) else [given]
-    return tuple(SelfSpec(SELF) if name == SELF else parse_agent(name) for name in names)
+    return tuple(map(parse_opponent, names))
 
 
 def _validated(layer: Layer, name: str) -> Any:

@@ -64,7 +64,7 @@ def test_a_stored_run_of_format_1_plays_as_it_did_and_resumes(command, tmp_path)
     assert json.loads((folder / "config.json").read_text())["format_version"] == FORMAT
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", [2, 3, 5])
 def test_a_stored_run_goes_on_with_its_games(command, tmp_path, version):
     folder = shutil.copytree(DATA / f"run-format-{version}", tmp_path / "run")
     before = progress(folder)

@@ -3,6 +3,7 @@
 import csv
 import json
 from collections import Counter
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ import pytest
 import training
 from spoons_env import Game, bots, records
 from spoons_env.events import Kind
-from training.evaluation import by, estimate, evaluate, stats
+from training.evaluation import by, difference, estimate, evaluate, stats
+from training.networks.mlp import MLP
 
 
 def test_the_rows_are_what_the_records_of_their_matches_show(command):
@@ -53,6 +55,44 @@ def test_the_figures_of_a_hand_made_table():
     assert estimate(two_sizes).score == pytest.approx((0.5 + 1) / 2)
     with pytest.raises(ValueError, match="no column 'wins'"):
         estimate(matches, "wins")
+
+
+def test_only_the_first_sets_are_saved_as_games(command, tmp_path):
+    flags = "greedy --matches 40 --rules max_rounds=1 --save-games games"
+    assert command("evaluate", *flags.split())[0] == 0
+    assert len([*(tmp_path / "games").iterdir()]) == 12
+
+
+def test_a_policy_need_not_be_hashable():
+    @dataclass
+    class Lowest:
+        def act(self, view, rng):
+            return view.legal_actions[0]
+
+    assert evaluate(Lowest(), matches=4, max_rounds=1, max_turns=8).matches == 4
+
+
+def test_the_functions_take_frames_as_users_make_them(tmp_path):
+    first, second = (
+        evaluate(name, "regulars", 4, 80, max_rounds=2).to_frame() for name in ("random", "expert")
+    )
+    points = difference(first, second, "points")
+    assert 1 < points.score_ci[0] < points.score < points.score_ci[1]
+    both = pd.concat([first.assign(condition="x"), second.assign(condition="y")])
+    assert by(both, "condition") == {"x": estimate(first), "y": estimate(second)}
+    assert by(both, "agent")["expert"] == estimate(second)
+    as_in_a_csv = first.assign(opponents=first["opponents"].map(" + ".join))
+    assert by(as_in_a_csv, "opponents") == by(first, "opponents")
+    with pytest.raises(ValueError, match=r"no column 'seats'\. Did you mean"):
+        by(first, "seats")
+    with pytest.raises(ValueError, match="made, not a Part"):
+        estimate(points)
+
+
+def test_each_live_network_is_a_run():
+    networks = [MLP(width=4, suit_width=4) for _ in range(2)]
+    frames = [evaluate(each, matches=4, max_rounds=1, max_turns=8).to_frame() for each in networks]
+    assert pd.concat(frames)["run"].nunique() == 2 and {*frames[0]["method"]} == {"MLP"}
 
 
 def test_ties_share_the_win():

@@ -112,3 +112,15 @@ def test_a_run_of_an_earlier_release_takes_no_shortcut(tmp_path):
     settings = settings_of({"resume": folder})
     ppo = build_learner(settings, checked_cast(settings), Team(torch.device("cpu")), 2)
     assert (ppo.settings.shares, ppo.settings.bf16) == (1, False)
+
+
+def test_an_opponent_is_not_rounded_with_the_learner():
+    ppo = on_two_threads(network=Mine, opponents=["baseline"])
+    rounded = []
+    for policy in ppo.players.policies.values():
+        policy.outputs = lambda *given, outputs=policy.outputs, name=policy.name: (
+            rounded.append((name, torch.is_autocast_enabled("cpu"))) or outputs(*given)
+        )
+    ppo.iterate()
+    assert {name for name, is_rounded in rounded if not is_rounded} == {"baseline"}
+    assert len({*rounded}) == 2

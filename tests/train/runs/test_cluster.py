@@ -65,11 +65,10 @@ def test_other_settings_are_refused_by_name(changes, cause, run):
 
 def test_a_network_whose_loss_was_edited_is_another_run(tmp_path):
     def made(weight):
-        space = {}
+        space = {"__name__": "cell", "WEIGHT": weight}
         exec(
             "from training.networks.mlp import MLP\nclass Edited(MLP):\n"
-            f" def policy_loss(self, _, targets): return {weight} * targets.clipped_surrogate()",
-            space | {"__name__": "cell"},
+            " def policy_loss(self, _, targets): return WEIGHT * targets.clipped_surrogate()",
             space,
         )
         return space["Edited"]
@@ -78,6 +77,25 @@ def test_a_network_whose_loss_was_edited_is_another_run(tmp_path):
         training.train(**TINY, network=made(weight), out=tmp_path)
     with pytest.raises(ValueError, match="other code in cell:Edited"):
         training.train(**TINY, network=made(2), out=tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_run_with_other_agents_of_the_same_names_is_another_run(tmp_path):
+    class Lowest:
+        def act(self, view, rng):
+            return view.legal_actions[0]
+
+    training.train(**TINY_MLP, opponents=Lowest(), out=tmp_path / "objects")
+    with pytest.raises(ValueError, match="an object in opponents"):
+        training.train(**TINY_MLP, opponents=Lowest(), out=tmp_path / "objects")
+    network = training.load(tmp_path / "objects").network
+    given = TINY | {"init": training.save(network, tmp_path / "start"), "opponents": "baseline"}
+    for _ in range(2):
+        training.train(**given, out=tmp_path / "heir")
+    next(network.parameters()).data += 1
+    training.save(network, tmp_path / "start")
+    with pytest.raises(ValueError, match="learned from other weights in"):
+        training.train(**given, out=tmp_path / "heir")
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,13 @@ from dataclasses import replace
 
 import pytest
 import torch
-from learners import TINY_MLP, edit_config, weights
+from learners import TINY, TINY_MLP, edit_config, weights
 
 import training
 from spoons_env import bots
 from spoons_env.tasks import TASKS, Task
+from training.agents.spec import parse_agent
+from training.networks.mlp import MLP
 
 STUDY = """
 from spoons_env import bots
@@ -88,6 +90,35 @@ def test_a_kind_that_only_the_strangers_have_marks_a_run(bot, tmp_path):
         run = training.train(**TINY_MLP, opponents=bot, out=tmp_path)
     with pytest.warns(UserWarning, match="holds out"):
         assert training.score(run, "race", sets=1).met_strangers
+
+
+def test_two_policies_of_one_name_cannot_be_held_apart(study):
+    met, new = study.Lowest(), study.Lowest()
+    task = replace(study.of_objects, opponents=met, scored_against=new)
+    with pytest.raises(ValueError, match="two policies named Lowest"):
+        training.score("greedy", task)
+    new.name = "new"
+    assert training.score("greedy", task).official
+
+
+def test_a_default_teacher_that_it_holds_out_is_dropped(study, tmp_path):
+    task = replace(study.task, opponents="self", scored_against="expert")
+    given = TINY | {"task": task, "network": "moves@width=8"}
+    assert training.score(training.train(**given, out=tmp_path / "default"), task).official
+    with pytest.warns(UserWarning, match="holds out what --teacher shows"):
+        training.train(**given, teacher="expert", out=tmp_path / "typed")
+    with pytest.raises(ValueError, match="opponents is one player"):
+        replace(task, opponents=["greedy", "expert"])
+
+
+def test_a_shipped_network_inside_a_network_counts(tmp_path):
+    class Helped(MLP):
+        def __init__(self):
+            super().__init__(width=4, suit_width=4)
+            self.helper = bots.make("baseline")
+
+    run = training.train(**TINY, network=Helped, out=tmp_path)
+    assert parse_agent(run).origin().is_within(TASKS["round"].steps) is False
 
 
 def test_a_tiny_budget_is_kept_to(study, tmp_path):

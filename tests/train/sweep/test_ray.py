@@ -123,7 +123,7 @@ def test_a_sweep_stops_poor_settings_and_resumes_after_a_kill(address, tmp_path)
     assert rows[0]["setting"]["learning_rate"] == 0.01 and (tmp_path / "s/curves.png").exists()
 
 
-@pytest.mark.parametrize("version", [1, 2, pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 @pytest.mark.slow
 def test_a_stored_sweep_goes_on(tmp_path, version):
     folder = shutil.copytree(DATA / f"sweep-format-{version}", tmp_path / "s")
