@@ -44,7 +44,7 @@ class Summary:
         A round has its `round` and a race its `race`, both from 1, and whether it was `lost`.
 
         The `run` of an object of your own is its name. Before you join the frames of several seeds,
-        give each object another `.name`, or use `frame.assign(run=seed)`.
+        give each object another name, or use `frame.assign(run=seed)`.
         """
         return self.table.to_frame(each)
 

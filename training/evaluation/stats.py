@@ -46,13 +46,13 @@ def _check(rows: pd.DataFrame, *columns: str) -> None:
         if name not in rows:
             hint = suggestion(name, [*map(str, rows.columns)])
             raise ValueError(f"The rows have no column {name!r}.{hint} Give what to_frame() made.")
-    if rows.empty:
-        raise ValueError("There are no rows to estimate from.")
 
 
 def _sums(rows: pd.DataFrame, value: str, out_of: str | None = None) -> np.ndarray:
     """By set: the sum of the column, and of what it is out of, which is by default 1 a row."""
     _check(rows, value, out_of or value)
+    if rows.empty:
+        raise ValueError("There are no rows to estimate from.")
     weights = 1 / rows["players"].to_numpy(float)
     totals = (
         weights * rows[value].to_numpy(),

@@ -100,7 +100,7 @@ class Run:
             return settings.resumed.run
         own = {k: v for k, v in settings.stored().items() if k not in FREE_ON_RESUME}
         sources = sorted(run for each in self.cast.learned_from.values() for run in each.runs)
-        is_unique = settings.minutes or settings.objects or self.has_callback
+        is_unique = settings.minutes or settings.objects  # which no stored setting describes
         length = time.time_ns() if is_unique else settings.steps
         return run_id(settings.network.text, settings.network.code, own, sources, length)
 
