@@ -111,6 +111,7 @@ class Member(Bot):
         title += f".{habit}"
         plays_as = spell_call(title, lapse=rates["lapse"]) if habit != "random" else title
         self.parts = frozenset([plays_as.removesuffix(".random")])
+        """As for any `Bot`."""
         self._take_name(name, spell_call(title, **unusual) if unusual else title)
 
     def __repr__(self) -> str:

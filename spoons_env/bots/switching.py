@@ -65,6 +65,7 @@ class Switching(Bot):
         each = ("|".join(sorted(part.parts)) for part in self._parts)
         whole_name = spell_call("switching", *each, every=self._every)
         self.parts = frozenset([whole_name]).union(*(part.parts for part in self._parts))
+        """As for any `Bot`."""
         self._take_name(name, spell_call("switching", *labels, every=self._every))
 
     def __repr__(self) -> str:

@@ -59,7 +59,7 @@ class TaskSpec(TaskLabel):
     def held_out(self) -> frozenset[str]:
         """The traits that an agent must not have met."""
         scored, trained = parse_agent(self.task.scored_against), parse_opponent(self.task.opponents)
-        if scored == trained:
+        if scored == trained and not isinstance(scored, ObjectSpec):  # which compare by name
             return frozenset()
         tested, met = scored.load(), [] if isinstance(trained, SelfSpec) else [trained.load()]
         _check_names_differ(fit.members([tested]), fit.members(met))
