@@ -30,18 +30,13 @@ def main(options: Curves) -> None:
     if len(entrants) < 2:
         raise ValueError("An interval across seeds needs two or more different runs.")
     for method in dict.fromkeys(each.method for each in entrants):
-        runs = [
-            e.spec.checkpoint.folder for e in entrants if e.method == method and e.spec.checkpoint
-        ]
+        own = [each.spec.checkpoint for each in entrants if each.method == method]
+        runs = [each.folder for each in own if each]
         seeds = f"{len(runs)} seeds" if len(runs) > 1 else "one seed: too few for an interval"
         for point in curves.curves_of(f"{method} ({seeds})", runs):
             points.append(point)
-            row = {
-                "method": method,
-                "seeds": len(runs),
-                "curve": point.panel,
-                "steps": round(point.at * 1e6),
-            }
+            row = {"method": method, "seeds": len(runs), "curve": point.panel}
+            row["steps"] = round(point.at * 1e6)
             rows.append(row | {"fair_shares": point.value, "fair_shares_ci": point.interval})
     curves.plot_curves(plot, points)
     if options.csv:

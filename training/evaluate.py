@@ -38,37 +38,32 @@ class Evaluation(MatchOptions):
     """A new folder for the records of each row's first three sets of deals."""
 
 
-def _comparisons(results: Sequence["Result"]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """At each table: each pair of agents' difference, and each method of two runs or more."""
+def _how_played(result: "Result") -> dict[str, Any]:
+    return {name: getattr(result, name) for name in ("against", "players", "matches", "rules")}
+
+
+def _differences(at_one_table: Sequence["Result"]) -> Iterator[dict[str, Any]]:
+    from training.evaluation import difference
+
+    for first, second in itertools.combinations(at_one_table, 2):
+        gap = difference(first.to_frame(), second.to_frame())
+        row = {"agent": first.agent, "minus": second.agent} | _how_played(first)
+        yield row | {"difference": gap.score, "difference_ci": gap.score_ci}
+
+
+def _across_seeds(at_one_table: Sequence["Result"]) -> Iterator[dict[str, Any]]:
+    """A row for each method of two runs or more."""
     import pandas as pd
 
-    from training.evaluation import stats
+    from training.evaluation import estimate
 
-    for against, players in dict.fromkeys((each.against, each.players) for each in results):
-        own = [each for each in results if (each.against, each.players) == (against, players)]
-        played = {
-            "against": against,
-            "players": players,
-            "matches": own[0].matches,
-            "rules": own[0].rules,
-        }
-        for first, second in itertools.combinations(own, 2):
-            gap = stats.difference(first.table.matches, second.table.matches)
-            row = {"agent": first.agent, "minus": second.agent} | played
-            yield "differences", row | {"difference": gap.score, "difference_ci": gap.score_ci}
-        rows = pd.concat(each.to_frame().assign(unfinished=each.finished is False) for each in own)
-        for method, runs in rows.groupby("method", sort=False):
-            if len(unfinished := runs.groupby("run")["unfinished"].any()) > 1:
-                wins = stats.estimate(runs)
-                row = {
-                    "method": method,
-                    "runs": len(unfinished),
-                    "unfinished": int(unfinished.sum()),
-                }
-                yield (
-                    "across_seeds",
-                    row | played | {"win_rate": wins.score, "win_rate_ci": wins.score_ci},
-                )
+    frames = (each.to_frame().assign(unfinished=each.finished is False) for each in at_one_table)
+    for method, runs in pd.concat(frames).groupby("method", sort=False):
+        if len(unfinished := runs.groupby("run")["unfinished"].any()) > 1:
+            row = {"method": method, "runs": len(unfinished), "unfinished": int(unfinished.sum())}
+            row |= _how_played(at_one_table[0])
+            wins = estimate(runs)
+            yield row | {"win_rate": wins.score, "win_rate_ci": wins.score_ci}
 
 
 def _save_games(folder: Path, results: Sequence["Result"]) -> None:
@@ -87,24 +82,19 @@ def _report(options: Evaluation, results: Sequence["Result"]) -> None:
     from training.evaluation.plots import Point, plot
 
     found = {"results": [each.as_dict() for each in results], "differences": [], "across_seeds": []}
-    for kind, row in _comparisons(results):
-        if kind == "differences" or options.across_seeds:
-            found[kind].append(row)
+    for table in dict.fromkeys((each.against, each.players) for each in results):
+        own = [each for each in results if (each.against, each.players) == table]
+        found["differences"] += _differences(own)
+        found["across_seeds"] += _across_seeds(own) if options.across_seeds else []
     if options.json:
         report.print_json(found)
     else:
         report.print_results(found["results"])
-        title, columns = (
-            "Differences in win rate, on the same deals",
-            ["agent", "minus", "against", "players"],
-        )
-        report.print_rows(
-            title, found["differences"], *columns, **{"difference (95%)": "difference:+.1%"}
-        )
-        title, columns = "Across training seeds", ["method", "runs", "against", "players"]
-        report.print_rows(
-            title, found["across_seeds"], *columns, **{"win rate (95%)": "win_rate:.1%"}
-        )
+        title, where = "Differences in win rate, on the same deals", ("against", "players")
+        figure = {"difference (95%)": "difference:+.1%"}
+        report.print_rows(title, found["differences"], "agent", "minus", *where, **figure)
+        title, figure = "Across training seeds", {"win rate (95%)": "win_rate:.1%"}
+        report.print_rows(title, found["across_seeds"], "method", "runs", *where, **figure)
     if options.csv:
         write_csv(options.csv, (report.flat({"table": k} | row) for k in found for row in found[k]))
     options.write_tables([each.table for each in results])
@@ -125,10 +115,8 @@ def main(options: Evaluation) -> None:
     if options.mixed and "players" not in options.typed:
         others = PLAYERS[0] - 1, PLAYERS[1] - 1
         checked("With --mixed, the number of --against", len(options.against), int, others)
-    keywords: dict[str, Any] = options.for_matches() | {
-        "device": options.device,
-        "graded": options.graded,
-    }
+    keywords: dict[str, Any] = options.for_matches()
+    keywords |= {"device": options.device, "graded": options.graded}
     if options.save_games:
         check_new_folder("save-games", options.save_games)
         keywords["recorded"] = _SETS_SAVED

@@ -58,12 +58,8 @@ def main(options: Tournament) -> None:
         stages = ratings.play_stages(field, count, tables, bar.advance, **keywords)
     rules = asdict(tables[0]) | ({"num_players": players} if len(players) > 1 else {})
     shared = {"anchor": options.anchor, "rules": rules}
-    found: dict[str, Any] = {
-        "players": players,
-        "seed": options.seed,
-        "mode": options.mode,
-    } | shared
-    found |= ratings.standings(field, count, stages, options.anchor, options.seed)
+    found: dict[str, Any] = {"players": players, "seed": options.seed, "mode": options.mode}
+    found |= shared | ratings.standings(field, count, stages, options.anchor, options.seed)
     results = found["results"] = [row | shared for row in found["results"]]
     played = f"{found['matches']:,} matches at tables of {', '.join(map(str, players))}"
     if options.json:

@@ -32,9 +32,8 @@ def across_runs(panel: str, line: str, runs: Sequence[pd.Series]) -> Iterator[Po
     """Each run's values are by steps. A point that some run lacks is left out."""
     for steps, values in pd.concat(runs, axis=1).dropna().sort_index().iterrows():
         mean, half = values.mean(), t_margin(values.to_numpy())
-        yield Point(
-            panel, line, steps / 1e6, mean, (mean - half, mean + half) if len(runs) > 1 else None
-        )
+        interval = (mean - half, mean + half) if len(runs) > 1 else None
+        yield Point(panel, line, steps / 1e6, mean, interval)
 
 
 def curves_of(method: str, runs: Sequence[Path]) -> Iterator[Point]:
@@ -42,9 +41,8 @@ def curves_of(method: str, runs: Sequence[Path]) -> Iterator[Point]:
     logs = [_read(run / PROGRESS, steps=float, wins=float, fair_wins=float) for run in runs]
     stretch = min(log["steps"].to_numpy().max(initial=1) for log in logs) / _POINTS
     sums = [log.groupby(np.ceil(log["steps"] / stretch - 1e-9) * stretch).sum() for log in logs]
-    yield from across_runs(
-        "training matches", method, [each.wins / each.fair_wins for each in sums]
-    )
+    shares = [each.wins / each.fair_wins for each in sums]
+    yield from across_runs("training matches", method, shares)
     if all((run / HELD_OUT).exists() for run in runs):
         kinds = {"against": str, "players": int, "kept_at": int, "fair_shares": float}
         kept = [_read(run / HELD_OUT, **kinds) for run in runs]

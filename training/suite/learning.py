@@ -56,9 +56,8 @@ def plot_learning(path: Path, runs: Sequence[Row], yardsticks: Sequence[Row]) ->
     points: list[Point] = []
     for task, method in dict.fromkeys((run["task"], run["agent"]) for run in runs):
         own = [run for run in runs if (run["task"], run["agent"]) == (task, method)]
-        points += curves.across_runs(
-            task, method, [pd.Series(r["scores"], r["steps"]) for r in own]
-        )
+        by_steps = [pd.Series(run["scores"], run["steps"]) for run in own]
+        points += curves.across_runs(task, method, by_steps)
     for row in yardsticks:
         if row["agent"] in _YARDSTICKS and any(run["task"] == row["task"] for run in runs):
             name = row["agent"] + (" (over budget)" if row.get("within_budget") is False else "")

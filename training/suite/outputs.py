@@ -26,12 +26,8 @@ def _difference(methods: Mapping[str, Sequence[Score]], has_seeds: set[str]) -> 
         low, high = interval = gap.score_ci
         if not low <= 0 <= high:
             better = first if low > 0 else second
-    row = {
-        "task": ours[0].task,
-        "method": first,
-        "minus": second,
-        "seeds": [len(ours), len(theirs)],
-    }
+    seeds = [len(ours), len(theirs)]
+    row = {"task": ours[0].task, "method": first, "minus": second, "seeds": seeds}
     return row | {"difference": gap.score, "difference_ci": interval, "better": better}
 
 
@@ -84,9 +80,8 @@ class Card:
         header, *lines = scorecard.cells(self._rows)
         report.print_table("Scorecard", header, lines)
         print(*scorecard.notes(self._rows), "", sep="\n")
-        rows = [
-            {**row, **row["late_less_early"]} for row in self._rows if row.get("late_less_early")
-        ]
+        adapting = [row for row in self._rows if row.get("late_less_early")]
+        rows = [{**row, **row["late_less_early"]} for row in adapting]
         title = "Does it adapt? The share of late rounds won, less that of early ones"
         report.print_rows(title, rows, "task", "agent", **{"difference (95%)": "score:+.1%"})
         rows = [row | _verdict(row) for row in self.document["differences"]]
