@@ -46,3 +46,4 @@ html_title = f"Spoons {version}"
 html_static_path, html_css_files = ["_static"], ["site.css"]
 html_show_search_summary = False  # summaries are fetched, which a page on a disk may not do
 html_copy_source = False
+html_search_scorer = str(Path(__file__).with_name("search-scorer.js"))
