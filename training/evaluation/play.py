@@ -17,7 +17,7 @@ from training import cluster
 from training._common.checks import MAX_MATCHES, MAX_SEED, MAX_THREADS, checked
 from training._common.machine import cores, require, torch_threads
 from training._common.progress import Progress, part_of, unseen
-from training.agents.fit import members
+from training.agents.fit import are_rule_bots, members
 from training.evaluation.table import Table, joined, rows_of
 
 _EVALUATION = 2  # keeps these seeds apart from training's
@@ -49,6 +49,8 @@ class Sets:
     def shards(self, on_a_gpu: bool = False) -> Iterator["Sets"]:
         quick = all(_thread_safe(p) or hasattr(p, "probabilities") for p in members(self.players))
         matches = SHARD_MATCHES if quick else _SLOW_SHARD_MATCHES
+        if self.rules.max_rounds == 1 and are_rule_bots(self.players):
+            matches *= 2  # these end so soon that setting up each shard would show
         step = (_GPU_SHARD_MATCHES if on_a_gpu else matches) // self.rules.num_players
         for at in range(0, len(self.roots), step):
             lineups, roots = self.lineups[at : at + step], self.roots[at : at + step]
@@ -104,10 +106,16 @@ def play_shard(sets: Sets, threads: int = 1, progress: Progress = unseen) -> Tab
     size, before = sets.rules.num_players, _replies(sets)
     places = np.tile((np.arange(size) - np.arange(size)[:, None]) % size, (len(sets.roots), 1))
     lineups = np.take_along_axis(sets.lineups.repeat(size, axis=0), places, axis=1)
+    distinct, which = np.unique(sets.lineups, axis=0, return_inverse=True)
+    # Games with the same line-up share one list, which a batch then reads only once.
+    rotations = [
+        [[sets.players[player] for player in lineup] for lineup in own]
+        for own in distinct[:, places[:size]].tolist()
+    ]
     batch = Batch(
         len(lineups),
         sets.roots.repeat(size),
-        [[sets.players[player] for player in lineup] for lineup in lineups.tolist()],
+        [lineup for each in which.ravel().tolist() for lineup in rotations[each]],
         mode=sets.mode,
         num_threads=threads,
         restart=False,
@@ -116,15 +124,16 @@ def play_shard(sets: Sets, threads: int = 1, progress: Progress = unseen) -> Tab
     )
     batch.reset()
     blocked = batch.step(np.full(len(batch), PASS)).blocked.repeat(sets.watched)
-    columns = {"player": lineups[places < sets.watched], "blocked": blocked}
+    watched = places < sets.watched
+    matches, rounds, races = rows_of(batch, sets.first * size, watched, sets.rules.race_only)
+    matches |= {"player": lineups[watched], "blocked": blocked}
     if sets.graded:
-        columns["graded"] = list(_grades(batch, sets, threads, progress))
-    if sets.first < sets.recorded:
-        kept = (sets.recorded - sets.first) * size
-        rows = range(len(batch))
-        columns["record"] = [batch.game(row).record() if row < kept else None for row in rows]
-    frames = rows_of(batch, sets.first * size, places < sets.watched, sets.rules.race_only, columns)
-    return Table(*frames, _replies(sets) - before)
+        matches["graded"] = np.fromiter(_grades(batch, sets, threads, progress), float)
+    if sets.recorded:
+        matches["record"] = np.full(len(batch), None)
+        for row in range(min((sets.recorded - sets.first) * size, len(batch))):
+            matches["record"][row] = batch.game(row).record()
+    return Table(matches, rounds, races, _replies(sets) - before)
 
 
 def _on_threads(sets: Sets, progress: Progress, threads: int, device: str) -> Iterator[Table]:
@@ -165,10 +174,12 @@ def referee(
         ):
             tables.append(table)
             if ray or not sets.graded:
-                progress(table.matches["set"].nunique() / len(sets.roots))
+                progress((np.ptp(table.matches["set"]) + 1) / len(sets.roots))
         table = joined(tables)
-        labels = pd.DataFrame(sets.labels).iloc[table.matches.pop("player")]
-        return table._replace(matches=labels.reset_index(drop=True).join(table.matches))
+        player = table.matches.pop("player").to_numpy()
+        for place, (name, own) in enumerate(pd.DataFrame(sets.labels).items()):
+            table.matches.insert(place, name, own.array.take(player))
+        return table
 
     with ExitStack() as stack:
         if ray is not None:

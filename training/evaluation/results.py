@@ -117,12 +117,14 @@ class Result(Summary):
 
 def figures_of(table: Table, tables: Sequence[Rules]) -> dict[str, Any]:
     """The fields that a `Result` and a `Score` both take from their table."""
+    rounds, races = table.sample("round", "win"), table.sample("race", "lost")
+    matches, usual_length = stats.count_matches(table.matches), table.matches["rounds"].median()
     figures: dict[str, Any] = {
         "table": table,
-        "by_round": [*stats.by(table.rounds, "round").values()],
-        "by_race": [*stats.by(table.races, "race", "lost").values()],
+        "by_round": stats.by_number(rounds, table.rounds["round"], matches),
+        "by_race": stats.by_number(races, table.races["race"], matches),
         "by_opponent": stats.by(table.matches, "opponents", "score"),
-        "late_less_early": stats.late_less_early(table.rounds, table.matches["rounds"].median()),
+        "late_less_early": stats.late_less_early(rounds, table.rounds["round"], usual_length),
     }
     for kind in ("unanswered", "replayed"):
         figures[kind] = sum(count for (_, what), count in table.replies.items() if what == kind)

@@ -5,8 +5,9 @@ Table sizes count equally.
 """
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,49 @@ def t_margin(values: np.ndarray, imagined: float = 0) -> float:
     return _critical(count - 1) * math.sqrt(scatter / max(count - 1, 1) / count)
 
 
+class Sample(NamedTuple):
+    """The few arrays that an estimate needs. Each of `amounts` is of the match in `rows`."""
+
+    sets: np.ndarray
+    players: np.ndarray
+    runs: np.ndarray
+    """By match, as the two above are: its run's place in `run_names`."""
+    run_names: pd.Index
+    rows: np.ndarray
+    amounts: np.ndarray
+    wholes: np.ndarray | None = None
+    """What each amount is out of, if that is not 1."""
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, value: str = "win", out_of: str | None = None) -> "Sample":
+        _check(frame, value, out_of or value)
+        if frame.empty:
+            raise ValueError("There are no rows to estimate from.")
+        runs = frame["run"] if "run" in frame else pd.Series(0, frame.index)
+        sets, players, amounts = (frame[name].to_numpy() for name in ("set", "players", value))
+        wholes = frame[out_of].to_numpy() if out_of else None
+        numbers, names = runs.factorize(sort=True)
+        return cls(sets, players, numbers, names, np.arange(len(frame)), amounts, wholes)
+
+    def where(self, is_chosen: np.ndarray) -> "Sample":
+        at = np.flatnonzero(is_chosen)
+        wholes = None if self.wholes is None else self.wholes[at]
+        return self._replace(rows=self.rows[at], amounts=self.amounts[at], wholes=wholes)
+
+    def sums(self, groups: np.ndarray | None = None) -> np.ndarray:
+        """The sum of the amounts, and of their wholes, in each set or in other groups."""
+        group = (self.sets if groups is None else groups)[self.rows]
+        weights = 1 / self.players[self.rows].astype(float)
+        wholes = weights if self.wholes is None else weights * self.wholes
+        return np.array([np.bincount(group, each) for each in (weights * self.amounts, wholes)])
+
+    def by_run(self) -> dict[Hashable, float]:
+        sums = self.sums(self.runs)
+        return {
+            self.run_names[run]: _rate(sums[:, [run]]) for run in np.unique(self.runs[self.rows])
+        }
+
+
 def _check(rows: pd.DataFrame, *columns: str) -> None:
     if not isinstance(rows, pd.DataFrame):
         raise ValueError(f"Give the rows that to_frame() made, not a {type(rows).__name__}.")
@@ -48,31 +92,13 @@ def _check(rows: pd.DataFrame, *columns: str) -> None:
             raise ValueError(f"The rows have no column {name!r}.{hint} Give what to_frame() made.")
 
 
-def _sums(rows: pd.DataFrame, value: str, out_of: str | None = None) -> np.ndarray:
-    """By set: the sum of the column, and of what it is out of, which is by default 1 a row."""
-    _check(rows, value, out_of or value)
-    if rows.empty:
-        raise ValueError("There are no rows to estimate from.")
-    weights = 1 / rows["players"].to_numpy(float)
-    totals = (
-        weights * rows[value].to_numpy(),
-        weights * rows[out_of].to_numpy() if out_of else weights,
-    )
-    return np.array([np.bincount(rows["set"].to_numpy(), each) for each in totals])
-
-
 def by_set(rows: pd.DataFrame, value: str = "win") -> np.ndarray:
-    return np.divide(*_sums(rows, value))
+    return np.divide(*Sample.of(rows, value).sums())
 
 
 def _rate(sums: np.ndarray) -> float:
     amount, weight = sums.sum(axis=1)
     return float(amount / weight) if weight else 0.0
-
-
-def _by_run(rows: pd.DataFrame, value: str, out_of: str | None = None) -> pd.Series:
-    runs = rows.groupby("run") if _count_runs(rows) > 1 else [(0, rows)]
-    return pd.Series({run: _rate(_sums(own, value, out_of)) for run, own in runs})
 
 
 def _deals_interval(sums: np.ndarray, imagined: float) -> Interval:
@@ -95,16 +121,26 @@ def _deals_interval(sums: np.ndarray, imagined: float) -> Interval:
     return min(low, rate), max(high, rate)
 
 
-def _across_seeds(runs: pd.Series, rate: float, deals: Interval, rows: int) -> Part:
+def _across_seeds(runs: np.ndarray, rate: float, deals: Interval, rows: int) -> Part:
     """The runs met the same deals, so their scatter leaves out that luck, and the two are added."""
-    mean, seeds = float(runs.mean()), t_margin(runs.to_numpy())
+    mean, seeds = float(runs.mean()), t_margin(runs)
     below, above = (math.hypot(seeds, end - rate) for end in deals)
     return Part(mean, (max(mean - below, 0.0), min(mean + above, 1.0)), rows // len(runs))
 
 
-def estimate(
-    rows: pd.DataFrame, value: str = "win", out_of: str | None = None, share: float = 1.0
-) -> Part:
+def _estimate(sample: Sample, matches: int | None = None) -> tuple[Part, int]:
+    """Also return its number of runs. It may be only a part of each run's `matches`."""
+    sums = sample.sums()
+    runs = np.array([*sample.by_run().values()] if len(sample.run_names) > 1 else [_rate(sums)])
+    if not 0 <= _rate(sums) <= 1 + 1e-9:
+        raise ValueError("That column is not a share from 0 to 1. Name its whole in out_of.")
+    share = min(len(sample.rows) / len(runs) / matches, 1) if matches else 1
+    a_match = 1 / int(sample.players[sample.rows].min())
+    deals = _deals_interval(sums, max(share, a_match))
+    return _across_seeds(runs, _rate(sums), deals, len(sample.rows)), len(runs)
+
+
+def estimate(rows: pd.DataFrame, value: str = "win", out_of: str | None = None) -> Part:
     """The mean of a column of shares, such as `win`, with an interval.
 
     Args:
@@ -112,22 +148,33 @@ def estimate(
             interval is across their seeds too.
         value: The column.
         out_of: A column to divide its sum by, as `races_lost` is out of `races`.
-        share: The share of all the matches that these rows come from.
     """
-    sums = _sums(rows, value, out_of)
-    if not 0 <= _rate(sums) <= 1 + 1e-9:
-        raise ValueError(f"{value} is not a share from 0 to 1. Name its whole in out_of.")
-    deals = _deals_interval(sums, max(share, 1 / rows["players"].min()))  # at least one match
-    return _across_seeds(_by_run(rows, value, out_of), _rate(sums), deals, len(rows))
+    return _estimate(Sample.of(rows, value, out_of))[0]
 
 
-def _distinct_names(opponents: tuple[str, ...] | str) -> set[str]:
-    """A CSV has them as text."""
-    return set(opponents.split(" + ") if isinstance(opponents, str) else opponents)
+def _with_each_opponent(opponents: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
+    which, lineups = opponents.factorize()
+    seated_in: dict[str, list[int]] = {}
+    for number, names in enumerate(lineups):
+        for name in names.split(" + ") if isinstance(names, str) else names:  # a CSV has text
+            seated_in.setdefault(name, []).append(number)
+    for name in sorted(seated_in):
+        yield name, np.isin(which, seated_in[name], kind="table")
 
 
-def _count_runs(rows: pd.DataFrame) -> int:
-    return int(rows["run"].nunique()) if "run" in rows else 1
+def count_matches(rows: pd.DataFrame) -> int:
+    """How many each run played, also if these are only some of their rows."""
+    sizes, numbers = rows["players"].to_numpy(), rows["match"].to_numpy()
+    return sum(int(numbers[sizes == size].max()) + 1 for size in pd.unique(sizes))
+
+
+def by_number(sample: Sample, numbers: np.ndarray, matches: int) -> list[Part]:
+    """For each round or race from 1, as far as every run has got."""
+    parts = (
+        sample.where(numbers == number) for number in range(1, int(numbers.max(initial=0)) + 1)
+    )
+    found = (_estimate(part, matches) for part in parts)
+    return [part for part, runs in found if runs == len(sample.run_names)]
 
 
 def by(rows: pd.DataFrame, column: str, value: str = "win") -> dict[Hashable, Part]:
@@ -137,16 +184,20 @@ def by(rows: pd.DataFrame, column: str, value: str = "win") -> dict[Hashable, Pa
     round, a race or an opponent that some `run` lacks is left out.
     """
     _check(rows, "match", column, value)
-    rows = rows[rows.columns.intersection(["set", "players", "match", "run", column, value])]
-    matches = (rows.groupby("players")["match"].max() + 1).sum()
+    if rows.empty:
+        return {}
+    sample, parts = Sample.of(rows, value), {}
+    matches = None if column in ("agent", "run", "method") else count_matches(rows)
+    groups: Iterable[tuple[Hashable, np.ndarray]]
     if column == "opponents":
-        rows = rows.assign(opponents=rows[column].map(_distinct_names)).explode(column)
-    parts, every_run = {}, _count_runs(rows)
-    for key, own in rows.groupby(column):
-        runs = _count_runs(own)
-        if runs == every_run or column not in ("round", "race", "opponents"):
-            share = 1 if column in ("agent", "run", "method") else len(own) / runs / matches
-            parts[key] = estimate(own, value, share=min(share, 1))
+        groups = _with_each_opponent(rows[column])
+    else:
+        which, keys = rows[column].factorize(sort=True)
+        groups = ((key, which == number) for number, key in enumerate(keys.tolist()))
+    for key, is_chosen in groups:
+        part, runs = _estimate(sample.where(is_chosen), matches)
+        if runs == len(sample.run_names) or column not in ("round", "race", "opponents"):
+            parts[key] = part
     return parts
 
 
@@ -171,27 +222,31 @@ def difference(first: pd.DataFrame, second: pd.DataFrame, value: str = "win") ->
     They may be two agents' or two methods' rows, or the late and the early rounds of one. Where
     they have several `run`s, the interval is across their seeds too.
     """
+    return _difference(Sample.of(first, value), Sample.of(second, value))
+
+
+def _difference(*samples: Sample) -> Part:
     deviations = []
-    for amounts, weights in (sums := [_sums(rows, value) for rows in (first, second)]):
+    for amounts, weights in (sums := [each.sums() for each in samples]):
         deviation = (amounts - amounts.sum() / weights.sum() * weights) / weights.sum()
         deviations.append(pd.Series(deviation)[weights > 0])
     gaps = deviations[0].sub(deviations[1], fill_value=0).to_numpy()
     deals = t_margin(gaps * len(gaps), imagined=1)  # which keeps it open when no set differs
-    runs = _by_run(first, value), _by_run(second, value)
+    runs = [pd.Series(each.by_run()) for each in samples]
     mean, half = _rate(sums[0]) - _rate(sums[1]), math.hypot(deals, _seeds_margin(*runs))
-    most = 1.0 if all(rows[value].between(0, 1).all() for rows in (first, second)) else math.inf
+    are_shares = all(0 <= each.amounts.min() <= each.amounts.max() <= 1 for each in samples)
+    most = 1.0 if are_shares else math.inf
     interval = max(mean - half, -most), min(mean + half, most)
-    return Part(mean, interval, len(first) // len(runs[0]))
+    return Part(mean, interval, len(samples[0].rows) // len(runs[0]))
 
 
-def late_less_early(rounds: pd.DataFrame, usual_length: float) -> Part | None:
+def late_less_early(rounds: Sample, numbers: np.ndarray, usual_length: float) -> Part | None:
     """The rounds past half of a usual match, less those in its first quarter.
 
     They go by number, because a match's own last rounds are those that ended it.
     """
-    early = rounds[rounds["round"] <= max(usual_length // 4, 1)]
-    late = rounds[rounds["round"] > max(usual_length // 2, 1)]
-    return difference(late, early) if len(late) else None
+    is_early, is_late = numbers <= max(usual_length // 4, 1), numbers > max(usual_length // 2, 1)
+    return _difference(rounds.where(is_late), rounds.where(is_early)) if is_late.any() else None
 
 
 def _graded_rate(rows: pd.DataFrame) -> tuple[float, float]:
@@ -211,7 +266,7 @@ def _graded_rate(rows: pd.DataFrame) -> tuple[float, float]:
 def graded(rows: pd.DataFrame, allowance: float) -> Part:
     """The win rate from the column `graded`. `allowance` widens it for the bias of grading."""
     rate, margin = _graded_rate(rows)
-    runs = pd.Series([_graded_rate(own)[0] for _, own in rows.groupby("run")])
+    runs = np.array([_graded_rate(own)[0] for _, own in rows.groupby("run")])
     return _across_seeds(
         runs, rate, (rate - margin - allowance, rate + margin + allowance), len(rows)
     )

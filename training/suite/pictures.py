@@ -9,15 +9,16 @@ import numpy as np
 from training.evaluation import stats
 from training.evaluation.plots import Point, plot
 from training.evaluation.report import Row
+from training.evaluation.table import Unit
 from training.suite import scorecard
 from training.suite.scoring import Score
 
 _LEAST_REACHED = 0.1  # what a smaller share of the matches reach is too noisy to draw
 
 
-def _along_the_match(score: Score, unit: str, value: str) -> Iterator[Point]:
+def _along_the_match(score: Score, unit: Unit, value: str) -> Iterator[Point]:
     """Each bin is twice as wide as the one before, because a learner changes fastest at first."""
-    rows = getattr(score.table, f"{unit}s")
+    rows = score.to_frame(unit)
     rows = rows.assign(bin=np.ceil(np.log2(rows[unit])))
     middles, line = rows.groupby("bin")[unit].mean(), score.agent + scorecard.marks(vars(score))
     for number, part in stats.by(rows, "bin", value).items():

@@ -46,8 +46,11 @@ class Seating(OwnsArrays):
         if not any(isinstance(each, list | tuple | np.ndarray) for each in given):
             self.codes = np.array([self._lineup(given, width, width)])
         elif len(given) == len(sizes):
-            rows = zip(given, sizes.tolist(), strict=True)
-            self.codes = np.array([self._lineup(row, size, width) for row, size in rows])
+            # Many games often share one list.
+            keys = np.fromiter(map(id, given), np.int64) * (width + 1) + sizes
+            _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
+            codes = {row: self._lineup(given[row], sizes[row], width) for row in sorted(firsts)}
+            self.codes = np.array([codes[row] for row in firsts])[which]
         else:
             raise ValueError(f"players has {len(given)} line-ups for {len(sizes)} games.")
         adapters = self.adapters or [PolicyAdapter(None)]  # the step needs at least one record

@@ -50,7 +50,8 @@ def test_the_figures_of_a_hand_made_table():
     assert found == {"a": (0.5, 2), "b": (0.25, 2), "c": (0.5, 1)}
     rounds = matches.iloc[[0, 0, 0, 0, 1]].assign(round=[1, 2, 3, 4, 1], win=[1, 0, 1, 0.5, 0])
     assert [part.score for part in by(rounds, "round").values()] == [0.5, 0, 1, 0.5]
-    assert stats.late_less_early(rounds, 4).score == 0.75 - 0.5
+    numbers = rounds["round"].to_numpy()
+    assert stats.late_less_early(stats.Sample.of(rounds), numbers, 4).score == 0.75 - 0.5
     two_sizes = pd.concat([matches, matches.iloc[[0] * 6].assign(players=6)])
     assert estimate(two_sizes).score == pytest.approx((0.5 + 1) / 2)
     with pytest.raises(ValueError, match="no column 'wins'"):
