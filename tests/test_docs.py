@@ -47,9 +47,10 @@ def test_the_samples_run_and_the_links_lead_somewhere(path, command, parsed, tmp
         if language == "toml":
             (tmp_path / code.split()[1]).write_text(code)
         if language == "python":
+            code = code.replace("sets=100,\n", "sets=2,\n")
             if re.match(r"# \w+\.py", code):
                 (tmp_path / code.split()[1]).write_text(code)
-            exec(code.replace("sets=100,\n", "sets=2,\n"), {"__name__": "sample"})
+            exec(code, {"__name__": "sample"})
             continue
         for name, typed in re.findall(
             r"^python -m training\.(\w+)(.*)", code.replace("\\\n", ""), re.M
@@ -62,7 +63,8 @@ def test_the_samples_run_and_the_links_lead_somewhere(path, command, parsed, tmp
                 patch.setattr(sys, "stdin", io.StringIO())
                 status, _, err = command(name, *with_flags(args, QUICK[name]))
             assert status == 0, (name, typed, err)
-    sys.modules.pop("mine", None)
+    for name in re.findall(r"^# (\w+)\.py", text, re.M):
+        sys.modules.pop(name, None)
 
 
 def test_the_observation_table_is_the_layout():
