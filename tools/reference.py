@@ -186,7 +186,8 @@ def _rounded(value: Any) -> Any:
 
 def as_page(rows: Sequence[reference.Row]) -> str:
     """The scorecard's table under a heading for each kind of agent, with the best in bold."""
-    header, _, *lines = scorecard.for_a_paper(rows, ".md").split("\n\n")[0].splitlines()
+    plain, _, notes = scorecard.for_a_paper(rows, ".md").partition("\n\n")
+    header, _, *lines = plain.splitlines()
     by_agent = {line.split(" | ")[0].removeprefix("| "): line.split(" | ") for line in lines}
     for column, task in enumerate(header.split(" | ")[1:-1], 1):
         own = [row for row in rows if row["task"] == task and row["official"] and row["matches"]]
@@ -201,7 +202,7 @@ def as_page(rows: Sequence[reference.Row]) -> str:
     for title, agents in groups.items():
         table.append(f"| ***{title}*** " + "| " * header.count(" | ") + "|")
         table += [" | ".join(by_agent[agent]) for agent in agents if agent in by_agent]
-    return "\n".join([*table, "", scorecard.for_a_paper(rows, ".md").partition("\n\n")[2]])
+    return "\n".join([*table, "", notes])
 
 
 def _publish(file: Path) -> None:
