@@ -1,6 +1,7 @@
 """The agents of an evaluation: each is loaded once, and named as a run of a method."""
 
 import hashlib
+import itertools
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ _NO_PART_OF_A_METHOD = (
     *("seed", "matches", "keep_steps", "held_out", "held_out_matches"),
     *("device", "threads", "compile", "plain", "save_seconds"),
 )
+_object_numbers = itertools.count(1)
 
 
 class Entrant(NamedTuple):
@@ -24,18 +26,25 @@ class Entrant(NamedTuple):
     """It names what the settings have in common with other runs', and only that."""
     seed: Hashable
     """What tells it from its method's other runs. A bot or a shipped network has None."""
+    run: str
 
     @property
     def labels(self) -> dict[str, str]:
-        """Its run is its name without the options that only change how it plays."""
-        run = self.spec.name
-        if checkpoint := self.spec.checkpoint:
-            has_options = any(checkpoint.play_options.values())
-            run = checkpoint.name.rpartition("@")[0] if has_options else checkpoint.name
-            run = os.path.normpath(run)
-        elif hasattr(self.policy, "states") and fit.origin_of(self.policy).steps is None:
-            run = " ".join([run, *fit.origin_of(self.policy).traits])  # a live network's weights
-        return {"agent": self.spec.name, "run": run, "method": self.method}
+        return {"agent": self.spec.name, "run": self.run, "method": self.method}
+
+
+def _run(agent: AgentSpec, policy: Any) -> str:
+    """Its name without the options that only change how it plays.
+
+    No settings say whether two objects of unknown origin are one seed, so each is a run of its own.
+    """
+    if checkpoint := agent.checkpoint:
+        has_options = any(checkpoint.play_options.values())
+        name = checkpoint.name.rpartition("@")[0] if has_options else checkpoint.name
+        return os.path.normpath(name)
+    if isinstance(agent, spec.ObjectSpec) and not fit.origin_of(policy).is_known:
+        return f"{agent.name} {next(_object_numbers)}"
+    return agent.name
 
 
 def _of_a_checkpoint(run: spec.CheckpointSpec) -> tuple[Settings, Hashable]:
@@ -89,7 +98,8 @@ def enter(agents: Iterable[Any], distinct: bool = False, loads: bool = True) -> 
     described = [*map(_described, specs, policies)]
     entrants: dict[Hashable, Entrant] = {}
     for each, policy, (settings, seed) in zip(specs, policies, described, strict=True):
-        entrant = Entrant(each, policy, _method(settings, [own for own, _ in described]), seed)
+        method = _method(settings, [own for own, _ in described])
+        entrant = Entrant(each, policy, method, seed, _run(each, policy))
         first = entrants.setdefault((entrant.method, seed) if distinct else len(entrants), entrant)
         if first is not entrant:
             warn(

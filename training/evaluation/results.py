@@ -43,8 +43,8 @@ class Summary:
         There it is the share of races not lost, and every player with a spoon wins the round.
         A round has its `round` and a race its `race`, both from 1, and whether it was `lost`.
 
-        The `run` of an object of your own is its name. Before you join the frames of several seeds,
-        give each object another name, or use `frame.assign(run=seed)`.
+        Each evaluation of an object of your own is a `run` of its own. Checkpoints are grouped into
+        a `method` when they are given by name, and not as loaded objects.
         """
         return self.table.to_frame(each)
 

@@ -90,6 +90,17 @@ def test_the_functions_take_frames_as_users_make_them(tmp_path):
         estimate(points)
 
 
+def test_objects_of_one_class_are_seeds_whose_scatter_counts():
+    class Like:
+        def __init__(self, bot):
+            self.act = bots.make(bot).act
+
+    results = [evaluate(Like(bot), matches=400, max_rounds=1) for bot in ("random", "expert")]
+    both = estimate(pd.concat(each.to_frame() for each in results))
+    assert both.matches == 400
+    assert both.score_ci[0] <= results[0].win_rate < results[1].win_rate <= both.score_ci[1]
+
+
 def test_each_live_network_is_a_run():
     networks = [MLP(width=4, suit_width=4) for _ in range(2)]
     frames = [evaluate(each, matches=4, max_rounds=1, max_turns=8).to_frame() for each in networks]
